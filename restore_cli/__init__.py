@@ -1,0 +1,21 @@
+"""Repair damaged recordings. See `fix` and `detect`."""
+
+from typing import TYPE_CHECKING
+
+from restore_cli.errors import RestoreError, UsageError
+from restore_cli.settings import Settings
+from restore_cli.version import __version__
+
+if TYPE_CHECKING:
+    from restore_cli.api import Gap, Result, detect, fix
+
+__all__ = ["Gap", "RestoreError", "Result", "Settings", "UsageError", "__version__", "detect", "fix"]
+
+
+def __getattr__(name: str) -> object:
+    """Load the numeric libraries on first use, so that the command starts without them."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from restore_cli import api
+
+    return getattr(api, name)

@@ -1,0 +1,138 @@
+"""Repair arrays from Python, by the same stages as the command.
+
+Audio is floating point with full scale at 1: frames, or frames by channels, as soundfile reads it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
+
+from restore_cli.arrays import Floats
+from restore_cli.audio.samples import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
+from restore_cli.cores import usable_cores
+from restore_cli.damage.entries import KIND_WORDS, GapList
+from restore_cli.damage.masks import array_blocks, checked_mask
+from restore_cli.damage.spans import Kind
+from restore_cli.errors import UsageError
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.pipeline.layer import Replacement
+from restore_cli.pipeline.repair import repair
+from restore_cli.pipeline.source import ArraySource, block_frames, blocks, shape_of
+from restore_cli.pipeline.survey import survey
+from restore_cli.pipeline.workers import Workers
+from restore_cli.records.record import LeftAlone, Totals
+from restore_cli.settings import Settings
+
+
+class Gap(NamedTuple):
+    """Frames `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+    channel: int | None = None  # from 1, as in a gap list; None means all
+    kind: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    audio: Floats  # shaped as the input
+    spread: Floats | None  # each sample's posterior standard deviation, if the engine gives one
+    totals: Totals
+    left_alone: list[LeftAlone]
+
+
+def fix(
+    audio: ArrayLike,
+    rate: int,
+    *,
+    gaps: Iterable[Gap | tuple[int, int]] | None = None,
+    mask: ArrayLike | None = None,
+    keep: Iterable[Gap | tuple[int, int]] = (),
+    settings: Settings | None = None,
+    jobs: int | None = None,
+) -> Result:
+    """Return a repaired copy. With no `gaps` or `mask`, clicks are found and removed.
+
+    >>> tone = np.sin(np.arange(8000) * 0.1)
+    >>> broken = np.where(abs(np.arange(8000) - 4000) < 50, 0, tone)
+    >>> bool(abs(fix(broken, 8000, gaps=[(3950, 4050)]).audio - tone).max() < 1e-3)
+    True
+    """
+    samples = np.asarray(audio)
+    source, context = _prepared(samples, rate, settings, jobs)
+    shape, default_kind = shape_of(source), KIND_WORDS[context.settings.kind]
+    context.damage.add(_listed("gaps", () if gaps is None else gaps, None).spans(shape, default_kind))
+    context.damage.add(_listed("keep", keep, Kind.KEEP).spans(shape, default_kind))
+    if mask is not None:
+        context.damage.add_flags(
+            checked_mask(array_blocks(np.asarray(mask), shape, "mask"), shape, "mask"), default_kind
+        )
+    spreads: list[Replacement] = []
+    with _libraries().limit(limits=1):
+        survey(source, context, context.settings.removals(gaps is not None or mask is not None))
+        layer = repair(source, context, spreads.append)
+    repaired = np.array(samples, np.float64).reshape(source.frames, source.channels)
+    layer.apply_all(repaired.T, 0)
+    spread = np.zeros(repaired.shape) if spreads else None
+    for channel, where, values in spreads:
+        assert spread is not None
+        spread[where, channel] = values
+    totals = context.ledger.totals
+    totals.changed_samples = int(np.count_nonzero(repaired.reshape(samples.shape) != samples))
+    shaped_spread = None if spread is None else spread.reshape(samples.shape)
+    return Result(repaired.reshape(samples.shape), shaped_spread, totals, context.ledger.left_alone)
+
+
+def detect(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
+    """The damage that `fix` would find, in order of time. Passing it to `fix` gives the same audio."""
+    source, context = _prepared(np.asarray(audio), rate, settings, jobs)
+    with _libraries().limit(limits=1):
+        survey(source, context, context.settings.removals(False))
+    tables = context.damage.tables(blocks(source, block_frames(source)))
+    return [
+        Gap(start, end, channel + 1, Kind(kind).word)
+        for spans in tables
+        for start, end, channel, kind, _ in spans.tolist()
+    ]
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """BLAS gets one thread: ours already fill the cores, and its results depend on the count."""
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
+
+    return ThreadpoolController()
+
+
+def _prepared(
+    samples: np.ndarray, rate: int, settings: Settings | None, jobs: int | None
+) -> tuple[ArraySource, Context]:
+    if samples.dtype.kind != "f":
+        raise UsageError(f"audio is {samples.dtype}; give floating-point samples with full scale at 1")
+    if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 1 <= samples.shape[1] <= MOST_CHANNELS):
+        raise UsageError(
+            f"audio has the shape {samples.shape}; give frames, or frames by up to {MOST_CHANNELS} channels"
+        )
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE or rate != int(rate):
+        raise UsageError(f"rate is {rate}; give whole hertz from {LOWEST_RATE} to {HIGHEST_RATE}")
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"jobs is {jobs}; give 1 or more")
+    source = ArraySource(samples[:, None] if samples.ndim == 1 else samples, int(rate))
+    return source, Context(DamageMap(), settings or Settings(), Workers(jobs or usable_cores()))
+
+
+def _listed(name: str, entries: Iterable[Gap | tuple[int, int]], kind: Kind | None) -> GapList:
+    listed = GapList(name, unit="samples", place="entry")
+    for number, entry in enumerate(entries, 1):
+        cells = dict(zip(Gap._fields, entry))
+        if not all(isinstance(cells.get(end), Integral) for end in ("start", "end")):
+            raise listed.fault(number, f"{entry} is not in whole frames; multiply seconds by the rate")
+        listed.add(number, {key: str(value) for key, value in cells.items() if value is not None}, kind)
+    return listed

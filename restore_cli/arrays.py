@@ -1,0 +1,23 @@
+"""Array types. Audio inside the package is float64, channels by frames, with full scale at 1."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+def runs(flags: Flags) -> tuple[Ints, Ints]:
+    """Starts and exclusive ends of the stretches where `flags` is true."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def expand(starts: Ints, ends: Ints) -> Ints:
+    """Every index of every half-open span, in the spans' order."""
+    lengths = ends - starts
+    return np.arange(lengths.sum()) + np.repeat(ends - np.cumsum(lengths), lengths)

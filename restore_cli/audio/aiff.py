@@ -1,0 +1,52 @@
+"""What the chunks of AIFF and AIFF-C mean."""
+
+import struct
+
+from restore_cli.audio.chunks import Chunk, Chunked
+from restore_cli.audio.samples import SampleFormat, pcm_subtype
+from restore_cli.errors import RestoreError
+
+_COMMON = struct.Struct(">HIHHQ")  # channels, frames, bits, and the rate as an 80-bit float
+_EXPONENT_OF_ONE = 16383
+_CODINGS = {b"fl32": "FLOAT", b"fl64": "DOUBLE", b"ulaw": "ULAW", b"alaw": "ALAW", b"raw ": "PCM_U8"}
+_INTEGER_CODINGS = {b"none": "BIG", b"twos": "BIG", b"in24": "BIG", b"in32": "BIG", b"sowt": "LITTLE"}
+_AIFC_VERSION = 0xA2805140
+
+
+def read_format(container: Chunked) -> SampleFormat | None:
+    """None for a compressed coding, which cannot be patched in place."""
+    data = container.find(b"COMM") or b""
+    if len(data) < _COMMON.size:
+        raise RestoreError("it has no COMM chunk, so its header is damaged; export it again")
+    channels, _, bits, exponent, mantissa = _COMMON.unpack_from(data)
+    rate = round(mantissa * 2.0 ** (min(exponent - _EXPONENT_OF_ONE, 63) - 63))
+    coding = data[18:22].lower() if container.form == b"AIFC" else b"none"
+    if coding in _CODINGS:
+        return SampleFormat(rate, channels, _CODINGS[coding], "BIG")
+    if coding not in _INTEGER_CODINGS:
+        return None
+    subtype = pcm_subtype((bits + 7) // 8, "PCM_S8")
+    if subtype is None or bits < 2:
+        raise RestoreError(f"its samples have {bits} bits; 2 to 32 are supported")
+    return SampleFormat(rate, channels, subtype, _INTEGER_CODINGS[coding], bits if bits % 8 else None)
+
+
+def declared_frames(container: Chunked) -> int:
+    return int(_COMMON.unpack_from(container.find(b"COMM") or b"")[1])
+
+
+def with_frames(container: Chunked, frames: int) -> Chunked:
+    data = container.find(b"COMM") or b""
+    return container.with_chunk(b"COMM", data[:2] + struct.pack(">I", frames % 2**32) + data[6:])
+
+
+def new_container(wanted: SampleFormat, frames: int, extras: list[Chunk]) -> Chunked:
+    power = wanted.rate.bit_length() - 1
+    common = _COMMON.pack(
+        wanted.channels, frames % 2**32, wanted.bits, _EXPONENT_OF_ONE + power, wanted.rate << 63 - power
+    )
+    coding = next((name for name, subtype in _CODINGS.items() if subtype == wanted.subtype), None)
+    head = [Chunk(b"COMM", common)]
+    if coding:
+        head = [Chunk(b"FVER", struct.pack(">I", _AIFC_VERSION)), Chunk(b"COMM", common + coding + bytes(2))]
+    return Chunked(b"FORM", b"AIFC" if coding else b"AIFF", (*head, *extras, Chunk(b"SSND", bytes(8))))

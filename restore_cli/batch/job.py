@@ -1,0 +1,59 @@
+"""One file's work, described so that any process can do it, and what came of it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from restore_cli.records.record import Record
+from restore_cli.settings import Settings
+
+CONTAINERS = {
+    **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".bw64"), "wav"),
+    **dict.fromkeys((".aif", ".aiff", ".aifc"), "aiff"),
+    ".w64": "w64",
+    ".flac": "flac",
+}
+EMBEDDED = "embedded"
+
+
+@dataclass(frozen=True)
+class Job:
+    input: Path | None  # None: standard input
+    output: Path | None  # None: standard output
+    record: Path | None
+    settings: Settings
+    lists: dict[str, Path]  # by role: gaps, mask, sidecar, or embedded, which is the input itself
+    removed: Path | None = None
+    force: bool = False
+    dry_run: bool = False
+    in_collection: bool = False  # a failure is then recorded, for the overview
+    threads: int = 1
+
+    @property
+    def name(self) -> str:
+        return str(self.input or "standard input")
+
+    @property
+    def input_size(self) -> int:
+        with suppress(OSError):
+            return self.input.stat().st_size if self.input else 0
+        return 0
+
+    @property
+    def removals(self) -> tuple[str, ...]:
+        return self.settings.removals(any(role != "sidecar" for role in self.lists))
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job
+    status: Literal["done", "current", "planned", "waiting", "locked", "failed"]
+    message: str = ""
+    record: Record | None = None
+    error_status: int = 0
+
+    @property
+    def exit_status(self) -> int:
+        unrepaired = self.record and self.record.totals and self.record.totals.unrepaired
+        return self.error_status or int(bool(unrepaired))

@@ -1,0 +1,117 @@
+"""Files that appear whole or not at all, and locks that keep runs apart.
+
+A file is written under a hidden name that follows from its own, while its lock is held. Whatever a
+kill leaves behind can therefore be recognised, and is safe to remove once the lock is free.
+"""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock, Timeout
+
+from restore_cli.errors import LockedError
+from restore_cli.records.record import Fingerprint
+
+_MARK = ".restore-"
+
+
+def _hidden(target: Path, role: str) -> Path:
+    return target.with_name(f"{_MARK}{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}.{role}")
+
+
+@contextmanager
+def _locked(path: Path, what: Path) -> Iterator[None]:
+    def check_still_named(descriptor: int) -> None:
+        """The last holder removes the file, and a lock on a removed file excludes nobody."""
+        if not (path.exists() and os.path.samestat(os.fstat(descriptor), path.stat())):
+            raise Timeout(str(path))
+
+    lock = FileLock(path, blocking=False, on_acquired=check_still_named)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise LockedError(f"another run is writing {what}; wait for it to finish") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+@contextmanager
+def folder_lock(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with _locked(folder / ".restore.lock", folder):
+        yield
+
+
+def sweep(folder: Path, names: list[str]) -> None:
+    """Remove what killed runs left among a folder's `names`."""
+    left = [name for name in names if name.startswith(_MARK) and name.endswith((".lock", ".part"))]
+    for stem in {name.split(".")[1] for name in left}:
+        with suppress(LockedError, OSError), _locked(folder / f".{stem}.lock", folder):
+            for name in left:
+                if name.startswith(f".{stem}.") and name.endswith(".part"):
+                    (folder / name).unlink(missing_ok=True)
+
+
+class HashingWriter(io.RawIOBase):
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.size, self._hash = file, 0, hashlib.sha256()
+
+    def write(self, data: Any) -> int:
+        self._hash.update(data)
+        written = self.file.write(data)
+        self.size += written
+        return written
+
+    def fingerprint(self, name: str, mtime_ns: int = 0) -> Fingerprint:
+        return Fingerprint(name, self.size, mtime_ns, self._hash.hexdigest())
+
+
+class Staged(HashingWriter):
+    def __init__(self, target: Path, temporary: Path) -> None:
+        temporary.unlink(missing_ok=True)
+        super().__init__(temporary.open("xb"))
+        self._target, self._temporary = target, temporary
+
+    def seal(self, name: str) -> Fingerprint:
+        """Bring the content to the disk, still under its hidden name."""
+        with self.file:
+            self.file.flush()
+            os.fsync(self.file.fileno())
+        return self.fingerprint(name, self._temporary.stat().st_mtime_ns)
+
+    def commit(self) -> None:
+        self._temporary.replace(self._target)
+
+    def discard(self) -> None:
+        with suppress(OSError):  # closing flushes, which fails again on a full disk
+            self.file.close()
+        self._temporary.unlink(missing_ok=True)
+
+
+class Staging(ExitStack):
+    """Holds locks and unfinished files, and clears both away on exit."""
+
+    def lock(self, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self.enter_context(_locked(_hidden(target, "lock"), target))
+
+    def stage(self, target: Path, under_lock_of: Path | None = None) -> Staged:
+        role = f"{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}.part"
+        staged = Staged(target, _hidden(under_lock_of or target, role))
+        self.callback(staged.discard)
+        return staged
+
+    def write(self, target: Path, parts: Iterable[bytes], under_lock_of: Path | None = None) -> None:
+        staged = self.stage(target, under_lock_of)
+        staged.writelines(parts)
+        staged.seal(target.name)
+        staged.commit()

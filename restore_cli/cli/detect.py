@@ -1,0 +1,81 @@
+"""`restore detect`."""
+
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from restore_cli.cli.console import Bar, say, show_notices
+from restore_cli.cli.options import NAME, force_option, jobs_option, quiet_option, settings_from, settings_options
+from restore_cli.errors import RestoreError
+
+
+@click.command(short_help="List the damage, to edit and feed back.")
+@click.argument("source", metavar="INPUT", type=NAME)
+@click.option("--output", "-o", type=NAME, default="-", help="Where to write the list. Default: stdout.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["yaml", "audacity"], False),
+    help="Default: audacity for a .txt output, else yaml.",
+)
+@settings_options("remove", "sensitivity")
+@force_option
+@jobs_option
+@quiet_option
+def detect(source: str, output: str, style: str | None, force: bool, jobs: int, quiet: bool, **options: Any) -> None:
+    """Find the damage in INPUT and write it as a gap list.
+
+    Giving the unedited YAML to `restore fix --gaps` gives the same audio as letting `fix` find it.
+    """
+    from restore_cli.batch.guards import check_destination
+    from restore_cli.batch.inputs import open_input
+    from restore_cli.batch.staging import Staging
+    from restore_cli.damage.markers import audacity_lines
+    from restore_cli.damage.yaml_list import yaml_lines
+    from restore_cli.pipeline.context import Context
+    from restore_cli.pipeline.damage_map import DamageMap
+    from restore_cli.pipeline.repair import tally
+    from restore_cli.pipeline.source import block_frames, blocks, shape_of
+    from restore_cli.pipeline.survey import survey
+    from restore_cli.pipeline.workers import Workers
+    from restore_cli.records.wording import damage_in_words
+
+    show_notices(quiet)
+    settings, path, target = (
+        settings_from(options),
+        None if source == "-" else Path(source),
+        None if output == "-" else Path(output),
+    )
+    if target:
+        check_destination(target, [path] if path else [])
+        if os.path.lexists(target) and not force:
+            raise RestoreError(
+                f"{target} exists and may hold your edits; choose another name, or replace it with --force"
+            )
+    lines = (
+        audacity_lines
+        if (style or ("audacity" if output.lower().endswith(".txt") else "yaml")) == "audacity"
+        else yaml_lines
+    )
+    with Staging() as staging, closing(Bar(quiet)) as bar:
+        try:
+            recording = staging.enter_context(open_input(path)).recording
+        except RestoreError as error:
+            raise type(error)(f"{source}: {error}") from None
+        context = Context(DamageMap(), settings, Workers(jobs, bar.show))
+        survey(recording, context, settings.removals(False))
+        tables = context.damage.tables(blocks(recording, block_frames(recording)))
+        text = (line.encode() for line in lines(tables, shape_of(recording)))
+        if target:
+            staging.lock(target)
+            staging.write(target, text)
+        else:
+            sys.stdout.buffer.writelines(text)
+            sys.stdout.flush()
+        tally(recording, context)
+    if not quiet:
+        say(f"{source}: {damage_in_words(context.ledger.totals) or 'no damage found'}")

@@ -1,0 +1,111 @@
+"""`restore fix`."""
+
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from restore_cli.cli.console import Bar, show_notices
+from restore_cli.cli.options import (
+    FILE,
+    NAME,
+    force_option,
+    jobs_option,
+    json_option,
+    quiet_option,
+    settings_from,
+    settings_options,
+)
+from restore_cli.errors import UsageError
+
+
+@click.command(short_help="Repair files, folders or a pipe.")
+@click.argument("inputs", nargs=-1, type=NAME)
+@click.option("--output", "-o", type=NAME, help="A file, a folder, or - for stdout. Default: NAME.restored.EXT.")
+@click.option(
+    "--gaps", type=FILE, multiple=True, help="A YAML gap list, a marker file, or 'embedded' for a WAV's own regions."
+)
+@click.option(
+    "--mask", type=FILE, multiple=True, help="One value a frame, non-zero where damaged: .npy, text or audio."
+)
+@settings_options()
+@click.option("--removed", type=FILE, help="Also write input minus output, as float WAV.")
+@click.option("--record", type=FILE, help="With -o -, where to write the record.")
+@click.option("--files-from", type=click.File("rb"), help="Read input names, one a line or NUL separated; - for stdin.")
+@click.option("--include", multiple=True, metavar="PATTERN", help="Take only files that match. May be repeated.")
+@click.option("--exclude", multiple=True, metavar="PATTERN", help="Pass over files and folders that match.")
+@force_option
+@click.option("--dry-run", "-n", is_flag=True, help="Check everything and say what would be repaired; write nothing.")
+@jobs_option
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same paths.")
+@json_option
+@quiet_option
+@click.option("--verbose", "-v", is_flag=True, help="Say what was done to every file.")
+def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | None, **options: Any) -> None:
+    """Repair INPUTS: files, folders, or - for stdin.
+
+    With --gaps or --mask, only that damage is repaired. Otherwise clicks are found and removed.
+
+    \b
+      restore fix song.wav --gaps gaps.yaml --method ml
+      restore fix tape.wav --remove hiss,hum
+      restore fix archive/ -o restored/ --profile shellac -q
+    """
+    from restore_cli.batch.discovery import Request, plan_jobs
+    from restore_cli.batch.job import Job
+    from restore_cli.batch.runner import run_plan
+    from restore_cli.cli.summary import Summary
+
+    if not inputs and files_from is None:
+        raise click.UsageError("Name a file or a folder to repair.")
+    show_notices(options["quiet"])
+    request = Request(
+        inputs, _names(files_from) if files_from else None, output, options["include"], options["exclude"]
+    )
+    flags = options["removed"], options["force"], options["dry_run"]
+    plan = plan_jobs(request, Job(None, None, options["record"], settings_from(options), _lists(options), *flags))
+    if request.is_single:
+        _check_single(plan.jobs[0].input, plan.jobs[0].output, options)
+    summary, bar = (
+        Summary(request.is_single, options["quiet"], options["verbose"], options["as_json"]),
+        Bar(options["quiet"]),
+    )
+    folder = None if request.is_single else request.output_folder
+    with closing(bar), closing(run_plan(plan, folder, options["jobs"], options["scheduler"], bar)) as results:
+        for result in results:
+            bar.finish(result.job)
+            summary.add(result)
+    sys.exit(summary.close())
+
+
+def _names(file: IO[bytes]) -> tuple[str, ...]:
+    data = file.read().removeprefix(b"\xef\xbb\xbf")
+    return tuple(
+        os.fsdecode(name) for name in (data.split(b"\0") if b"\0" in data else data.splitlines()) if name.strip()
+    )
+
+
+def _lists(options: dict[str, Any]) -> dict[str, Path]:
+    from restore_cli.batch.job import EMBEDDED
+
+    lists = {}
+    for role in ("gaps", "mask"):
+        if len(options[role]) > 1:
+            raise UsageError(f"--{role} takes one file; join them first")
+        for path in options[role]:
+            lists[EMBEDDED if (role, str(path)) == ("gaps", EMBEDDED) else role] = path
+    return lists
+
+
+def _check_single(source: Path | None, output: Path | None, options: dict[str, Any]) -> None:
+    if output is None and options["as_json"]:
+        raise UsageError("--json and the audio cannot share stdout; use --record FILE instead")
+    if output is None and sys.stdout.isatty() and not options["dry_run"]:
+        raise UsageError("audio cannot go to a terminal; pipe it on, or give -o a file")
+    if None in (source, output) and options["scheduler"]:
+        raise UsageError("a cluster cannot reach a pipe; give files, or leave out --scheduler")
+    if options["removed"] and options["removed"].suffix.lower() != ".wav":
+        raise UsageError(f"--removed writes float WAV, so {options['removed']} must end in .wav")

@@ -1,0 +1,55 @@
+"""The `restore` command: its subcommands, and how it ends."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from restore_cli.cli.console import say
+from restore_cli.cli.detect import detect
+from restore_cli.cli.fix import fix
+from restore_cli.cli.verify import verify
+from restore_cli.errors import RestoreError
+from restore_cli.version import __version__
+
+_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@click.group(
+    commands=[fix, detect, verify], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="restore")
+def restore() -> None:
+    """Repair gaps, clicks, clipping, hum and hiss in recordings. The input is never changed."""
+
+
+def _interrupt(number: int, _: object) -> NoReturn:
+    for each in (signal.SIGINT, signal.SIGTERM):  # a second signal must not cut the clean-up short
+        signal.signal(each, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
+def main() -> NoReturn:
+    # Our own threads fill the cores, and BLAS rounds differently with each thread count.
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    status = 0
+    try:
+        restore(prog_name="restore")
+    except SystemExit as end:
+        status = end.code if isinstance(end.code, int) else 1
+        if status > 128:
+            say("restore: interrupted; unfinished outputs were removed")
+    except RestoreError as error:
+        say(f"restore: {error}")
+        status = error.exit_status
+    except OSError as error:
+        say(f"restore: {error.filename or 'output'}: {error.strerror}")
+        status = 1
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    os._exit(status)  # without waiting for threads in a kernel, or unloading the compiler

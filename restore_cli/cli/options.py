@@ -1,0 +1,68 @@
+"""Options that several commands share. Those that affect the audio come from `Settings`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from restore_cli.cores import usable_cores
+from restore_cli.settings import OPTIONS, Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+FILE = click.Path(readable=False, path_type=Path)
+NAME = click.Path(readable=False, allow_dash=True)
+MOST_JOBS = 1024
+
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1, MOST_JOBS),
+    default=usable_cores,
+    metavar="N",
+    help="Cores to use. Default: all.",
+)
+quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only what is wrong.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each file.")
+force_option = click.option("--force", is_flag=True, help="Replace existing outputs, whoever made them.")
+
+
+def _completions(words: Callable[[], list[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    return lambda _context, _parameter, typed: [word for word in words() if word.startswith(typed)]
+
+
+def _profile_names() -> list[str]:
+    from restore_cli.profiles import built_in_profiles
+
+    return list(built_in_profiles())
+
+
+def settings_options(*names: str) -> Callable[[Command], Command]:
+    """Add the named settings, or all of them, and --profile."""
+
+    def decorate(command: Command) -> Command:
+        for name in reversed(names or OPTIONS):
+            about, default = OPTIONS[name].metadata, OPTIONS[name].default
+            text = about["help"] + ("" if default is None else f" Default: {default}.")
+            complete = _completions(about["choices"].copy)
+            # Repeating --remove adds to it; dropping the earlier ones would leave damage in.
+            repeats = name == "remove"
+            flag = "--" + name.replace("_", "-")
+            command = click.option(
+                flag, metavar=about["metavar"], help=text, shell_complete=complete, multiple=repeats
+            )(command)
+        text = "Options from YAML: shellac, vinyl, tape, gentle, or a file. The command line wins."
+        return click.option(
+            "--profile", metavar="NAME_OR_FILE", help=text, shell_complete=_completions(_profile_names)
+        )(command)
+
+    return decorate
+
+
+def settings_from(options: dict[str, Any]) -> Settings:
+    chosen = {name: options[name] for name in OPTIONS if options.get(name) not in (None, ())}
+    if options["profile"] is None:
+        return Settings(**chosen)
+    from restore_cli.profiles import load_profile
+
+    return Settings(**load_profile(options["profile"]) | chosen)

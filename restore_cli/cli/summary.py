@@ -1,0 +1,87 @@
+"""What `fix` prints: a line for each file when wanted, then the totals, and failures last."""
+
+import json
+from collections import Counter
+
+import click
+
+from restore_cli.batch.job import Result
+from restore_cli.cli.console import say
+from restore_cli.records.wording import counted, left_alone_in_words, repairs_in_words
+
+MOST_NAMED = 10
+_HEADINGS = {
+    "done": "restored",
+    "planned": "to restore",
+    "current": "up to date",
+    "waiting": "still being copied",
+    "locked": "held by another run",
+    "failed": "failed",
+}
+
+
+class Summary:
+    def __init__(self, single: bool, quiet: bool, verbose: bool, as_json: bool) -> None:
+        self._single, self._quiet, self._verbose, self._as_json = single, quiet, verbose, as_json
+        self._counts = Counter[str]()
+        self._troubles: list[Result] = []
+
+    def add(self, result: Result) -> None:
+        self._counts[result.status] += 1
+        if result.exit_status:
+            self._troubles.append(result)
+        if self._as_json:
+            click.echo(json.dumps(_fields(result)))
+        if self._quiet or result.error_status:
+            return
+        if self._single or self._verbose or result.status in ("planned", "waiting"):
+            say(f"{result.job.name}{_outcome(result)}")
+        if result.status == "done" and result.record:
+            for note in result.record.notes:
+                say(f"{result.job.name}: {note}")
+
+    def close(self) -> int:
+        """Print the end of the run, and return its exit status."""
+        if not (self._single or self._quiet):
+            parts = [
+                f"{self._counts[status]:,} {heading}" for status, heading in _HEADINGS.items() if self._counts[status]
+            ]
+            say(
+                f"{counted(self._counts.total(), 'file')}: {', '.join(parts)}" if parts else "no audio files to restore"
+            )
+        for result in sorted(self._troubles, key=lambda each: (each.status == "failed", each.job.name)):
+            for line in _trouble(result):
+                say(f"restore: {result.job.name}: {line}")
+        statuses = {result.exit_status for result in self._troubles}
+        return statuses.pop() if len(statuses) == 1 and (self._single or statuses == {75}) else int(bool(statuses))
+
+
+def _outcome(result: Result) -> str:
+    if result.record is None:
+        return f": {result.message}"
+    state = {"current": " is up to date", "planned": " would be written"}.get(result.status, "")
+    return f" -> {result.job.output or 'standard output'}{state}: {repairs_in_words(result.record)}"
+
+
+def _trouble(result: Result) -> list[str]:
+    record = result.record
+    if not (record and record.audio and record.totals):
+        return [result.message]
+    lines = [left_alone_in_words(span, record.audio) for span in record.left_alone[:MOST_NAMED]]
+    return lines + [f"{counted(record.totals.unrepaired, 'span')} unrepaired in all"] * (
+        len(record.left_alone) > MOST_NAMED
+    )
+
+
+def _fields(result: Result) -> dict[str, object]:
+    record = result.record.as_json() if result.record else {}
+    return {
+        "input": str(result.job.input or "-"),
+        "output": result.job.output and str(result.job.output),
+        "status": result.status,
+        "message": result.message or None,
+        "audio": record.get("audio"),
+        "totals": record.get("totals"),
+        "left_alone": record.get("left_alone", []),
+        "notes": record.get("notes", []),
+    }

@@ -1,0 +1,157 @@
+"""Entries as a user wrote them, in any kind of list, and their conversion to spans."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.damage.spans import SPAN, Kind, Spans, merge
+from restore_cli.errors import UsageError, shown
+from restore_cli.settings import choose
+from restore_cli.times import Time, clock, parse_time
+
+MOST_ENTRIES = 5_000_000
+KIND_WORDS = {kind.word: kind for kind in Kind if kind is not Kind.POINT}
+_CHANNEL_WORDS = {"left": 1, "l": 1, "right": 2, "r": 2, "all": 0, "both": 0, "": 0}
+
+
+class Shape(NamedTuple):
+    """What a list or mask must fit."""
+
+    rate: int
+    channels: int
+    frames: int
+
+
+class Entry(NamedTuple):
+    line: int
+    start: Time
+    end: Time | None
+    length: Time | None
+    channels: tuple[int, ...]  # from 1; none means all
+    kind: Kind | None
+    confidence: float
+
+
+@dataclass
+class GapList:
+    name: str
+    entries: list[Entry] = field(default_factory=list)
+    unit: str | None = None
+    audio: dict[str, int] = field(default_factory=dict)  # the rate and frames that it was made for
+    place: str = "line"
+
+    def fault(self, line: int, message: object) -> UsageError:
+        return UsageError(f"{self.name}, {self.place} {line}: {message}")
+
+    def add(self, line: int, cells: dict[str, str], kind: Kind | None = None) -> None:
+        """Add an entry from its cells. `kind` is what the entry's place or label says."""
+        try:
+            if len(self.entries) == MOST_ENTRIES:
+                raise ValueError(f"a list holds at most {MOST_ENTRIES:,} entries; use a mask, or split the audio")
+            start, end, length = cells.get("start"), cells.get("end"), cells.get("length")
+            if not start or not (end or length or kind is Kind.POINT):
+                raise ValueError("an entry needs a start, and an end or a length")
+            if cells.get("kind") and kind not in (Kind.KEEP, Kind.POINT):
+                kind = KIND_WORDS.get(cells["kind"]) or KIND_WORDS[choose(cells["kind"], KIND_WORDS)]
+            self.entries.append(
+                Entry(
+                    line,
+                    parse_time(start),
+                    parse_time(end) if end else None,
+                    parse_time(length) if length else None,
+                    _channels(cells["channel"]) if "channel" in cells else (),
+                    kind,
+                    _confidence(cells.get("confidence")),
+                )
+            )
+        except ValueError as error:
+            raise self.fault(line, error) from None
+
+    def spans(self, shape: Shape, default_kind: Kind) -> Spans:
+        """The entries in whole samples, rounded outwards and merged."""
+        for name, wanted in self.audio.items():
+            if wanted != getattr(shape, name):
+                raise UsageError(
+                    f"{self.name} was made for audio with {name} {wanted}, but this has {getattr(shape, name)}; "
+                    "use it with the file that it was made from"
+                )
+        unit = self.unit or self._implied_unit(shape)
+        return merge(np.fromiter(self._rows(shape, unit, default_kind), SPAN))
+
+    def _rows(self, shape: Shape, unit: str, default_kind: Kind) -> Iterable[tuple[int, int, int, int, float]]:
+        for entry in self.entries:
+            try:
+                start, end = _frames(entry, shape, unit)
+                if entry.channels and max(entry.channels) > shape.channels:
+                    raise ValueError(f"there is no channel {max(entry.channels)}; the audio has {shape.channels}")
+            except ValueError as error:
+                raise self.fault(entry.line, error) from None
+            kind = Kind.POINT if start == end else default_kind if entry.kind is None else entry.kind
+            for channel in entry.channels or range(1, shape.channels + 1):
+                yield start, max(end, start + 1), channel - 1, kind, entry.confidence
+
+    def _implied_unit(self, shape: Shape) -> str:
+        bare = [
+            (entry.line, time)
+            for entry in self.entries
+            for time in (entry.start, entry.end, entry.length)
+            if time and time.unit is None
+        ]
+        if not bare or any(time.denominator > 1 for _, time in bare):
+            return "seconds"
+        line, largest = max(bare, key=lambda item: item[1].numerator)
+        if largest.numerator == 0 or largest.numerator * shape.rate > shape.frames:
+            return "samples"
+        raise self.fault(
+            line,
+            f"{largest.numerator} could be seconds or samples; add 'unit: seconds' or 'unit: samples' "
+            f"(in a table, head the column 'start (seconds)'), or write {largest.numerator}s",
+        )
+
+
+def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
+    """The entry's span, which is empty for a point marker."""
+    start, start_scale = entry.start.in_frames(shape.rate, unit)
+    ends = [entry.end.in_frames(shape.rate, unit)] if entry.end else []
+    if entry.length:
+        length, scale = entry.length.in_frames(shape.rate, unit)
+        ends.append((start * scale + length * start_scale, scale * start_scale))
+    end, end_scale = ends[0] if ends else (start, start_scale)
+    first, last = start // start_scale, -(-end // end_scale)
+    if len(ends) == 2 and abs(last - ends[1][0] // ends[1][1]) > shape.rate // 500:
+        raise ValueError("its end and its length disagree; give one of them")
+    if end * start_scale < start * end_scale:
+        raise ValueError("its end comes before its start; the second number is the end, unless it is named length")
+    # Editors round the end of a file to the millisecond.
+    overrun = last - shape.frames > shape.rate // 1000 and entry.kind is not Kind.KEEP
+    if first >= shape.frames or overrun:
+        raise ValueError(
+            f"{clock(first, shape.rate)} to {clock(last, shape.rate)} goes past the end of the audio, at "
+            f"{clock(shape.frames, shape.rate)} or {shape.frames} samples; check the unit, read here as {unit}"
+        )
+    if end * start_scale == start * end_scale:
+        if entry.kind not in (Kind.POINT, Kind.CLICK):
+            raise ValueError("it is empty, since the end is exclusive; for a click near a point, add 'kind: click'")
+        return first, first
+    return first, min(last, shape.frames)
+
+
+def _channels(text: str) -> tuple[int, ...]:
+    numbers = []
+    for word in text.lower().replace(",", " ").split():
+        number = int(word) or -1 if word.isdecimal() and len(word) < 6 else _CHANNEL_WORDS.get(word, -1)
+        if number < 0:
+            raise ValueError(f"channel {shown(word)} is not left, right, all or a number from 1")
+        numbers.append(number)
+    return () if 0 in numbers else tuple(numbers)
+
+
+def _confidence(text: str | None) -> float:
+    try:
+        value = float(text.replace(",", ".")) if text else np.nan
+    except ValueError:
+        raise ValueError(f"confidence {shown(text or '')} is not a number") from None
+    return min(1.0, max(0.0, value)) if isfinite(value) else np.nan

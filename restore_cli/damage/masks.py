@@ -1,0 +1,127 @@
+"""Masks: one value for each frame, non-zero where it is damaged. They are read in blocks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+
+from restore_cli.arrays import Flags
+from restore_cli.audio.recording import open_recording
+from restore_cli.damage.entries import Shape
+from restore_cli.errors import RestoreError, UsageError, shown
+from restore_cli.textfiles import open_text
+
+_BLOCK_FRAMES = 2**18
+_TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
+_TRUTH_WORDS = {"true": "1", "false": "0"}
+
+
+def read_mask(path: Path, shape: Shape) -> Iterator[Flags]:
+    """Blocks of channels by frames, which together cover the audio."""
+    try:
+        with path.open("rb") as file:
+            magic = file.read(6)
+        if magic == b"\x93NUMPY" or path.suffix.lower() in (".npy", ".npz"):
+            blocks = _npy_blocks(path, shape)
+        else:
+            blocks = _text_blocks(path, shape) if path.suffix.lower() in _TEXT_SUFFIXES else _audio_blocks(path)
+        yield from checked_mask(blocks, shape, str(path))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+
+
+def array_blocks(mask: np.ndarray, shape: Shape, name: str) -> Iterator[np.ndarray]:
+    table = _frames_first(mask, shape, name)
+    return (table[start : start + _BLOCK_FRAMES] for start in range(0, len(table), _BLOCK_FRAMES))
+
+
+def checked_mask(blocks: Iterable[np.ndarray], shape: Shape, name: str) -> Iterator[Flags]:
+    """Check blocks of frames by columns against the audio, and give each channel its row."""
+    frames, marked = 0, 0
+    for block in blocks:
+        if block.shape[1] not in (1, shape.channels):
+            raise UsageError(
+                f"{name} has {block.shape[1]} columns; give one, or one for each of {shape.channels} channels"
+            )
+        frames += len(block)
+        if frames <= shape.frames:
+            flags = np.broadcast_to(np.ascontiguousarray(block.T != 0), (shape.channels, len(block)))
+            marked += int(np.count_nonzero(flags))
+            yield flags
+    if frames != shape.frames:
+        raise _wrong_length(name, frames, shape)
+    if 2 * marked > frames * shape.channels:
+        share = marked / (frames * shape.channels)
+        raise UsageError(f"{name} marks {share:.0%} of the audio, so it is probably inverted; non-zero means damaged")
+
+
+def _wrong_length(name: str, frames: int, shape: Shape) -> UsageError:
+    return UsageError(
+        f"{name} has a length of {frames}, but the audio has {shape.frames} frames; give one value a frame"
+    )
+
+
+def _frames_first(mask: np.ndarray, shape: Shape, name: str) -> np.ndarray:
+    if mask.dtype.kind not in "biuf" or mask.ndim not in (1, 2):
+        raise UsageError(f"{name} is a {mask.ndim}-dimensional array of {mask.dtype}; give a column of numbers")
+    table = mask[:, None] if mask.ndim == 1 else mask
+    if len(table) != shape.frames and table.shape[1] > len(table):
+        table = table.T
+    if len(table) != shape.frames:
+        raise _wrong_length(name, len(table), shape)
+    return table
+
+
+def _npy_blocks(path: Path, shape: Shape) -> Iterator[np.ndarray]:
+    for start in range(0, max(shape.frames, 1), _BLOCK_FRAMES):
+        try:  # mapped anew for each block, so that pages already read are given back
+            mask = np.lib.format.open_memmap(path, "r")
+        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+            raise UsageError(f"{path} is not a plain, whole array ({error}); save numbers with numpy.save") from None
+        yield _frames_first(np.asarray(mask), shape, str(path))[start : start + _BLOCK_FRAMES]
+
+
+def _audio_blocks(path: Path) -> Iterator[np.ndarray]:
+    try:
+        with path.open("rb") as file, open_recording(file) as recording:
+            if recording.lossy:
+                raise RestoreError("lossy audio blurs a mask")
+            for start in range(0, recording.frames, _BLOCK_FRAMES):
+                yield recording.read(start, min(start + _BLOCK_FRAMES, recording.frames)).T
+    except RestoreError as error:
+        raise UsageError(f"{path}: {error}. A mask is .npy, .txt, .csv or lossless audio") from None
+
+
+def _text_blocks(path: Path, shape: Shape) -> Iterator[np.ndarray]:
+    with open_text(path) as file:
+        first_line, columns = 1, 0
+        while lines := list(islice(file, _BLOCK_FRAMES)):
+            # A mask has few distinct lines, so each is parsed once.
+            rows: dict[str, list[float] | None] = {}
+            skipped = 0 if columns else next((n for n, line in enumerate(lines[:30]) if _numbers(line, shape)), 0)
+            for line in dict.fromkeys(lines[skipped:]):
+                values = rows[line] = _numbers(line, shape)
+                columns = columns or len(values or ())
+                if values is None or len(values) not in (0, columns):
+                    number = first_line + lines.index(line, skipped)
+                    raise UsageError(
+                        f"{path}, line {number}: {shown(line.strip())} is not {columns or 'a row of'} numbers"
+                    )
+            if block := [row for line in lines[skipped:] if (row := rows[line])]:
+                yield np.array(block)
+            first_line += len(lines)
+
+
+def _numbers(line: str, shape: Shape) -> list[float] | None:
+    """None for words; empty for a blank line or a comment."""
+    line = line.partition("#")[0].strip().lower()
+    # A comma is a decimal comma in a mono mask, in quotes, or where something else separates the columns.
+    if shape.channels == 1 or re.search(r'[;\t]|\d \d|"\d+,\d+"|^\d,00+$', line):
+        line = re.sub(r"(?<=\d),(?=\d)", ".", line)
+    try:
+        return [float(_TRUTH_WORDS.get(word, word)) for word in re.findall(r'[^\s,;"]+', line)]
+    except ValueError:
+        return None

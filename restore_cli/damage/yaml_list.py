@@ -1,0 +1,76 @@
+"""The YAML gap list: reading it, and writing it."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from restore_cli.damage.entries import GapList, Shape
+from restore_cli.damage.spans import Kind, Spans
+from restore_cli.errors import shown
+from restore_cli.textfiles import YamlReader
+from restore_cli.times import UNITS, clock
+
+_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio")} | {"units": "unit"}
+_ENTRY_KEYS = {key: key for key in ("start", "end", "length", "channel", "kind", "label", "confidence")} | {
+    "duration": "length",
+    "channels": "channel",
+}
+_AUDIO_KEYS = {key: key for key in ("rate", "frames")}
+
+
+def parse_yaml_list(text: str, name: str) -> GapList:
+    reader, gaps = YamlReader(text, name), GapList(name)
+    if reader.at_sequence:
+        _read_entries(reader, gaps, None)
+    elif not reader.skip_blank():
+        for key in reader.keys(_TOP_KEYS):
+            if reader.skip_blank():
+                continue
+            if key == "unit":
+                line, word = reader.line, reader.scalar()
+                gaps.unit = UNITS.get(word.strip().lower())
+                if gaps.unit is None:
+                    raise reader.fault(f"unit {shown(word)} is not seconds, ms or samples", line)
+            elif key == "audio":
+                _read_audio(reader, gaps)
+            else:
+                _read_entries(reader, gaps, Kind.KEEP if key == "keep" else None)
+    reader.finish()
+    return gaps
+
+
+def _read_audio(reader: YamlReader, gaps: GapList) -> None:
+    for key in reader.keys(_AUDIO_KEYS):
+        line, text = reader.line, reader.scalar()
+        if not text.isdecimal() or len(text) > 18:
+            raise reader.fault(f"{key} {shown(text)} is not a whole number", line)
+        gaps.audio[key] = int(text)
+
+
+def _read_entries(reader: YamlReader, gaps: GapList, kind: Kind | None) -> None:
+    for line in reader.items():
+        if reader.at_mapping:
+            gaps.add(line, {key: reader.words() for key in reader.keys(_ENTRY_KEYS)}, kind)
+        elif reader.at_sequence:
+            pair = [reader.scalar() for _ in reader.items()]
+            if len(pair) != 2:
+                raise reader.fault(f"[start, end] takes two values, not {len(pair)}; write decimals with a point", line)
+            gaps.add(line, {"start": pair[0], "end": pair[1]}, kind)
+        elif not reader.skip_blank():
+            raise reader.fault(f"{shown(reader.scalar())} is no entry; write [start, end] or {{start: , end: }}", line)
+
+
+def yaml_lines(tables: Iterable[Spans], shape: Shape) -> Iterator[str]:
+    """A list that reads back as the same spans. Keep stretches are held back for their own section."""
+    yield f"audio: {{rate: {shape.rate}, frames: {shape.frames}}}\nunit: samples\ngaps:\n"
+    kept = []
+    for spans in tables:
+        for start, end, channel, kind, confidence in spans.tolist():
+            entry = f"  - {{start: {start}, end: {end}, channel: {channel + 1}"
+            if kind == Kind.KEEP:
+                kept.append(entry + "}\n")
+                continue
+            certainty = "" if np.isnan(confidence) else f", confidence: {confidence:.2f}"
+            yield f"{entry}, kind: {Kind(kind).word}{certainty}}}  # {clock(start, shape.rate)}\n"
+    yield "keep:\n"
+    yield from kept

@@ -1,0 +1,20 @@
+"""Expectation maximisation (58): the most probable gaps, with the model's taps integrated out."""
+
+from restore_cli.engines.ar import ml
+from restore_cli.engines.ar.model import fit
+from restore_cli.engines.ar.problem import Problem
+from restore_cli.engines.interface import Fill, Window
+
+
+def fill(window: Window) -> Fill:
+    problem = Problem(window)
+    ml.step(problem)
+    for _ in range(window.iterations or window.passes):
+        step(problem)
+    return problem.result()
+
+
+def step(problem: Problem, variance: float | None = None) -> None:
+    """The paper holds the excitation variance fixed; here it is re-estimated unless given."""
+    model = fit(problem.x, problem.order)
+    problem.accept(problem.conditional(model, variance, generators=model.generators).mean)

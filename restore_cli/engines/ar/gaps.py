@@ -1,0 +1,152 @@
+"""The gap step: the Gaussian density of the damaged samples, given a model and everything else.
+
+The excitation energy is x'Qx, with Q = K'K for a known model (10). EM replaces aa' in Q by its
+expectation aa' + sigma^2 C, which gives the matrix of (58). Q is Toeplitz but for its corners.
+The last corner is corrected here. The first p samples only start the recursion, and stay as they are.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.arrays import Floats, Ints
+from restore_cli.engines.ar.solvers import solve_band, solve_toeplitz
+from restore_cli.engines.vectors import add_scaled, dot
+from restore_cli.jit import kernel
+
+NO_DRAW = np.empty(0)
+KNOWN_MODEL = np.empty((0, 0))
+
+
+class Conditional(NamedTuple):
+    """One value for each sample that was solved for."""
+
+    mean: Floats
+    deviation: Floats  # a draw about the mean; empty unless asked for
+    variance: Floats  # empty unless asked for
+
+
+def conditional(
+    x: Floats,
+    where: Ints,
+    taps: Floats,
+    excitation_variance: float,
+    observed: Floats,
+    precision: Floats,
+    *,
+    generators: Floats = KNOWN_MODEL,
+    normals: Floats = NO_DRAW,
+    with_variance: bool = False,
+) -> Conditional:
+    """Solve (12), or (58) given the model's `generators`, for the samples `where`, none below p.
+
+    `observed` is the signal plus a disturbance whose inverse covariance has the bands `precision`.
+    A missing sample has zeros there.
+    """
+    sigma = np.sqrt(excitation_variance)
+    deviation, variance = normals.copy(), np.empty(len(where) if with_variance else 0)
+    mean = _solve(x, where, taps, generators * sigma, observed, precision, excitation_variance, deviation, variance)
+    return Conditional(mean, sigma * deviation, excitation_variance * variance)
+
+
+@kernel
+def _solve(
+    x: Floats,
+    where: Ints,
+    taps: Floats,
+    generators: Floats,
+    observed: Floats,
+    precision: Floats,
+    excitation_variance: float,
+    normals: Floats,
+    variances: Floats,
+) -> Floats:
+    order, count = len(taps) - 1, len(where)
+    inner = count
+    while inner and where[inner - 1] >= len(x) - order:
+        inner -= 1
+    lags, corner, corner_pull = _diagonals(x, where[inner:], taps, generators)
+    both_ways = np.empty(2 * order + 1)
+    for k in range(order + 1):
+        both_ways[order - k] = both_ways[order + k] = lags[k]
+
+    # The solve is for the change in x, so that rounding errors do not build up.
+    step = np.empty(count)
+    for i in range(count):
+        step[i] = -dot(x[where[i] - order : where[i] + order + 1], both_ways)
+        if i >= inner:
+            step[i] += corner_pull[where[i] - len(x) + order]
+        for band in range(min(i + 1, precision.shape[1])):
+            weight = excitation_variance * precision[i, band]
+            step[i] += weight * (observed[i - band] - x[where[i - band]])
+            if band:
+                step[i - band] += weight * (observed[i] - x[where[i]])
+
+    start = 0
+    while start < count:  # samples more than p apart are independent
+        end, toeplitz = start + 1, precision[start, 0] == 0
+        while end < count and where[end] - where[end - 1] <= order:
+            toeplitz = toeplitz and where[end] == where[end - 1] + 1 and precision[end, 0] == 0
+            end += 1
+        if toeplitz and end <= inner:
+            solve_toeplitz(lags, step[start:end], normals[start:end], variances[start:end])
+        else:
+            first, offsets = band_shape(where[start:end], order)
+            values = np.empty(offsets[-1])
+            for i in range(start, end):
+                row, left = values[offsets[i - start] : offsets[i - start + 1]], start + first[i - start]
+                for k in range(len(row)):
+                    row[k] = lags[np.uint64(where[i] - where[left + k])]
+                for j in range(max(inner, left), i + 1):
+                    row[j - left] -= corner[i - inner, j - inner]
+                for band in range(min(len(row), precision.shape[1])):
+                    row[-1 - band] += excitation_variance * precision[i, band]
+            solve_band(values, offsets, first, step[start:end], normals[start:end], variances[start:end])
+        start = end
+    for i in range(count):
+        step[i] += x[where[i]]
+    return step
+
+
+@kernel
+def band_shape(where: Ints, order: int) -> tuple[Ints, Ints]:
+    """For each row of D, its first column and where it starts in storage."""
+    first, offsets = np.zeros(len(where), np.int64), np.zeros(len(where) + 1, np.int64)
+    column = 0
+    for i in range(len(where)):
+        while where[i] - where[column] > order:
+            column += 1
+        first[i], offsets[i + 1] = column, offsets[i] + i - column + 1
+    return first, offsets
+
+
+@kernel
+def _diagonals(x: Floats, late: Ints, taps: Floats, generators: Floats) -> tuple[Floats, Floats, Floats]:
+    """Q's diagonals, and what residuals past the window's end would add to them.
+
+    That excess is returned as a matrix over the `late` samples, and as a product with the last p of x.
+    """
+    order = len(taps) - 1
+    lags, covariance_row = np.zeros(order + 1), np.zeros(order + 1)
+    corner, pull, newest_first = np.zeros((len(late), len(late))), np.zeros(order), np.empty(order)
+    for k in range(order):
+        newest_first[k] = x[len(x) - 1 - k]
+    i = 0
+    for k in range(order, -1, -1):
+        add_scaled(lags, taps[k], taps[k:])
+        if k == 0:
+            break
+        if len(generators):
+            for row in range(4):
+                add_scaled(covariance_row, generators[row, k] * (-1 if row < 2 else 1), generators[row, k:])
+            add_scaled(lags, 1.0, covariance_row[: order - k + 1])
+        if len(late):  # `lags` now holds the excess in the row of sample N - k
+            pull[k - 1] += dot(newest_first[k - 1 :], lags)
+            add_scaled(pull[k:], newest_first[k - 1], lags[1 : order - k + 1])
+        if i < len(late) and late[i] == len(x) - k:
+            for j in range(i + 1):
+                corner[i, j] = lags[late[i] - late[j]]
+            i += 1
+    for k in range(order):
+        newest_first[k] = pull[order - 1 - k]
+    return lags, corner, newest_first

@@ -1,0 +1,16 @@
+"""Maximum likelihood: minimise the excitation energy over the model (11) and the gaps (12) in turn."""
+
+from restore_cli.engines.ar.model import fit
+from restore_cli.engines.ar.problem import Problem
+from restore_cli.engines.interface import Fill, Window
+
+
+def fill(window: Window) -> Fill:
+    problem = Problem(window)
+    for _ in range(window.iterations or window.passes):
+        step(problem)
+    return problem.result()
+
+
+def step(problem: Problem) -> None:
+    problem.accept(problem.conditional(fit(problem.x, problem.order)).mean)

@@ -1,0 +1,109 @@
+"""The model step: least-squares autoregression in O(p^2).
+
+Equation numbers are those of Medentzidou and Kotropoulos, "Restoration of Missing Data in Greek
+Folk Music by Interpolation Techniques". A model is its prediction-error filter a = (1, -theta).
+
+Along each diagonal of L'L, an entry differs from the one before by two products of samples. The
+generalised Schur algorithm works on four vectors that generate that difference, so neither L nor
+L'L is formed. It is run on [[L'L, I], [I, 0]], which yields the inverse factor column by column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.arrays import Floats
+from restore_cli.engines.vectors import add_scaled, dot
+from restore_cli.jit import kernel
+
+# A white floor 110 dB under the signal: pure tones and empty top octaves leave L'L singular.
+RIDGE = 1e-11
+
+
+class Model(NamedTuple):
+    """The least-squares fit (11), with what the engines need of C, the inverse of L'L."""
+
+    taps: Floats  # a
+    energy: float  # e'e, the ridge's share included
+    generators: Floats  # rows g0..g3: C[k, l] - C[k + 1, l + 1] = (g2 g2' + g3 g3' - g0 g0' - g1 g1')[k, l]
+    deviation: Floats  # a draw from N(0, C) laid out as `taps`, or zeros
+
+
+def fit(x: Floats, order: int, normals: Floats | None = None, ridge: float = RIDGE) -> Model:
+    """Fit `x`. Given `order` standard normals, also draw the deviation of equation 29."""
+    products = lag_products(x, order)
+    loading = ridge * float(np.dot(x, x)) + 1e-30
+    while True:
+        model = Model(*_schur(x, products, loading, np.empty(0) if normals is None else normals))
+        if model.energy > 0 or not np.isfinite(loading):
+            return model
+        loading *= 100  # rounding made L'L indefinite
+
+
+@kernel
+def lag_products(x: Floats, order: int) -> Floats:
+    """The first row of L'L: the sum over s < N - p of x[s] x[s + k], for k = 0..p."""
+    rows = len(x) - order
+    products = np.zeros(order + 1)
+    # Tiles stay in the first-level cache, and four lags share each load.
+    for tile in range(0, rows, 1536):
+        head = x[tile : min(tile + 1536, rows)]
+        for lag in range(0, order - 2, 4):
+            shifted = x[tile + lag :]
+            sum0 = sum1 = sum2 = sum3 = 0.0
+            for s in range(len(head)):
+                sum0 += head[s] * shifted[s]
+                sum1 += head[s] * shifted[s + 1]
+                sum2 += head[s] * shifted[s + 2]
+                sum3 += head[s] * shifted[s + 3]
+            products[lag] += sum0
+            products[lag + 1] += sum1
+            products[lag + 2] += sum2
+            products[lag + 3] += sum3
+        for lag in range((order + 1) // 4 * 4, order + 1):
+            products[lag] += dot(head, x[tile + lag :])
+    return products
+
+
+@kernel
+def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> tuple[Floats, float, Floats, Floats]:
+    size = len(products)
+    order = size - 1
+    # `pivot` shifts by one each step; moving the window over the other three does the same.
+    pivot, plus, minus, spare = np.zeros(size + 1), np.zeros(2 * size), np.zeros(2 * size), np.zeros(2 * size)
+    root = np.sqrt(products[0] + loading)
+    pivot[0] = root
+    for i in range(1, size):
+        pivot[i] = minus[i] = products[i] / root
+        plus[i] = x[len(x) - size + i]
+        spare[i] = x[i - 1]
+    pivot[size] = minus[size] = 1 / root
+    taps, deviation, generators = np.zeros(size), np.zeros(size), np.zeros((4, size))
+    for step in range(size):
+        b, c, d = plus[step:], minus[step:], spare[step:]
+        if step == order:
+            for i in range(size):
+                generators[0, i], generators[1, i] = pivot[size - i], b[size - i]
+                generators[2, i], generators[3, i] = c[size - i], d[size - i]
+        gain, loss = np.sqrt(pivot[0] ** 2 + b[0] ** 2), np.sqrt(c[0] ** 2 + d[0] ** 2)
+        if not loss < gain:
+            return taps, 0.0, generators, deviation
+        cos_gain, sin_gain = pivot[0] / gain, b[0] / gain
+        cos_loss, sin_loss = (c[0] / loss, d[0] / loss) if loss > 0 else (1.0, 0.0)
+        ratio = loss / gain
+        shrink = np.sqrt((1 - ratio) * (1 + ratio))
+        grow = 1 / shrink
+        for i in range(size + 1):
+            up, down = cos_gain * pivot[i] + sin_gain * b[i], cos_loss * c[i] + sin_loss * d[i]
+            b[i] = cos_gain * b[i] - sin_gain * pivot[i]
+            d[i] = cos_loss * d[i] - sin_loss * c[i]
+            pivot[i] = (up - ratio * down) * grow
+            c[i] = shrink * down - ratio * pivot[i]  # the mixed form, which is the stable one
+        if step < len(normals):  # the pivot ends in a column of the inverse factor, oldest sample first
+            add_scaled(deviation, normals[step], pivot[size - step :])
+        if step < order:
+            pivot[order - step] = 0
+    draw = np.zeros(size)
+    for i in range(size):
+        taps[i], draw[i] = pivot[size - i] / pivot[size], deviation[order - i]
+    return taps, pivot[0] ** 2, generators, draw

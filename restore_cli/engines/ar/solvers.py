@@ -1,0 +1,96 @@
+"""Solvers for the two shapes that the gap matrix D takes: Toeplitz, and a band of varying width.
+
+Both work in place: `side` becomes the solution, `normals` a draw from N(0, inverse of D), and
+`variances` the diagonal of that inverse. The last two may be empty, and are then skipped.
+
+A band matrix is stored by rows, lower half only: row i holds columns first[i]..i, and starts at
+values[offsets[i]]. `first` never decreases.
+"""
+
+import numpy as np
+
+from restore_cli.arrays import Floats, Ints
+from restore_cli.engines.vectors import add_scaled, dot
+from restore_cli.jit import kernel
+
+
+@kernel
+def solve_toeplitz(column: Floats, side: Floats, normals: Floats, variances: Floats) -> None:
+    """Levinson's recursion."""
+    size = len(side)
+    # The predictor is kept in both directions, so that every loop runs forwards.
+    forward, backward, solution, draw = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    forward[0] = backward[size - 1] = 1
+    error = column[0]
+    for n in range(size):
+        mirrored = backward[size - 1 - n :]
+        if n:
+            reflection = -dot(column[1 : n + 1], mirrored[1:]) / error
+            for i in range(n + 1):
+                forward[i], mirrored[i] = forward[i] + reflection * mirrored[i], mirrored[i] + reflection * forward[i]
+            error *= 1 - reflection * reflection
+        add_scaled(solution, dot(mirrored, side) / error, mirrored)
+        if len(normals):
+            add_scaled(draw, normals[n] / np.sqrt(error), mirrored)
+    total = 0.0
+    for i in range(size):
+        side[i] = solution[i]
+        if len(normals):
+            normals[i] = draw[i]
+        if len(variances):  # Gohberg and Semencul
+            total += forward[i] ** 2 - (backward[i - 1] ** 2 if i else 0.0)
+            variances[i] = total / error
+
+
+@kernel
+def solve_band(values: Floats, offsets: Ints, first: Ints, side: Floats, normals: Floats, variances: Floats) -> None:
+    """Cholesky's method. `values` is overwritten by the factor, with its diagonal inverted."""
+    for i in range(len(first)):
+        begin, width = offsets[i], i - first[i]
+        square = product = 0.0
+        for k in range(width):
+            j = first[i] + k
+            # Unsigned indices spare the test for negative ones, which dominates loops this short.
+            mine, theirs = np.uint64(begin), np.uint64(offsets[j + 1] - 1 - k)
+            total = values[begin + k]
+            for q in range(np.uint64(k)):
+                total -= values[mine + q] * values[theirs + q]
+            entry = values[begin + k] = total * values[offsets[j + 1] - 1]
+            square += entry * entry
+            product += entry * side[j]
+        diagonal = values[begin + width]
+        values[begin + width] = 1 / np.sqrt(max(diagonal - square, 1e-15 * diagonal))
+        side[i] = (side[i] - product) * values[begin + width]
+    _substitute_back(values, offsets, first, side)
+    _substitute_back(values, offsets, first, normals)
+    if len(variances):
+        _invert_diagonal(values, offsets, first, variances)
+
+
+@kernel
+def _substitute_back(factor: Floats, offsets: Ints, first: Ints, side: Floats) -> None:
+    for i in range(len(side) - 1, -1, -1):
+        side[i] *= factor[offsets[i + 1] - 1]
+        add_scaled(side[first[i] :], -side[i], factor[offsets[i] : offsets[i + 1] - 1])
+
+
+@kernel
+def _invert_diagonal(factor: Floats, offsets: Ints, first: Ints, diagonal: Floats) -> None:
+    """Takahashi's recursion, which needs the inverse only inside the band."""
+    size = len(first)
+    inverse = np.zeros(len(factor))
+    column, product = np.empty(size), np.empty(size)
+    last = size - 1
+    for j in range(size - 1, -1, -1):
+        while first[last] > j:
+            last -= 1
+        scale = factor[offsets[j + 1] - 1]
+        for k in range(last - j):
+            column[k], product[k] = factor[offsets[j + k + 2] - k - 2] * scale, 0.0
+        for k in range(last - j):
+            row = inverse[offsets[j + k + 2] - k - 1 : offsets[j + k + 2]]
+            product[k] = dot(row, column)
+            add_scaled(product, column[k], row[:-1])
+        for k in range(last - j):
+            inverse[offsets[j + k + 2] - k - 2] = -product[k]
+        diagonal[j] = inverse[offsets[j + 1] - 1] = scale * scale + dot(column[: last - j], product)

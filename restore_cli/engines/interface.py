@@ -1,0 +1,50 @@
+"""What an engine is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from restore_cli.arrays import Flags, Floats
+from restore_cli.engines import ENGINES
+
+
+@dataclass(frozen=True)
+class Window:
+    """A stationary stretch of every channel, and what is still known of its damaged samples.
+
+    A damaged sample is the music plus a Gaussian disturbance. `precision[c, t, k]` is the entry of
+    the disturbance's inverse covariance for frames t and t - k; zeros mean that nothing is known.
+    """
+
+    samples: Floats  # channels by frames
+    damaged: Flags
+    precision: Floats
+    channel: int  # the one to repair
+    core: slice  # the frames that the window is there for; the rest is context
+    rate: int
+    order: int
+    passes: int  # how many refits the damage is worth; each engine scales its default by it
+    iterations: int | None = None
+    burn_in: int | None = None
+    seed: tuple[int, ...] = (0,)
+
+    def generator(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+
+class Fill(NamedTuple):
+    """One value for each damaged sample of the window's channel, in order of time."""
+
+    estimate: Floats
+    spread: Floats | None = None  # the posterior standard deviation
+
+
+Engine: TypeAlias = Callable[[Window], Fill]
+
+
+def load_engine(name: str) -> Engine:
+    engine: Engine = import_module(ENGINES[name]).fill
+    return engine

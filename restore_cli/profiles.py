@@ -1,0 +1,38 @@
+"""Profiles: the options of `fix`, from YAML."""
+
+from pathlib import Path
+from typing import Any
+
+from restore_cli.errors import UsageError, shown
+from restore_cli.settings import OPTIONS, parse_option
+from restore_cli.textfiles import YamlReader, read_text
+
+MOST_PROFILE_BYTES = 2**20
+# In the wheel, and in a checkout.
+_FOLDERS = (Path(__file__).parent / "configs", Path(__file__).parent.parent / "configs")
+
+
+def built_in_profiles() -> dict[str, Path]:
+    folder = next(folder for folder in _FOLDERS if folder.is_dir())
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_profile(name: str) -> dict[str, Any]:
+    """A built-in name wins over a file of that name, so that a script means the same in every folder."""
+    path = built_in_profiles().get(name.lower(), Path(name))
+    if not path.exists():
+        raise UsageError(f"profile {shown(name)} is not a file, nor one of {', '.join(built_in_profiles())}")
+    return parse_profile(read_text(path, MOST_PROFILE_BYTES), str(path))
+
+
+def parse_profile(text: str, name: str) -> dict[str, Any]:
+    reader, options = YamlReader(text, name), {}
+    for key in () if reader.skip_blank() else reader.keys({option: option for option in OPTIONS}):
+        if not reader.skip_blank():
+            line, value = reader.line, reader.words()
+            try:
+                options[key] = parse_option(key, value)
+            except UsageError as error:
+                raise reader.fault(error, line) from None
+    reader.finish()
+    return options

@@ -1,0 +1,140 @@
+"""The record beside each output: what went in, what was done, what came out."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from restore_cli.errors import RestoreError
+
+FORMAT_VERSION = 1
+MOST_RECORD_BYTES = 2**20
+PIPE = "-"
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+RelativePath = Annotated[str, Meta(pattern="^[^\0]+$")]
+
+
+class Fingerprint(Struct, frozen=True):
+    path: RelativePath  # from the record's folder, with forward slashes
+    size: int
+    mtime_ns: int
+    sha256: str
+
+    def location(self, record_path: Path) -> Path:
+        return Path(os.path.normpath(record_path.parent.resolve() / self.path))
+
+    def looks_like(self, path: Path) -> bool:
+        """True if the file still has this size and time, which takes no reading."""
+        try:
+            status = path.stat()
+        except OSError:
+            return False
+        return (status.st_size, status.st_mtime_ns) == (self.size, self.mtime_ns)
+
+    def matches(self, path: Path) -> bool:
+        return path.is_file() and path.stat().st_size == self.size and sha256_of(path) == self.sha256
+
+
+class Audio(Struct):
+    rate: Annotated[int, Meta(ge=1, le=2**31)]
+    channels: Count
+    frames: Count
+
+
+class LeftAlone(Struct):
+    start: Count
+    end: Count
+    channel: Count  # from 1
+    reason: str
+
+
+class Totals(Struct):
+    repairs: dict[str, Count] = {}  # by kind; each channel's span counts
+    synthesised: Count = 0
+    unrepaired: Count = 0
+    changed_samples: Count = 0
+    removed_dbfs: float | None = None  # the RMS level of input minus output
+    hiss_dbfs: float | None = None
+    hum_hz: float | None = None
+    gain_db: float = 0.0
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    format: int
+    tool: str
+    state: Literal["done", "pending", "failed"]
+    settings: dict[str, Any]
+    input: Fingerprint
+    lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, sidecar or embedded
+    output: Fingerprint | None = None
+    removed: Fingerprint | None = None
+    table: Fingerprint | None = None
+    audio: Audio | None = None
+    totals: Totals | None = None
+    left_alone: list[LeftAlone] = []  # the first hundred; the table has them all
+    notes: list[str] = []
+    error: str | None = None
+    replaces: "Record | None" = None  # while pending: the record of the output that may still be there
+
+    def as_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
+
+    def encode(self) -> bytes:
+        return json.dumps(self.as_json(), indent=1).encode() + b"\n"
+
+
+def record_path(output: Path) -> Path:
+    return output.with_name(output.name + ".json")
+
+
+def table_path(record: Path) -> Path:
+    return record.with_name(record.name.removesuffix(".json") + ".repairs.csv.gz")
+
+
+def relative(path: Path, record: Path) -> str:
+    """Folders are resolved, and the name is not: a link to a recording stands for itself."""
+    target = path.parent.resolve() / path.name
+    try:
+        return Path(os.path.relpath(target, record.parent.resolve())).as_posix()
+    except ValueError:  # another drive
+        return target.as_posix()
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(path: Path, record: Path) -> Fingerprint:
+    status = path.stat()
+    return Fingerprint(relative(path, record), status.st_size, status.st_mtime_ns, sha256_of(path))
+
+
+def parse_record(data: bytes, name: str) -> Record:
+    try:
+        fields = json.loads(data)
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise RestoreError(f"{name} has format {version}, from a newer restore; upgrade to read it")
+        record = msgspec.convert(fields, Record)
+        if record.state != "failed" and not (record.output and record.audio and record.totals):
+            raise ValueError("it lacks its output, audio or totals")
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise RestoreError(f"{name} is not a record of restore's ({error})") from None
+    return record
+
+
+def read_record(path: Path) -> Record | None:
+    """None if there is no such file."""
+    try:
+        with path.open("rb") as file:
+            return parse_record(file.read(MOST_RECORD_BYTES), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise RestoreError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,95 @@
+"""The table of repairs: one row for each span, streamed to gzipped CSV."""
+
+import csv
+import gzip
+import zlib
+from collections.abc import Iterator
+from enum import IntEnum
+from math import isnan
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restore_cli.arrays import Floats
+from restore_cli.damage.spans import Kind, Spans
+from restore_cli.errors import RestoreError
+
+HEADER = "start,length,channel,kind,outcome,confidence,change_db,band_db"
+BAND_POINTS = 7
+QUIETEST_DB = -200
+Levels = NDArray[np.int16]
+
+
+class Outcome(IntEnum):
+    REPAIRED = 0
+    SYNTHESISED = 1  # plausible audio, not an estimate of what was there
+    KEPT = 2
+    TOO_LONG = 3
+    NO_FILL = 4
+
+    @property
+    def word(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+UNREPAIRED = (Outcome.TOO_LONG, Outcome.NO_FILL)
+
+
+class Repairs(NamedTuple):
+    spans: Spans
+    outcomes: NDArray[np.uint8]
+    change_db: Levels  # the largest change to a sample, against full scale
+    band_db: Levels  # half the width of the 95% band at even steps through the span; may have no columns
+
+
+class Row(NamedTuple):
+    start: int
+    end: int
+    channel: int  # from 0
+    kind: str
+    outcome: str
+    confidence: float | None
+    change_db: int
+    band_db: tuple[int, ...]
+
+
+def levels_db(amplitudes: Floats) -> Levels:
+    return np.asarray(np.rint(20 * np.log10(np.maximum(amplitudes, 10 ** (QUIETEST_DB / 20)))), np.int16)
+
+
+def compressed_header() -> bytes:
+    return gzip.compress(f"{HEADER}\n".encode(), mtime=0)
+
+
+def compressed_rows(repairs: Repairs) -> bytes:
+    """One gzip member; a file of several reads as one."""
+    kinds, outcomes = [kind.word for kind in Kind], [outcome.word for outcome in Outcome]
+    rows = [
+        f"{start},{end - start},{channel + 1},{kinds[kind]},{outcomes[outcome]},"
+        f"{'' if isnan(confidence) else round(confidence, 2)},{change},{' '.join(map(str, band)) if band else ''}\n"
+        for (start, end, channel, kind, confidence), outcome, change, band in zip(*(each.tolist() for each in repairs))
+    ]
+    return gzip.compress("".join(rows).encode(), 1, mtime=0)
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    try:
+        with gzip.open(path, "rt", newline="") as file:
+            rows = csv.reader(file)
+            next(rows, None)
+            for start, length, channel, kind, outcome, confidence, change_db, band_db in rows:
+                certainty, band = float(confidence) if confidence else None, tuple(map(int, band_db.split()))
+                yield Row(
+                    int(start),
+                    int(start) + int(length),
+                    int(channel) - 1,
+                    kind,
+                    outcome,
+                    certainty,
+                    int(change_db),
+                    band,
+                )
+    except (OSError, EOFError, ValueError, csv.Error, zlib.error) as error:
+        raise RestoreError(f"{path} cannot be read ({error}); run restore fix again with --force") from None

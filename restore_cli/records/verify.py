@@ -1,0 +1,36 @@
+"""Checking files against their record."""
+
+from pathlib import Path
+
+from restore_cli.errors import RestoreError
+from restore_cli.records.record import PIPE, Fingerprint, read_record
+
+
+def problems(path: Path, with_inputs: bool) -> list[str]:
+    """What no longer matches the record at `path`. Every byte is read; times are not trusted."""
+    try:
+        record = read_record(path)
+    except RestoreError as error:
+        return [str(error)]
+    if record is None:
+        return ["it has no record"]
+    if record.state == "failed":
+        return [f"it was not restored: {record.error}"]
+    if record.state == "pending":
+        return ["its run was cut short; run restore fix again"]
+    files = {"output": record.output, "table of repairs": record.table}
+    if record.removed and record.removed.location(path).exists():  # a by-product, which may be thrown away
+        files["removed audio"] = record.removed
+    if with_inputs:
+        files |= {"input": record.input} | {f"list ({role})": known for role, known in record.lists.items()}
+    return [f"the {what} {fault}" for what, known in files.items() if known and (fault := mismatch(known, path))]
+
+
+def mismatch(known: Fingerprint, record: Path) -> str | None:
+    place = known.location(record)
+    try:
+        if known.path == PIPE or known.matches(place):
+            return None
+    except OSError as error:
+        return f"{known.path} cannot be read: {error.strerror}"
+    return f"{known.path} was altered" if place.exists() else f"{known.path} is missing"

@@ -1,0 +1,141 @@
+"""Reading the small text files that users write: gap lists, marker files and profiles."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+import yaml
+
+from restore_cli.errors import UsageError, shown
+
+MOST_TEXT_BYTES = 512 * 2**20
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def open_text(path: Path) -> TextIO:
+    """Open UTF-8 or UTF-16. Other encodings spoil only labels and comments."""
+    file = path.open("rb")
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
+
+
+def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
+    try:
+        if path.stat().st_size > most_bytes:
+            raise UsageError(f"{path} is over the limit of {most_bytes // 2**20} MiB; is it the right file?")
+        with open_text(path) as file:
+            text = file.read(most_bytes)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    if "\0" in text:
+        raise UsageError(f"{path} is not a text file; save it as YAML, CSV or plain text")
+    return text
+
+
+class YamlReader:
+    """Walks YAML event by event.
+
+    Loading it whole would be ten times slower, read 010 as 8 and 1:30 as 90, drop repeated keys and
+    lose line numbers. Callers ask for the shape that they expect, so nesting cannot run away.
+    """
+
+    def __init__(self, text: str, name: str) -> None:
+        self.name = name
+        # Tabs, no-break spaces and curly quotes come from editors; no value here depends on them.
+        text = text.expandtabs(2).translate({0xA0: " ", 0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
+        self._events = yaml.parse(text, _Loader)
+        self._advance()
+        self._skip(yaml.StreamStartEvent, yaml.DocumentStartEvent)
+
+    @property
+    def line(self) -> int:
+        return self._event.start_mark.line + 1 if self._event.start_mark else 1
+
+    @property
+    def at_mapping(self) -> bool:
+        return type(self._event) is yaml.MappingStartEvent
+
+    @property
+    def at_sequence(self) -> bool:
+        return type(self._event) is yaml.SequenceStartEvent
+
+    def fault(self, message: object, line: int | None = None) -> UsageError:
+        return UsageError(f"{self.name}, line {line or self.line}: {message}")
+
+    def skip_blank(self) -> bool:
+        """Pass over a value that was left empty, if one comes next."""
+        event = self._event
+        if type(event) is yaml.ScalarEvent and event.value in ("", "~", "null"):
+            self._advance()
+            return True
+        return type(event) is yaml.StreamEndEvent
+
+    def keys(self, known: dict[str, str]) -> Iterator[str]:
+        """A mapping's keys, by their names in `known`. The caller reads each value."""
+        if not self.at_mapping:
+            raise self.fault(f"expected keys with values, such as '{next(iter(known))}: ...'")
+        self._advance()
+        seen = set()
+        while type(self._event) is not yaml.MappingEndEvent:
+            line, text = self.line, self.scalar()
+            key = known.get(text) or known.get(re.sub(r"[\s-]+", "_", text.strip(" -").lower()))
+            if key is None:
+                raise self.fault(_unknown_key(text, known), line)
+            if key in seen:
+                raise self.fault(f"{shown(text)} is given twice; remove one, or start a new entry with '- '", line)
+            seen.add(key)
+            yield key
+        self._advance()
+
+    def items(self) -> Iterator[int]:
+        """The line of each item in a sequence. The caller reads each item."""
+        if not self.at_sequence:
+            raise self.fault("expected a list, with each entry after '- '")
+        self._advance()
+        while type(self._event) is not yaml.SequenceEndEvent:
+            yield self.line
+        self._advance()
+
+    def scalar(self) -> str:
+        event = self._event
+        if type(event) is not yaml.ScalarEvent:
+            raise self.fault("expected a single value here")
+        self._advance()
+        return "" if event.value in ("~", "null") else str(event.value)
+
+    def words(self) -> str:
+        """A value, or a list of values joined by spaces."""
+        return " ".join(self.scalar() for _ in self.items()) if self.at_sequence else self.scalar()
+
+    def finish(self) -> None:
+        while type(self._event) is not yaml.StreamEndEvent:
+            self._skip(yaml.DocumentEndEvent, yaml.DocumentStartEvent)
+            if not self.skip_blank():
+                raise self.fault("a second document starts here; remove the '---' and join the two")
+
+    def _skip(self, *kinds: type) -> None:
+        while type(self._event) in kinds:
+            self._advance()
+
+    def _advance(self) -> None:
+        try:
+            self._event: yaml.Event = next(self._events)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            hint = "check the indentation and brackets, and put a space after each colon"
+            raise self.fault(f"not valid YAML: {error.problem}; {hint}", line) from None
+        except yaml.YAMLError as error:
+            raise UsageError(f"{self.name} is not valid YAML: {str(error).splitlines()[0]}") from None
+        if type(self._event) is yaml.AliasEvent:
+            raise self.fault("YAML aliases are not supported; write the value out")
+
+
+def _unknown_key(text: str, known: dict[str, str]) -> str:
+    names = ", ".join(dict.fromkeys(name.replace("_", "-") for name in known.values()))
+    if text[:1].isdigit():
+        return f"stray value {shown(text)}; between braces a comma separates values, so write decimals with a point"
+    if ":" in text:
+        return f"{shown(text)} needs a space after its colon"
+    return f"unknown key {shown(text)}; the keys here are {names}"

@@ -1,0 +1,126 @@
+"""Where windows lie: on the damage, reaching as far as the signal stays stationary.
+
+Damage is grouped into cores by a fixed grid, so that editing one entry of a list moves no distant window.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.arrays import Flags, Ints, runs
+from restore_cli.times import frames_in
+from restore_cli.windows.changes import FRAME_MS
+
+LONGEST_GAP_MS = 100
+CELL_MS = 140
+HIGHEST_ORDER = 4096
+SAMPLES_PER_TAP = 5  # of intact context; fewer, and the fit follows noise
+# A change cannot be placed more finely than this, so one this near to a gap may be inside it.
+GUARD_MS = 1.3 * FRAME_MS
+
+
+class Scale(NamedTuple):
+    order_ms: float
+    reach_ms: float
+    passes: int
+
+
+CLICK_SCALES = (Scale(1.5, 12, 1),)
+CROWDED_SCALES = (Scale(10, 23, 1),)
+SHORT_GAP_SCALES = (Scale(23, 70, 2),)
+LONG_GAP_SCALES = (*SHORT_GAP_SCALES, Scale(46, 186, 2))  # their mean is 0.4 dB better than either
+CROWDED_RUNS = 4  # in one core, none longer than SHORT_GAP_MS
+SHORT_GAP_MS = 3
+LONGEST_REACH_MS = max(scale.reach_ms for scale in LONG_GAP_SCALES)
+
+
+class Placement(NamedTuple):
+    """A window on one channel. Frames are counted as in the arrays given to `place_windows`."""
+
+    start: int
+    core_start: int
+    core_stop: int
+    stop: int
+    order: int
+    passes: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The user's wishes, in frames; None leaves the choice to the planner."""
+
+    rate: int
+    order: int | None = None
+    length: int | None = None
+
+    @property
+    def cell(self) -> int:
+        return max(1, self.length // 2) if self.length else frames_in(CELL_MS, self.rate)
+
+    @property
+    def reach(self) -> int:
+        """The farthest that a window extends from its core."""
+        return max(frames_in(LONGEST_REACH_MS, self.rate), 3 * (self.order or 0), self.length or 0)
+
+
+def place_windows(
+    wanted: Flags, missing: Flags, changes: Ints, walls: Flags, origin: int, layout: Layout
+) -> Iterator[Placement]:
+    """Windows for the `wanted` samples of one channel whose first frame is `origin` in the file.
+
+    No window enters `walls`, where damage will stay unrepaired, or goes far past one of `changes`.
+    """
+    (starts, ends), guard = runs(wanted), frames_in(GUARD_MS, layout.rate)
+    changes = changes[:0] if layout.length else _clear_of_long_gaps(changes, missing, guard)
+    wall_starts, wall_ends = runs(walls)
+    room = np.searchsorted(wall_starts, starts, "right")
+    segment = np.searchsorted(changes, starts, "right")
+    groups = np.flatnonzero(np.diff((origin + starts) // layout.cell + room + segment, prepend=-1))
+    room_starts, room_stops = np.append(0, wall_ends), np.append(wall_starts, len(missing))
+    segment_starts, segment_stops = np.append(0, changes), np.append(changes, len(missing))
+    for first, last in zip(groups.tolist(), [*groups[1:].tolist(), len(starts)]):
+        core_start, core_stop = int(starts[first]), int(ends[last - 1])
+        earliest = max(room_starts[room[first]], min(segment_starts[segment[first]], core_start - guard))
+        closing = np.searchsorted(changes, core_stop)
+        latest = min(room_stops[room[first]], max(segment_stops[closing], core_stop + guard))
+        for scale in _scales(missing[core_start:core_stop], layout):
+            order = layout.order or min(frames_in(scale.order_ms, layout.rate), HIGHEST_ORDER)
+            reach = max(frames_in(scale.reach_ms, layout.rate), 3 * (layout.order or 0))
+            start, stop = core_start - reach, core_stop + reach
+            if layout.length:
+                start = core_start - max(0, layout.length - core_stop + core_start) // 2
+                start = max(earliest, min(start, latest - layout.length))
+                stop = max(start + layout.length, core_stop)
+            start, stop = int(max(start, earliest)), int(min(stop, latest))
+            intact = stop - start - int(np.count_nonzero(missing[start:stop]))
+            order = min(order, max(intact // (3 if layout.order else SAMPLES_PER_TAP), min(1, intact - 1)))
+            yield from _with_lead(starts[first:last], ends[first:last], start, stop, order, scale.passes)
+
+
+def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
+    """A change at a gap is best filled from both sides, so it ends no window."""
+    near = [np.count_nonzero(missing[max(0, change - guard) : change + guard]) for change in changes]
+    return changes[np.array(near) < guard // 4]
+
+
+def _scales(missing: Flags, layout: Layout) -> tuple[Scale, ...]:
+    starts, ends = runs(missing)
+    if not len(starts):
+        return CLICK_SCALES
+    if (ends - starts).max() <= frames_in(SHORT_GAP_MS, layout.rate):
+        return CROWDED_SCALES if len(starts) >= CROWDED_RUNS else SHORT_GAP_SCALES
+    return SHORT_GAP_SCALES if layout.order or layout.length else LONG_GAP_SCALES
+
+
+def _with_lead(starts: Ints, ends: Ints, start: int, stop: int, order: int, passes: int) -> Iterator[Placement]:
+    """A model needs `order` frames on one side of its core. Halve a core that leaves it neither."""
+    core_start, core_stop = int(starts[0]), int(ends[-1])
+    lead = max(core_start - start, stop - core_stop)
+    if lead < order and len(starts) > 1:
+        middle = int(np.clip(np.searchsorted(starts, (core_start + core_stop) // 2), 1, len(starts) - 1))
+        for half in (slice(middle), slice(middle, None)):
+            yield from _with_lead(starts[half], ends[half], start, stop, order, passes)
+    elif min(order, lead) > 0:
+        yield Placement(start, core_start, core_stop, stop, min(order, lead), passes)
