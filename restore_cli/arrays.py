@@ -13,7 +13,9 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 def runs(flags: Flags) -> tuple[Ints, Ints]:
     """Starts and exclusive ends of the stretches where `flags` is true."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    edges = (padded[1:] != padded[:-1]).nonzero()[0]
     return edges[::2], edges[1::2]
 
 

@@ -1,10 +1,12 @@
-"""Sample formats: bytes to floats and back. libsndfile packs; rounding is ours, because it floors."""
+"""Sample formats: bytes to floats and back. libsndfile floors where it should round, so this is numpy."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from io import BytesIO
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
 from restore_cli.arrays import Floats
 from restore_cli.errors import RestoreError
@@ -20,6 +22,7 @@ WIDTH_BYTES = {
     "FLOAT": 4,
     "DOUBLE": 8,
 }
+_BYTE_SUBTYPES = [subtype for subtype, width in WIDTH_BYTES.items() if width == 1]
 LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
 MOST_CHANNELS = 256
 
@@ -61,36 +64,69 @@ class SampleFormat:
     @property
     def step(self) -> float:
         """The distance between neighbouring values of an integer format."""
-        return 2.0 ** (1 - (16 if self.is_companded else self.bits))
+        return 2.0 ** (1 - self.bits)
 
     def as_float(self) -> "SampleFormat":
         """The narrowest float format that holds every value of this one."""
         return replace(self, subtype="DOUBLE" if self.subtype in ("PCM_32", "DOUBLE") else "FLOAT", valid_bits=None)
 
-    def decode(self, raw: bytes, channels: int | None = None) -> Floats:
+    def decode(self, raw: bytes) -> Floats:
         """Frames by channels, as they are stored."""
-        layout = self.rate, channels or self.channels, self.subtype, self.endian, "RAW"
-        with soundfile.SoundFile(BytesIO(raw), "r", *layout) as file:
-            samples: Floats = file.read(always_2d=True)
-        return samples
+        if self.subtype in _BYTE_SUBTYPES:
+            samples = _byte_values(self.subtype).take(np.frombuffer(raw, np.uint8))
+        elif self.subtype == "PCM_24":  # each is read as four bytes, of which the lowest is its neighbour's
+            padded = b"\0" + raw if self.endian == "LITTLE" else raw + b"\0"
+            samples = (np.ndarray(len(raw) // 3, self._dtype, padded, strides=(3,)) >> 8) * 2.0**-23
+        else:
+            with np.errstate(invalid="ignore"):  # signalling NaNs
+                samples = np.frombuffer(raw, self._dtype).astype(np.float64)
+            if not self.is_float:
+                samples *= 2.0 ** (1 - 8 * self.width)
+        return samples.reshape(-1, self.channels)
 
     def quantise(self, values: Floats) -> Floats:
         """The nearest values that the format has."""
         if self.is_float:
             return values.astype(np.float32).astype(np.float64) if self.subtype == "FLOAT" else values
+        if self.is_companded:
+            return _byte_values(self.subtype)[_nearest_bytes(values, self.subtype)]
         steps = values / self.step
         np.rint(steps, out=steps).clip(-1 / self.step, 1 / self.step - 1, out=steps)
         steps *= self.step
-        return self.decode(self.encode(steps), 1).reshape(steps.shape) if self.is_companded else steps
+        return steps
 
     def encode(self, quantised: Floats) -> bytes:
         """Pack in the order given."""
-        stored: np.ndarray = quantised.ravel()
-        if not self.is_float:  # as integers, whose scale is not in doubt
-            stored = (stored * 2**15).astype(np.int16) if self.width <= 2 else (stored * 2**31).astype(np.int32)
-        packed = BytesIO()
-        soundfile.write(packed, stored, self.rate, self.subtype, self.endian, "RAW")
-        return packed.getvalue()
+        if self.subtype in _BYTE_SUBTYPES:
+            return _nearest_bytes(quantised, self.subtype).tobytes()
+        if self.is_float:
+            return quantised.astype(self._dtype).tobytes()
+        stored = (quantised.ravel() * 2.0 ** (8 * self._dtype.itemsize - 1)).astype(self._dtype)
+        if self.subtype == "PCM_24":
+            return np.ndarray(
+                len(stored), "V3", stored, offset=int(self.endian == "LITTLE" and len(stored) > 0), strides=(4,)
+            ).tobytes()
+        return stored.tobytes()
+
+    @property
+    def _dtype(self) -> np.dtype:
+        return np.dtype(
+            f"{'<' if self.endian == 'LITTLE' else '>'}{'f' if self.is_float else 'i'}{self.width + self.width % 2}"
+        )
+
+
+@cache
+def _byte_values(subtype: str) -> Floats:
+    """What each byte stands for, as libsndfile reads it."""
+    every_byte = BytesIO(bytes(range(256)))
+    values: Floats = soundfile.read(every_byte, samplerate=8000, channels=1, format="RAW", subtype=subtype)[0]
+    return values
+
+
+def _nearest_bytes(samples: Floats, subtype: str) -> NDArray[np.uint8]:
+    order = np.argsort(_byte_values(subtype), kind="stable")
+    levels = _byte_values(subtype)[order]
+    return order.astype(np.uint8)[np.searchsorted((levels[1:] + levels[:-1]) / 2, samples, "right")]
 
 
 def pcm_subtype(width: int, byte_subtype: str) -> str | None:

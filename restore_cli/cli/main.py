@@ -1,5 +1,6 @@
 """The `restore` command: its subcommands, and how it ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -35,6 +36,7 @@ def _interrupt(number: int, _: object) -> NoReturn:
 def main() -> NoReturn:
     # Our own threads fill the cores, and BLAS rounds differently with each thread count.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    gc.set_threshold(200_000)  # loading numba makes many lasting objects, and scanning them is wasted
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     status = 0

@@ -14,7 +14,7 @@ from restore_cli.times import frames_in
 from restore_cli.windows.changes import FRAME_MS
 
 LONGEST_GAP_MS = 100
-CELL_MS = 140
+CELL_MS = 200
 HIGHEST_ORDER = 4096
 SAMPLES_PER_TAP = 5  # of intact context; fewer, and the fit follows noise
 # A change cannot be placed more finely than this, so one this near to a gap may be inside it.
@@ -28,7 +28,7 @@ class Scale(NamedTuple):
 
 
 CLICK_SCALES = (Scale(1.5, 12, 1),)
-CROWDED_SCALES = (Scale(10, 23, 1),)
+CROWDED_SCALES = (Scale(10, 17, 1),)
 SHORT_GAP_SCALES = (Scale(23, 70, 2),)
 LONG_GAP_SCALES = (*SHORT_GAP_SCALES, Scale(46, 186, 2))  # their mean is 0.4 dB better than either
 CROWDED_RUNS = 4  # in one core, none longer than SHORT_GAP_MS
@@ -83,7 +83,7 @@ def place_windows(
     for first, last in zip(groups.tolist(), [*groups[1:].tolist(), len(starts)]):
         core_start, core_stop = int(starts[first]), int(ends[last - 1])
         earliest = max(room_starts[room[first]], min(segment_starts[segment[first]], core_start - guard))
-        closing = np.searchsorted(changes, core_stop)
+        closing = changes.searchsorted(core_stop)
         latest = min(room_stops[room[first]], max(segment_stops[closing], core_stop + guard))
         for scale in _scales(missing[core_start:core_stop], layout):
             order = layout.order or min(frames_in(scale.order_ms, layout.rate), HIGHEST_ORDER)

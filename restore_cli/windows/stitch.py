@@ -29,7 +29,7 @@ def overlap_add(
     weights, estimates, variances = np.zeros((3, len(where)))
     has_spread = False
     for placement in placements:
-        first, last = np.searchsorted(where, (placement.start, placement.stop))
+        first, last = where.searchsorted((placement.start, placement.stop))
         weight = taper(where[first:last], placement)
         fill = _plausible_fill(engine, cut(placement), weight > 0)
         if fill is None:
@@ -53,8 +53,10 @@ def taper(where: Ints, placement: Placement) -> Floats:
 
 def _plausible_fill(engine: Engine, window: Window, used: Flags) -> Fill | None:
     """The engine's fill, at a lower order if need be."""
-    known = ~window.damaged[window.channel] | (window.precision[window.channel, :, 0] > 0)
-    limit = LOUDEST_FILL * np.abs(window.samples[window.channel] * known).max() + 1e-12
+    damaged = window.damaged[window.channel].nonzero()[0]
+    known = np.abs(window.samples[window.channel])
+    known[damaged[window.precision[window.channel, damaged, 0] == 0]] = 0
+    limit = LOUDEST_FILL * known.max() + 1e-12
     while window.order:
         fill = engine(window)
         if np.isfinite(fill.estimate).all() and np.abs(fill.estimate[used]).max() <= limit:

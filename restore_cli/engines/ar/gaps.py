@@ -14,6 +14,7 @@ from restore_cli.engines.ar.solvers import solve_band, solve_toeplitz
 from restore_cli.engines.vectors import add_scaled, dot
 from restore_cli.jit import kernel
 
+SHORTEST_TOEPLITZ = 32  # below this, the band solver is as quick
 NO_DRAW = np.empty(0)
 KNOWN_MODEL = np.empty((0, 0))
 
@@ -43,7 +44,7 @@ def conditional(
     `observed` is the signal plus a disturbance whose inverse covariance has the bands `precision`.
     A missing sample has zeros there.
     """
-    sigma = np.sqrt(excitation_variance)
+    sigma = excitation_variance**0.5
     deviation, variance = normals.copy(), np.empty(len(where) if with_variance else 0)
     mean = _solve(x, where, taps, generators * sigma, observed, precision, excitation_variance, deviation, variance)
     return Conditional(mean, sigma * deviation, excitation_variance * variance)
@@ -62,9 +63,7 @@ def _solve(
     variances: Floats,
 ) -> Floats:
     order, count = len(taps) - 1, len(where)
-    inner = count
-    while inner and where[inner - 1] >= len(x) - order:
-        inner -= 1
+    inner = _count_below(where, len(x) - order)
     lags, corner, corner_pull = _diagonals(x, where[inner:], taps, generators)
     both_ways = np.empty(2 * order + 1)
     for k in range(order + 1):
@@ -83,14 +82,14 @@ def _solve(
                 step[i - band] += weight * (observed[i] - x[where[i]])
 
     start = 0
-    while start < count:  # samples more than p apart are independent
-        end, toeplitz = start + 1, precision[start, 0] == 0
-        while end < count and where[end] - where[end - 1] <= order:
-            toeplitz = toeplitz and where[end] == where[end - 1] + 1 and precision[end, 0] == 0
-            end += 1
-        if toeplitz and end <= inner:
+    while start < count:
+        end = _lone_gap_end(where, precision, start, inner, order)
+        if end > start:
             solve_toeplitz(lags, step[start:end], normals[start:end], variances[start:end])
         else:
+            end += 1
+            while end < count and _lone_gap_end(where, precision, end, inner, order) == end:
+                end += 1
             first, offsets = band_shape(where[start:end], order)
             values = np.empty(offsets[-1])
             for i in range(start, end):
@@ -106,6 +105,41 @@ def _solve(
     for i in range(count):
         step[i] += x[where[i]]
     return step
+
+
+@kernel
+def _lone_gap_end(where: Ints, precision: Floats, start: int, inner: int, order: int) -> int:
+    """The end of the Toeplitz system that begins at `start`, or `start` if none does.
+
+    That is a long run of missing samples, with no other damage and no corner within p of it.
+    """
+    if start and where[start] - where[start - 1] <= order:
+        return start
+    end = start
+    while end < inner and where[end] - where[start] == end - start and precision[end, 0] == 0:
+        end += 1
+    is_alone = end == len(where) or where[end] - where[end - 1] > order
+    return end if end - start >= SHORTEST_TOEPLITZ and is_alone else start
+
+
+@kernel
+def band_cost(where: Ints, precision: Floats, frames: int, order: int) -> float:
+    """Multiplications to factorise the part of D that is not Toeplitz."""
+    first, _ = band_shape(where, order)
+    inner, cost, i = _count_below(where, frames - order), 0.0, 0
+    while i < len(where):
+        end = _lone_gap_end(where, precision, i, inner, order)
+        cost += (i - first[i]) ** 2 / 2
+        i = max(end, i + 1)
+    return cost
+
+
+@kernel
+def _count_below(where: Ints, limit: int) -> int:
+    count = len(where)
+    while count and where[count - 1] >= limit:
+        count -= 1
+    return count
 
 
 @kernel

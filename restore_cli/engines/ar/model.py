@@ -29,10 +29,10 @@ class Model(NamedTuple):
     deviation: Floats  # a draw from N(0, C) laid out as `taps`, or zeros
 
 
-def fit(x: Floats, order: int, normals: Floats | None = None, ridge: float = RIDGE) -> Model:
+def fit(x: Floats, order: int, normals: Floats | None = None) -> Model:
     """Fit `x`. Given `order` standard normals, also draw the deviation of equation 29."""
     products = lag_products(x, order)
-    loading = ridge * float(np.dot(x, x)) + 1e-30
+    loading = RIDGE * float(x @ x) + 1e-30
     while True:
         model = Model(*_schur(x, products, loading, np.empty(0) if normals is None else normals))
         if model.energy > 0 or not np.isfinite(loading):

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Ints, runs
-from restore_cli.engines.ar.gaps import KNOWN_MODEL, NO_DRAW, Conditional, band_shape, conditional
+from restore_cli.arrays import Floats, Ints
+from restore_cli.engines.ar.gaps import KNOWN_MODEL, NO_DRAW, Conditional, band_cost, conditional
 from restore_cli.engines.ar.model import Model, fit
 from restore_cli.engines.interface import Fill, Window
+from restore_cli.jit import kernel
 
 # Multiplications in one band solve: about half a second. Only long gaps that have neighbours reach it.
 BAND_BUDGET = 3e9
@@ -19,51 +20,27 @@ class Problem:
     """`x` holds the current estimate. It runs backwards in time if most context follows the core."""
 
     def __init__(self, window: Window) -> None:
-        samples, precision = window.samples[window.channel], window.precision[window.channel]
-        where = np.flatnonzero(window.damaged[window.channel])
-        observed, bands = samples[where], precision[where]
-        x = samples.copy()
-        lead, trail = window.core.start, len(x) - window.core.stop
+        where = window.damaged[window.channel].nonzero()[0]
+        samples, bands = window.samples[window.channel], window.precision[window.channel].take(where, 0)
+        lead, trail = window.core.start, len(samples) - window.core.stop
         self._backwards = trail > lead
         if self._backwards:
-            x, where, observed = x[::-1].copy(), len(x) - 1 - where[::-1], observed[::-1].copy()
-            bands = np.stack([np.roll(band[::-1], lag) for lag, band in enumerate(bands.T)], axis=1)
-        self.x, self._where, self._observed, self._bands = x, where, observed, bands
-        self.order = _affordable_order(where, window.order, bands[:, 0], len(x))
-        self._bridge_missing()
-        self._skip_unreliable_lead(max(lead, trail))
+            samples, where, bands = samples[::-1], len(samples) - 1 - where[::-1], bands[::-1].copy()
+            for lag in range(1, bands.shape[1]):  # a band is stored with the later sample of each pair
+                bands[:, lag] = np.roll(bands[:, lag], lag)
+        self._whole, self._observed, self._bands = samples.copy(), samples[where], bands
+        self.order = window.order
+        while len(where) ** 3 > BAND_BUDGET and band_cost(where, bands, len(samples), self.order) > BAND_BUDGET:
+            self.order = self.order * 3 // 4
+        self._skipped = _bridge_gaps(self._whole, where, bands, self.order, max(lead, trail))
+        self.x, self._where = self._whole[self._skipped :], where - self._skipped
         for rung in _ladder(self.order):
             self.accept(self.conditional(fit(self.x, rung)).mean)
-
-    def _bridge_missing(self) -> None:
-        """Start from straight lines, so that whatever a gap holds is never seen."""
-        missing = self._where[self._bands[:, 0] == 0]
-        known = np.ones(len(self.x), bool)
-        known[missing] = False
-        edges = np.flatnonzero(known[1:] != known[:-1])
-        if len(edges):
-            edges += ~known[edges]
-            self.x[missing] = np.interp(missing, edges, self.x[edges])
-
-    def _skip_unreliable_lead(self, core_start: int) -> None:
-        """Start after any long gap in the first p samples, where it could not be estimated."""
-        self._whole = self.x
-        missing = np.zeros(core_start, bool)
-        missing[self._where[(self._bands[:, 0] == 0) & (self._where < core_start)]] = True
-        skipped = 0
-        for start, end in zip(*runs(missing)):
-            if start >= skipped + self.order or end > core_start - self.order:
-                break
-            if start == 0 or end - start > self.order // 8:
-                skipped = end
-        if len(self.x) - skipped - len(self._where) >= 3 * self.order:
-            self.x, self._where = self.x[skipped:], self._where - skipped
-        self._skipped = len(self._whole) - len(self.x)
 
     @property
     def unknowns(self) -> int:
         """How many samples a step at the full order solves for."""
-        return len(self._where) - int(np.searchsorted(self._where, self.order))
+        return len(self._where) - int(self._where.searchsorted(self.order))
 
     def excitation_variance(self, model: Model) -> float:
         """The estimate (13), over the residuals that neither the taps nor the fill can absorb."""
@@ -80,7 +57,7 @@ class Problem:
         with_variance: bool = False,
     ) -> Conditional:
         """The gap step, for the samples that have the model's order before them."""
-        solved = slice(int(np.searchsorted(self._where, len(model.taps) - 1)), None)
+        solved = slice(self._where.searchsorted(len(model.taps) - 1), None)
         return conditional(
             self.x,
             self._where[solved],
@@ -108,15 +85,25 @@ def _ladder(order: int) -> list[int]:
     return [rung for rung in rungs if rung >= LOWEST_RUNG] or [min(order, LOWEST_RUNG)]
 
 
-def _affordable_order(where: Ints, order: int, precision: Floats, frames: int) -> int:
-    while len(where) * min(order, len(where)) ** 2 > 2 * BAND_BUDGET:
-        first, offsets = band_shape(where, order)
-        cost = 0.0
-        for cluster in np.split(np.arange(len(where)), np.flatnonzero(first == np.arange(len(where)))[1:]):
-            last = where[cluster[-1]]
-            if last - where[cluster[0]] >= len(cluster) or last >= frames - order or precision[cluster].any():
-                cost += float(np.sum(np.diff(offsets)[cluster] ** 2.0)) / 2
-        if cost <= BAND_BUDGET:
-            break
-        order = order * 3 // 4
-    return order
+@kernel
+def _bridge_gaps(x: Floats, where: Ints, precision: Floats, order: int, core_start: int) -> int:
+    """Draw straight lines across the gaps, so that whatever they hold is never seen.
+
+    Returns where to start fitting: after any long gap in the first p samples, which cannot be estimated.
+    """
+    skipped = i = 0
+    while i < len(where):
+        start = end = where[i]
+        while i < len(where) and where[i] == end and precision[i, 0] == 0:
+            i, end = i + 1, end + 1
+        if start == end:
+            i += 1
+            continue
+        before = x[start - 1] if start else x[end] if end < len(x) else 0.0
+        after = x[end] if end < len(x) else before
+        for t in range(start, end):
+            x[t] = before + (after - before) * (t + 1 - start) / (end + 1 - start)
+        spoils_lead = start < skipped + order and (start == 0 or end - start > order // 8)
+        if spoils_lead and end <= core_start - order and len(x) - end - (len(where) - i) >= 3 * order:
+            skipped = end
+    return skipped
