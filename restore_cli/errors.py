@@ -1,5 +1,10 @@
 """Faults that are the user's to mend. Each carries its message and the command's exit status."""
 
+import re
+
+# Control characters in a file name could drive the terminal, and undecodable bytes cannot be printed.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
 
 class RestoreError(Exception):
     """A file could not be repaired."""
@@ -25,6 +30,10 @@ class LockedError(RestoreError):
     """Another run is writing the same output."""
 
     exit_status = 75
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: f"\\x{ord(match[0]) % 256:02x}", text)
 
 
 def shown(value: str) -> str:

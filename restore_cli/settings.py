@@ -13,6 +13,7 @@ from restore_cli.times import Time, parse_time
 REMOVABLE = ("dropouts", "clipping", "clicks", "hum", "hiss")
 EFFORTS = ("fast", "normal", "best")
 LIST_KINDS = ("missing", "click")
+EMBEDDED = "embedded"  # in place of a gap list's name
 
 
 def choose(text: str, choices: Iterable[str]) -> str:

@@ -9,9 +9,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from restore_cli.batch.guards import check_outside_bag
-from restore_cli.batch.job import CONTAINERS, EMBEDDED, Job, Result
+from restore_cli.batch.job import CONTAINERS, Job, Result
 from restore_cli.errors import RestoreError, UsageError
 from restore_cli.records.record import PIPE, read_record, record_path
+from restore_cli.settings import EMBEDDED
 
 # The second group cannot be read. They fail by name, since passing them over would hide them.
 AUDIO_SUFFIXES = {*CONTAINERS, ".mp3", ".ogg", ".oga", ".opus", ".caf", ".au"} | {".m4a", ".aac", ".wma", ".ape", ".wv"}
@@ -132,13 +133,15 @@ def _found(request: Request, plan: Plan, template: Job) -> Iterator[tuple[Path, 
                 yield path, Path(path.name)
             continue
         prefix = Path(path.resolve().name if len(request.inputs) > 1 else "")
-        for found in walk(path, folder):
+        files = list(walk(path, folder))
+        by_products = _removed_files(files)
+        for found in files:
             if isinstance(found, OSError):
                 job = replace(template, input=Path(found.filename))
                 plan.refused.append(
                     Result(job, "failed", f"the folder cannot be read: {found.strerror}", error_status=1)
                 )
-            elif _is_wanted(found, below := found.relative_to(path), request):
+            elif found not in by_products and _is_wanted(found, below := found.relative_to(path), request):
                 yield found, prefix / below
     for path in map(Path, request.listed or ()):
         whole = Path(os.path.abspath(path))  # noqa: PTH100 (resolve() would follow links out of the tree)
@@ -190,6 +193,17 @@ def _is_wanted(path: Path, below: Path, request: Request) -> bool:
     if path.name.startswith(".") or path.suffix.lower() not in AUDIO_SUFFIXES or _is_own_output(path):
         return False
     return (not request.include or matches(request.include)) and not (request.exclude and matches(request.exclude))
+
+
+def _removed_files(files: list[Path | OSError]) -> set[Path]:
+    """What --removed wrote has no record of its own, but its output's record names it."""
+    removed = set()
+    for path in files:
+        if isinstance(path, Path) and path.suffix == ".json" and Path(path.stem).suffix.lower() in CONTAINERS:
+            with suppress(RestoreError):
+                if (record := read_record(path)) and record.removed:
+                    removed.add(Path(os.path.normpath(path.parent / record.removed.path)))
+    return removed
 
 
 def _is_own_output(path: Path) -> bool:

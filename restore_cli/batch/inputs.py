@@ -14,7 +14,6 @@ from typing import IO, NamedTuple
 from restore_cli.audio.chunks import Chunked
 from restore_cli.audio.recording import Recording, open_recording
 from restore_cli.audio.wave import regions
-from restore_cli.batch.job import EMBEDDED
 from restore_cli.damage.entries import KIND_WORDS
 from restore_cli.damage.lists import read_gap_list
 from restore_cli.damage.markers import regions_list
@@ -23,6 +22,7 @@ from restore_cli.errors import RestoreError, UsageError
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.source import shape_of
 from restore_cli.records.record import PIPE, Fingerprint, relative
+from restore_cli.settings import EMBEDDED
 
 
 class Input(NamedTuple):
@@ -65,7 +65,18 @@ def open_input(path: Path | None) -> Iterator[Input]:
         yield Input(stack.enter_context(open_recording(file, piped)), piped, path, status)
 
 
-def listed_damage(recording: Recording, lists: dict[str, Path], default_kind: str) -> DamageMap:
+@contextmanager
+def open_named_input(path: Path | None) -> Iterator[Recording]:
+    """For commands that have no summary to say which file an error is about."""
+    with ExitStack() as stack:
+        try:
+            recording = stack.enter_context(open_input(path)).recording
+        except RestoreError as error:
+            raise type(error)(f"{path or 'standard input'}: {error}") from None
+        yield recording
+
+
+def listed_damage(recording: Recording, lists: dict[str, Path], default_kind: str, name: str) -> DamageMap:
     damage, shape, kind = DamageMap(), shape_of(recording), KIND_WORDS[default_kind]
     for role, path in lists.items():
         if role == "mask":
@@ -73,7 +84,7 @@ def listed_damage(recording: Recording, lists: dict[str, Path], default_kind: st
         elif role != EMBEDDED:
             damage.add(read_gap_list(path).spans(shape, kind))
         elif isinstance(recording.container, Chunked) and recording.container.kind != "aiff":
-            damage.add(regions_list(regions(recording.container), str(path)).spans(shape, kind))
+            damage.add(regions_list(regions(recording.container), name).spans(shape, kind))
         else:
             raise UsageError("--gaps embedded reads a WAV's regions, and this is no WAV; export its markers to a file")
     return damage

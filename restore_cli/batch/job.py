@@ -14,7 +14,6 @@ CONTAINERS = {
     ".w64": "w64",
     ".flac": "flac",
 }
-EMBEDDED = "embedded"
 
 
 @dataclass(frozen=True)

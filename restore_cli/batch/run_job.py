@@ -14,7 +14,7 @@ from restore_cli.audio.metadata import kind_of
 from restore_cli.audio.output import stored_format
 from restore_cli.batch.guards import check_destinations, claim_outputs, current_record
 from restore_cli.batch.inputs import Input, listed_damage, open_input
-from restore_cli.batch.job import CONTAINERS, EMBEDDED, Job, Result
+from restore_cli.batch.job import CONTAINERS, Job, Result
 from restore_cli.batch.staging import HashingWriter, Staged, Staging
 from restore_cli.errors import ChangedError, LockedError, RestoreError, TruncatedError, UsageError
 from restore_cli.pipeline.context import Context
@@ -34,6 +34,7 @@ from restore_cli.records.record import (
     table_path,
 )
 from restore_cli.records.repairs import compressed_header, compressed_rows
+from restore_cli.settings import EMBEDDED
 from restore_cli.version import __version__
 
 SETTLED_AFTER_SECONDS = 60
@@ -112,7 +113,7 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
     stored_format(recording, kind)
     # Lists are fingerprinted before they are read, so that an edit in between shows as a change.
     lists = {role: _list_fingerprint(path, anchor) for role, path in job.lists.items() if role != EMBEDDED}
-    context = Context(listed_damage(recording, job.lists, job.settings.kind), job.settings, workers)
+    context = Context(listed_damage(recording, job.lists, job.settings.kind, job.name), job.settings, workers)
     source = given.fingerprint(anchor)
     record = _new_record(job, source, lists | ({EMBEDDED: source} if EMBEDDED in job.lists else {}))
     owner = claim_outputs(job, source, record.lists)

@@ -1,24 +1,18 @@
 """Messages and the progress bar, both on stderr."""
 
 import logging
-import re
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from restore_cli.errors import printable
+
 if TYPE_CHECKING:
     from tqdm import tqdm
 
     from restore_cli.batch.job import Job
-
-# Control characters in a file name could drive the terminal, and undecodable bytes cannot be printed.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: f"\\x{ord(match[0]) % 256:02x}", text)
 
 
 def say(text: str) -> None:

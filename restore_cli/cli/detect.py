@@ -32,7 +32,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     Giving the unedited YAML to `restore fix --gaps` gives the same audio as letting `fix` find it.
     """
     from restore_cli.batch.guards import check_destination
-    from restore_cli.batch.inputs import open_input
+    from restore_cli.batch.inputs import open_named_input
     from restore_cli.batch.staging import Staging
     from restore_cli.damage.markers import audacity_lines
     from restore_cli.damage.yaml_list import yaml_lines
@@ -62,10 +62,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
         else yaml_lines
     )
     with Staging() as staging, closing(Bar(quiet)) as bar:
-        try:
-            recording = staging.enter_context(open_input(path)).recording
-        except RestoreError as error:
-            raise type(error)(f"{source}: {error}") from None
+        recording = staging.enter_context(open_named_input(path))
         context = Context(DamageMap(), settings, Workers(jobs, bar.show))
         survey(recording, context, settings.removals(False))
         tables = context.damage.tables(blocks(recording, block_frames(recording)))

@@ -15,6 +15,8 @@ from restore_cli.cli.options import (
     force_option,
     jobs_option,
     json_option,
+    list_options,
+    lists_from,
     quiet_option,
     settings_from,
     settings_options,
@@ -25,12 +27,7 @@ from restore_cli.errors import UsageError
 @click.command(short_help="Repair files, folders or a pipe.")
 @click.argument("inputs", nargs=-1, type=NAME)
 @click.option("--output", "-o", type=NAME, help="A file, a folder, or - for stdout. Default: NAME.restored.EXT.")
-@click.option(
-    "--gaps", type=FILE, multiple=True, help="A YAML gap list, a marker file, or 'embedded' for a WAV's own regions."
-)
-@click.option(
-    "--mask", type=FILE, multiple=True, help="One value a frame, non-zero where damaged: .npy, text or audio."
-)
+@list_options
 @settings_options()
 @click.option("--removed", type=FILE, help="Also write input minus output, as float WAV.")
 @click.option("--record", type=FILE, help="With -o -, where to write the record.")
@@ -66,7 +63,7 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
         inputs, _names(files_from) if files_from else None, output, options["include"], options["exclude"]
     )
     flags = options["removed"], options["force"], options["dry_run"]
-    plan = plan_jobs(request, Job(None, None, options["record"], settings_from(options), _lists(options), *flags))
+    plan = plan_jobs(request, Job(None, None, options["record"], settings_from(options), lists_from(options), *flags))
     if request.is_single:
         _check_single(plan.jobs[0].input, plan.jobs[0].output, options)
     summary, bar = (
@@ -86,18 +83,6 @@ def _names(file: IO[bytes]) -> tuple[str, ...]:
     return tuple(
         os.fsdecode(name) for name in (data.split(b"\0") if b"\0" in data else data.splitlines()) if name.strip()
     )
-
-
-def _lists(options: dict[str, Any]) -> dict[str, Path]:
-    from restore_cli.batch.job import EMBEDDED
-
-    lists = {}
-    for role in ("gaps", "mask"):
-        if len(options[role]) > 1:
-            raise UsageError(f"--{role} takes one file; join them first")
-        for path in options[role]:
-            lists[EMBEDDED if (role, str(path)) == ("gaps", EMBEDDED) else role] = path
-    return lists
 
 
 def _check_single(source: Path | None, output: Path | None, options: dict[str, Any]) -> None:

@@ -9,9 +9,11 @@ from typing import NoReturn
 
 import click
 
+from restore_cli.cli.compare import compare
 from restore_cli.cli.console import say
 from restore_cli.cli.detect import detect
 from restore_cli.cli.fix import fix
+from restore_cli.cli.report import report
 from restore_cli.cli.verify import verify
 from restore_cli.errors import RestoreError
 from restore_cli.version import __version__
@@ -20,7 +22,8 @@ _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS
 
 
 @click.group(
-    commands=[fix, detect, verify], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    commands=[fix, detect, report, compare, verify],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="restore")
 def restore() -> None:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from restore_cli.cores import usable_cores
-from restore_cli.settings import OPTIONS, Settings
+from restore_cli.errors import UsageError
+from restore_cli.settings import EMBEDDED, OPTIONS, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(readable=False, path_type=Path)
@@ -25,6 +26,24 @@ jobs_option = click.option(
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only what is wrong.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each file.")
 force_option = click.option("--force", is_flag=True, help="Replace existing outputs, whoever made them.")
+
+
+def list_options(command: Command) -> Command:
+    gaps = "A YAML gap list, a marker file, or 'embedded' for a WAV's own regions. May be repeated."
+    mask = "One value a frame, non-zero where damaged: .npy, text or audio."
+    for flag, text in (("--mask", mask), ("--gaps", gaps)):
+        command = click.option(flag, type=FILE, multiple=True, help=text)(command)
+    return command
+
+
+def lists_from(options: dict[str, Any]) -> dict[str, Path]:
+    """By role. A second gap list is `gaps 2`."""
+    if len(options["mask"]) > 1:
+        raise UsageError("--mask takes one file; join them first")
+    lists = {"mask": options["mask"][0]} if options["mask"] else {}
+    for number, path in enumerate(options["gaps"], 1):
+        lists[EMBEDDED if str(path) == EMBEDDED else "gaps" if number == 1 else f"gaps {number}"] = path
+    return lists
 
 
 def _completions(words: Callable[[], list[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:

@@ -6,21 +6,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Ints, expand
-from restore_cli.damage.spans import Kind, Spans
+from restore_cli.arrays import Flags, Floats, Ints, expand
+from restore_cli.damage.spans import ABSENT, Kind, Spans
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.records.repairs import BAND_POINTS, UNREPAIRED, Outcome, Repairs, levels_db
 from restore_cli.settings import Settings
+from restore_cli.times import frames_in
 from restore_cli.windows.plan import LONGEST_GAP_MS
 
+LONGEST_SYNTHESIS_MS = 2000
 MOST_NAMED = 100
 BAND_DEVIATIONS = 1.96
 REASONS = {
     Outcome.KEPT: "it is in a keep stretch",
-    Outcome.TOO_LONG: f"it is longer than {LONGEST_GAP_MS} ms",
+    Outcome.TOO_LONG: f"it is longer than {LONGEST_SYNTHESIS_MS // 1000} s",
     Outcome.NO_FILL: "the audio around it gives no plausible fill",
 }
 
@@ -56,6 +58,17 @@ class Context:
     settings: Settings
     workers: Workers
     ledger: Ledger = field(default_factory=Ledger)
+    measurements: dict[Kind, object] = field(default_factory=dict)  # from the survey, for a stage to reuse
+
+
+def is_long(spans: Spans, rate: int, limit_ms: int = LONGEST_GAP_MS) -> Flags:
+    """Gaps that are beyond the engines. Rounding outwards may have added a sample."""
+    is_absent = np.isin(spans["kind"], ABSENT, kind="table")
+    return np.asarray(is_absent & (spans["end"] - spans["start"] > frames_in(limit_ms, rate) + 1))
+
+
+def is_too_long(spans: Spans, rate: int) -> Flags:
+    return is_long(spans, rate, LONGEST_SYNTHESIS_MS)
 
 
 def span_samples(spans: Spans, origin: int, frames: int) -> tuple[Ints, Ints]:

@@ -6,11 +6,13 @@ import numpy as np
 
 from restore_cli.arrays import Flags
 from restore_cli.damage.spans import (
+    ABSENT,
     NO_SPANS,
     Kind,
     Spans,
     in_time_order,
     join,
+    make_spans,
     merge,
     of_kind,
     overlapping,
@@ -49,6 +51,9 @@ class DamageMap:
             self.add(select(spans, spans["end"] < position))
         self.add(unfinished)
 
+    def forget(self, kind: Kind) -> None:
+        del self._shelves[kind]
+
     def near(self, start: int, stop: int, *kinds: Kind) -> Spans:
         """The merged spans of these kinds that overlap the frames."""
         tables = [arrays[0] for kind in kinds if kind in self for _, arrays in self._shelves[kind].get(start, stop)]
@@ -58,6 +63,23 @@ class DamageMap:
             spans = select(spans, ~(np.isin(spans["kind"], _OVERRULED_BY_KEEP) & overlapping(spans, kept)))
         return spans
 
+    def absent(self, start: int, stop: int) -> Spans:
+        """Gaps and dropouts. Where the two touch, they are one gap."""
+        spans = self.near(start, stop, *ABSENT)
+        if all(kind in self for kind in ABSENT):
+            spans["kind"][overlapping(spans, _widened(of_kind(spans, Kind.MISSING)))] = Kind.MISSING
+            return merge(spans)
+        return spans
+
+    def is_kept(self, spans: Spans) -> Flags:
+        """Which spans lie wholly in a keep stretch."""
+        inside = np.zeros(len(spans), bool)
+        for start, end, channel, _, _ in self.near(
+            int(spans["start"].min()), int(spans["end"].max()), Kind.KEEP
+        ).tolist():
+            inside |= (spans["channel"] == channel) & (spans["start"] >= start) & (spans["end"] <= end)
+        return inside
+
     def touches(self, block: range, *kinds: Kind) -> bool:
         return any(kind in self and self._shelves[kind].holds(block.start, block.stop) for kind in kinds)
 
@@ -66,6 +88,10 @@ class DamageMap:
         for block in grid:
             spans = self.near(block.start - 1, block.stop + len(block), *Kind)
             yield in_time_order(select(spans, starts_in(spans, block)))
+
+
+def _widened(spans: Spans) -> Spans:
+    return make_spans(spans["start"] - 1, spans["end"] + 1, spans["channel"], spans["kind"])
 
 
 def starts_in(spans: Spans, block: range) -> Flags:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats
-from restore_cli.damage.spans import ABSENT, Kind, Spans, in_time_order, paint, select
+from restore_cli.arrays import Flags, Floats, expand
+from restore_cli.damage.spans import ABSENT, Kind, Spans, in_time_order, join, of_kind, paint, select
+from restore_cli.detect.clicks.envelope import BANDS, click_precision
+from restore_cli.engines.channels import with_other_channels
 from restore_cli.engines.interface import Engine, Window, load_engine
 from restore_cli.errors import UsageError
-from restore_cli.pipeline.context import Context, describe, span_samples
+from restore_cli.pipeline.context import Context, describe, is_long, span_samples
 from restore_cli.pipeline.damage_map import starts_in
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, blocks, read_sound
@@ -47,7 +49,7 @@ def fill_stage(source: Source, context: Context, on_spread: Callable[[Replacemen
     layer, layout = Layer(source, context.damage), window_layout(context.settings, source.rate)
     cells = max(1, frames_in(BLOCK_MS, source.rate) // layout.cell // -(-source.channels * source.rate // 200_000))
     grid = [block for block in blocks(source, cells * layout.cell) if context.damage.touches(block, *FILLED_KINDS)]
-    work = partial(_fill_block, source, context, layout, load_engine(context.settings.method))
+    work = partial(_fill_block, source, context, layout, _engines(context.settings))
     for filled in context.workers.map("filling", work, grid):
         for change in filled.changes:
             layer.replace(change)
@@ -59,9 +61,14 @@ def fill_stage(source: Source, context: Context, on_spread: Callable[[Replacemen
     return layer
 
 
-def is_too_long(spans: Spans, rate: int) -> Flags:
-    longest = frames_in(LONGEST_GAP_MS, rate) + 1  # rounding outwards may add a sample
-    return np.asarray(np.isin(spans["kind"], FILLED_KINDS) & (spans["end"] - spans["start"] > longest))
+def _engines(settings: Settings) -> tuple[Engine, Engine]:
+    """The chosen engine, and the same with all that a lone gap is worth."""
+    engine = careful = load_engine(settings.method)
+    if settings.effort == "best" and not (settings.order or settings.window):
+        from restore_cli.engines.ensemble import best_fill
+
+        careful = partial(best_fill, engine)
+    return engine, partial(with_other_channels, careful)
 
 
 def window_layout(settings: Settings, rate: int) -> Layout:
@@ -77,29 +84,32 @@ def window_layout(settings: Settings, rate: int) -> Layout:
             raise UsageError(
                 f"a window of {length} samples is too short for order {settings.order}; make it three times the order"
             )
-    return Layout(rate, settings.order, length)
+    return Layout(rate, settings.effort, settings.order, length)
 
 
-def _fill_block(source: Source, context: Context, layout: Layout, engine: Engine, block: range) -> Filled:
+def _fill_block(
+    source: Source, context: Context, layout: Layout, engines: tuple[Engine, Engine], block: range
+) -> Filled:
     margin = layout.reach + 2 * frames_in(LONGEST_GAP_MS, source.rate)
-    spans = context.damage.near(block.start - margin, block.stop + margin, *FILLED_KINDS)
-    fits, mine = ~is_too_long(spans, source.rate), starts_in(spans, block)
-    filled = Filled([], [], [describe(select(spans, mine & ~fits), Outcome.TOO_LONG)])
-    owned = in_time_order(select(spans, mine & fits))
+    nearby = block.start - margin, block.stop + margin
+    spans = join(context.damage.absent(*nearby), _in_pieces(context.damage.near(*nearby, Kind.CLICK), source.rate))
+    fits, filled = ~is_long(spans, source.rate), Filled([], [], [])
+    owned = in_time_order(select(spans, fits & starts_in(spans, block)))
     if not len(owned):
         return filled
-    start, stop = max(0, owned["start"][0] - layout.reach), min(source.frames, owned["end"].max() + layout.reach)
-    scene = _scene(source, select(spans, fits), select(spans, ~fits), int(start), int(stop))
+    # Analysis frames count from the start, which must therefore not depend on the damage.
+    start, stop = max(0, block.start - layout.reach), min(source.frames, int(owned["end"].max()) + layout.reach)
+    scene = _scene(source, select(spans, fits), select(spans, ~fits), start, stop)
     wanted = paint(owned, source.channels, start, stop)
     repaired, spread = scene.samples.copy(), None
     for channel in np.flatnonzero(wanted.any(axis=1)).tolist():
         where = np.flatnonzero(scene.damaged[channel])
-        changes = find_changes(scene.samples[channel], scene.missing[channel] | scene.walls[channel], source.rate)
+        changes = find_changes(scene.samples[channel], scene.damaged[channel], source.rate)
         placements = place_windows(
             wanted[channel], scene.missing[channel], changes, scene.walls[channel], scene.origin, layout
         )
         stitched = overlap_add(
-            where, placements, partial(_window, scene, channel, context.settings, source.rate), engine
+            where, placements, partial(_window, scene, channel, context.settings, source.rate), *engines
         )
         good = stitched.filled & wanted[channel][where]
         wanted[channel][where[good]] = False
@@ -115,22 +125,42 @@ def _fill_block(source: Source, context: Context, layout: Layout, engine: Engine
     change = np.abs(repaired.take(samples) - scene.samples.take(samples))
     if Kind.KEEP in context.damage:
         kept = paint(context.damage.near(start, stop, Kind.KEEP), source.channels, start, stop).take(samples)
-        outcomes[np.logical_and.reduceat(kept, firsts)] = Outcome.KEPT
+        outcomes[context.damage.is_kept(owned)] = Outcome.KEPT
         change[kept] = 0
     spreads = None if spread is None else spread.take(samples)
     filled.repairs.append(describe(owned, outcomes, np.maximum.reduceat(change, firsts), spreads))
     return filled
 
 
+def _in_pieces(clicks: Spans, rate: int) -> Spans:
+    """Unbroken crackle can be any length, so it is cut on a fixed grid."""
+    piece = frames_in(LONGEST_GAP_MS, rate)
+    counts = np.where(
+        clicks["end"] - clicks["start"] > piece, (clicks["end"] - 1) // piece - clicks["start"] // piece + 1, 1
+    )
+    pieces, cells = clicks.repeat(counts), expand(clicks["start"] // piece, clicks["start"] // piece + counts)
+    pieces["start"] = np.maximum(pieces["start"], cells * piece)
+    pieces["end"] = np.where(counts.repeat(counts) > 1, np.minimum(pieces["end"], (cells + 1) * piece), pieces["end"])
+    return pieces
+
+
 def _scene(source: Source, spans: Spans, too_long: Spans, start: int, stop: int) -> Scene:
     samples = read_sound(source, start, stop)
     walls = paint(too_long, source.channels, start, stop)
-    missing = paint(spans, source.channels, start, stop)
-    return Scene(start, samples, missing | walls, missing, walls, np.zeros((*samples.shape, 1)))
+    missing = paint(of_kind(spans, *ABSENT), source.channels, start, stop)
+    absent = missing | walls
+    clicks = paint(of_kind(spans, Kind.CLICK), source.channels, start, stop) & ~absent
+    precision = np.zeros((*samples.shape, BANDS if clicks.any() else 1))
+    for channel in np.flatnonzero(clicks.any(axis=1)):
+        x = np.where(absent[channel], 0, samples[channel])  # whatever a gap holds must not shape a click beside it
+        precision[channel, clicks[channel].nonzero()[0]] = click_precision(
+            x, clicks[channel], absent[channel], source.rate
+        )
+    return Scene(start, samples, absent | clicks, missing, walls, precision)
 
 
 def _window(scene: Scene, channel: int, settings: Settings, rate: int, placement: Placement) -> Window:
-    start, core_start, core_stop, stop, order, passes = placement
+    start, core_start, core_stop, stop, order, passes, _ = placement
     return Window(
         scene.samples[:, start:stop],
         scene.damaged[:, start:stop],

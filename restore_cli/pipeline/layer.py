@@ -11,7 +11,7 @@ from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.source import Source
 from restore_cli.times import frames_in
 
-KEEP_FADE_MS = 20  # a continuous correction fades out before a kept stretch, or its edge would click
+FADE_MS = 20  # a continuous correction fades out where it must stop, or its edge would click
 
 
 class Replacement(NamedTuple):
@@ -25,7 +25,7 @@ class Replacement(NamedTuple):
 class Layer:
     def __init__(self, base: Source, damage: DamageMap) -> None:
         self.rate, self.channels, self.frames, self.is_float = base.rate, base.channels, base.frames, base.is_float
-        self._base, self._damage = base, damage
+        self._base, self._damage, self.largest_correction = base, damage, 0.0
         self._replacements, self._corrections = Shelf(), Shelf()
 
     def replace(self, change: Replacement) -> None:
@@ -37,15 +37,19 @@ class Layer:
                 where, values = where[free], values[free]
             self._replacements.put(start, stop, np.array([channel]), (where - start).astype(np.int32), values)
 
-    def add(self, start: int, correction: Floats | Singles) -> None:
-        """Add to every channel from `start`, which may lie before the audio. Overlaps sum."""
-        correction, start = correction[:, max(0, -start) : self.frames - start], max(0, start)
-        stop, fade = start + correction.shape[1], frames_in(KEEP_FADE_MS, self.rate)
-        if (kept := self._kept(start - fade, stop + fade)) is not None:
+    def add(self, start: int, correction: Floats | Singles, kind: Kind) -> None:
+        """Add from `start` on, inside the spans of `kind` and outside what is kept. Overlaps sum."""
+        correction = correction[:, : self.frames - start]
+        stop, fade = start + correction.shape[1], frames_in(FADE_MS, self.rate)
+        first, last = max(0, start - fade), min(self.frames, stop + fade)
+        spans, kept = self._damage.near(first, last, kind), self._kept(first, last)
+        if kept is not None or np.count_nonzero((spans["start"] <= first) & (spans["end"] >= last)) < self.channels:
             from scipy.ndimage import distance_transform_cdt
 
-            distance = [distance_transform_cdt(~row) if row.any() else np.full(len(row), fade) for row in kept]
-            correction = correction * np.minimum(np.array(distance)[:, fade:-fade] / fade, 1)
+            free = paint(spans, self.channels, first, last) & (True if kept is None else ~kept)
+            depths = [np.full(len(row), fade) if row.all() else distance_transform_cdt(row) for row in free]
+            correction = correction * np.minimum(np.array(depths)[:, start - first : stop - first] / fade, 1)
+        self.largest_correction = max(self.largest_correction, correction.max(initial=0), -correction.min(initial=0))
         if correction.any():
             self._corrections.put(start, stop, correction.astype(np.float32, copy=False))
 
@@ -73,5 +77,5 @@ class Layer:
             samples[:, max(0, origin - start) :][:, : part.shape[1]] += part
 
     def _kept(self, start: int, stop: int) -> Flags | None:
-        spans = self._damage.near(start, stop, Kind.KEEP) if Kind.KEEP in self._damage else ()
-        return paint(np.asarray(spans), self.channels, start, stop) if len(spans) else None
+        spans = self._damage.near(start, stop, Kind.KEEP)
+        return paint(spans, self.channels, start, stop) if len(spans) else None

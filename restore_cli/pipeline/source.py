@@ -4,11 +4,12 @@ from typing import Protocol
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats
+from restore_cli.arrays import Flags, Floats, Singles, expand, runs
 from restore_cli.damage.entries import Shape
 
 # Float files are sometimes scaled as 32-bit integers. Anything larger is a corrupt sample.
 LARGEST_SAMPLE = 2.0**32
+SHORTEST_SILENCE_FRAMES = 32
 
 
 class Source(Protocol):
@@ -63,3 +64,24 @@ def blocks(source: Source, frames: int) -> list[range]:
 def block_frames(source: Source) -> int:
     """A block length for passes that only copy or scan."""
     return 2**19 // source.channels
+
+
+def spare_silence(correction: Singles, samples: Floats) -> Singles:
+    """Digital silence has no hum or hiss to take, and must not be given their inverse."""
+    for x, row in zip(samples, correction):
+        starts, ends = runs(x == 0)
+        is_long = ends - starts >= SHORTEST_SILENCE_FRAMES
+        row[expand(starts[is_long], ends[is_long])] = 0
+    return correction
+
+
+def crossfade(values: Singles, block: range, margin: int, overlap: int, frames: int) -> tuple[int, Singles]:
+    """Cut a block's result from its margins, with ramps that sum to one with its neighbours'. Returns its start."""
+    lead, trail = overlap * (block.start > 0), overlap * (block.stop < frames)
+    values = values[:, margin - lead : margin + len(block) + trail]
+    ramp = (np.arange(2 * overlap, dtype=np.float32) + np.float32(0.5)) / (2 * overlap)
+    if lead:
+        values[:, : 2 * overlap] *= ramp[: values.shape[1]]
+    if trail:
+        values[:, -2 * overlap :] *= ramp[::-1]
+    return block.start - lead, values

@@ -16,6 +16,18 @@ def changed_share(record: Record) -> float:
     return record.totals.changed_samples / max(1, record.audio.frames * record.audio.channels)
 
 
+def clicks_per_minute(record: Record) -> float:
+    """In each channel."""
+    if not (record.totals and record.audio):
+        return 0.0
+    return (
+        record.totals.repairs.get("click", 0)
+        * 60
+        * record.audio.rate
+        / max(1, record.audio.frames * record.audio.channels)
+    )
+
+
 def damage_in_words(totals: Totals) -> str:
     """Such as `12 clicks, hum at 50.02 Hz`."""
     parts = [counted(totals.repairs[kind], noun) for kind, noun in NOUNS.items() if kind in totals.repairs]

@@ -27,13 +27,29 @@ class Scale(NamedTuple):
     passes: int
 
 
-CLICK_SCALES = (Scale(1.5, 12, 1),)
-CROWDED_SCALES = (Scale(10, 17, 1),)
-SHORT_GAP_SCALES = (Scale(23, 70, 2),)
-LONG_GAP_SCALES = (*SHORT_GAP_SCALES, Scale(46, 186, 2))  # their mean is 0.4 dB better than either
+class Scales(NamedTuple):
+    """The windows that each pattern of damage gets. Their fills are averaged."""
+
+    clicks: tuple[Scale, ...]
+    crowded: tuple[Scale, ...]
+    short_gap: tuple[Scale, ...]
+    long_gap: tuple[Scale, ...]
+
+
+EFFORTS = {
+    "fast": Scales((Scale(1.5, 6, 1),), (Scale(6, 12, 1),), (Scale(12, 35, 2),), (Scale(23, 70, 2),)),
+    "normal": Scales(
+        (Scale(6, 12, 1),), (Scale(10, 17, 1),), (Scale(23, 70, 2),), (Scale(23, 70, 2), Scale(46, 186, 2))
+    ),
+    "best": Scales(
+        (Scale(6, 20, 2), Scale(18, 50, 2)),
+        (Scale(10, 25, 1), Scale(28, 70, 1)),
+        (Scale(23, 420, 2),),
+        (Scale(23, 470, 2),),
+    ),
+}
 CROWDED_RUNS = 4  # in one core, none longer than SHORT_GAP_MS
 SHORT_GAP_MS = 3
-LONGEST_REACH_MS = max(scale.reach_ms for scale in LONG_GAP_SCALES)
 
 
 class Placement(NamedTuple):
@@ -45,6 +61,7 @@ class Placement(NamedTuple):
     stop: int
     order: int
     passes: int
+    is_sparse: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,7 @@ class Layout:
     """The user's wishes, in frames; None leaves the choice to the planner."""
 
     rate: int
+    effort: str
     order: int | None = None
     length: int | None = None
 
@@ -62,7 +80,9 @@ class Layout:
     @property
     def reach(self) -> int:
         """The farthest that a window extends from its core."""
-        return max(frames_in(LONGEST_REACH_MS, self.rate), 3 * (self.order or 0), self.length or 0)
+        return max(
+            frames_in(EFFORTS[self.effort].long_gap[-1].reach_ms, self.rate), 3 * (self.order or 0), self.length or 0
+        )
 
 
 def place_windows(
@@ -73,6 +93,10 @@ def place_windows(
     No window enters `walls`, where damage will stay unrepaired, or goes far past one of `changes`.
     """
     (starts, ends), guard = runs(wanted), frames_in(GUARD_MS, layout.rate)
+    # Clicks that run through several cells are cut at their borders. Gaps stay whole.
+    borders = np.arange(-origin % layout.cell or layout.cell, len(wanted), layout.cell)
+    borders = borders[wanted[borders] & wanted[borders - 1] & ~missing[borders]]
+    starts, ends = np.sort(np.append(starts, borders)), np.sort(np.append(ends, borders))
     changes = changes[:0] if layout.length else _clear_of_long_gaps(changes, missing, guard)
     wall_starts, wall_ends = runs(walls)
     room = np.searchsorted(wall_starts, starts, "right")
@@ -85,7 +109,10 @@ def place_windows(
         earliest = max(room_starts[room[first]], min(segment_starts[segment[first]], core_start - guard))
         closing = changes.searchsorted(core_stop)
         latest = min(room_stops[room[first]], max(segment_stops[closing], core_stop + guard))
-        for scale in _scales(missing[core_start:core_stop], layout):
+        scales, is_sparse = _scales(missing[core_start:core_stop], layout)
+        if is_sparse and layout.effort == "best":  # trial gaps will judge the contexts instead
+            earliest, latest = room_starts[room[first]], room_stops[room[first]]
+        for scale in scales:
             order = layout.order or min(frames_in(scale.order_ms, layout.rate), HIGHEST_ORDER)
             reach = max(frames_in(scale.reach_ms, layout.rate), 3 * (layout.order or 0))
             start, stop = core_start - reach, core_stop + reach
@@ -96,7 +123,7 @@ def place_windows(
             start, stop = int(max(start, earliest)), int(min(stop, latest))
             intact = stop - start - int(np.count_nonzero(missing[start:stop]))
             order = min(order, max(intact // (3 if layout.order else SAMPLES_PER_TAP), min(1, intact - 1)))
-            yield from _with_lead(starts[first:last], ends[first:last], start, stop, order, scale.passes)
+            yield from _with_lead(starts[first:last], ends[first:last], start, stop, order, scale.passes, is_sparse)
 
 
 def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
@@ -105,22 +132,27 @@ def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
     return changes[np.array(near) < guard // 4]
 
 
-def _scales(missing: Flags, layout: Layout) -> tuple[Scale, ...]:
-    starts, ends = runs(missing)
+def _scales(missing: Flags, layout: Layout) -> tuple[tuple[Scale, ...], bool]:
+    """A core's windows, and whether its gaps are few enough to be worth working on one by one."""
+    (starts, ends), scales = runs(missing), EFFORTS[layout.effort]
     if not len(starts):
-        return CLICK_SCALES
-    if (ends - starts).max() <= frames_in(SHORT_GAP_MS, layout.rate):
-        return CROWDED_SCALES if len(starts) >= CROWDED_RUNS else SHORT_GAP_SCALES
-    return SHORT_GAP_SCALES if layout.order or layout.length else LONG_GAP_SCALES
+        chosen = scales.clicks
+    elif (ends - starts).max() <= frames_in(SHORT_GAP_MS, layout.rate):
+        chosen = scales.crowded if len(starts) >= CROWDED_RUNS else scales.short_gap
+    else:
+        chosen = scales.long_gap
+    return chosen[: 1 if layout.order or layout.length else None], chosen not in (scales.clicks, scales.crowded)
 
 
-def _with_lead(starts: Ints, ends: Ints, start: int, stop: int, order: int, passes: int) -> Iterator[Placement]:
+def _with_lead(
+    starts: Ints, ends: Ints, start: int, stop: int, order: int, passes: int, is_sparse: bool
+) -> Iterator[Placement]:
     """A model needs `order` frames on one side of its core. Halve a core that leaves it neither."""
     core_start, core_stop = int(starts[0]), int(ends[-1])
     lead = max(core_start - start, stop - core_stop)
     if lead < order and len(starts) > 1:
         middle = int(np.clip(np.searchsorted(starts, (core_start + core_stop) // 2), 1, len(starts) - 1))
         for half in (slice(middle), slice(middle, None)):
-            yield from _with_lead(starts[half], ends[half], start, stop, order, passes)
+            yield from _with_lead(starts[half], ends[half], start, stop, order, passes, is_sparse)
     elif min(order, lead) > 0:
-        yield Placement(start, core_start, core_stop, stop, min(order, lead), passes)
+        yield Placement(start, core_start, core_stop, stop, min(order, lead), passes, is_sparse)

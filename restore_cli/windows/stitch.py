@@ -23,15 +23,19 @@ class Stitched(NamedTuple):
 
 
 def overlap_add(
-    where: Ints, placements: Iterable[Placement], cut: Callable[[Placement], Window], engine: Engine
+    where: Ints,
+    placements: Iterable[Placement],
+    cut: Callable[[Placement], Window],
+    engine: Engine,
+    careful_engine: Engine,
 ) -> Stitched:
-    """Fill the positions `where`, which are all the damage in one channel."""
+    """Fill the positions `where`, which are all the damage in one channel. Sparse gaps get the careful engine."""
     weights, estimates, variances = np.zeros((3, len(where)))
     has_spread = False
     for placement in placements:
         first, last = where.searchsorted((placement.start, placement.stop))
         weight = taper(where[first:last], placement)
-        fill = _plausible_fill(engine, cut(placement), weight > 0)
+        fill = _plausible_fill(careful_engine if placement.is_sparse else engine, cut(placement), weight > 0)
         if fill is None:
             continue
         weights[first:last] += weight
@@ -46,7 +50,7 @@ def overlap_add(
 
 def taper(where: Ints, placement: Placement) -> Floats:
     """One on the core, falling to zero where the window has less than a model's length of context."""
-    start, core_start, core_stop, stop, order, _ = placement
+    start, core_start, core_stop, stop, order, *_ = placement
     corners = (min(start + order, core_start - 1), core_start, core_stop - 1, max(stop - order, core_stop))
     return np.square(np.interp(where, corners, (0.0, 1.0, 1.0, 0.0)))
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from restore_cli.arrays import Floats, Ints
 from restore_cli.engines.ar.solvers import solve_band, solve_toeplitz
-from restore_cli.engines.vectors import add_scaled, dot
 from restore_cli.jit import kernel
+from restore_cli.vectors import add_scaled, dot
 
 SHORTEST_TOEPLITZ = 32  # below this, the band solver is as quick
 NO_DRAW = np.empty(0)
@@ -50,6 +50,17 @@ def conditional(
     return Conditional(mean, sigma * deviation, excitation_variance * variance)
 
 
+def inverse_times(
+    side: Floats, where: Ints, taps: Floats, excitation_variance: float, precision: Floats, x: Floats
+) -> Floats:
+    """The conditional covariance times `side`."""
+    inner = _count_below(where, len(x) - len(taps) + 1)
+    lags, corner, _ = _diagonals(x, where[inner:], taps, KNOWN_MODEL)
+    product = excitation_variance * side
+    _solve_system(where, lags, corner, precision, excitation_variance, product, NO_DRAW, NO_DRAW)
+    return product
+
+
 @kernel
 def _solve(
     x: Floats,
@@ -65,27 +76,53 @@ def _solve(
     order, count = len(taps) - 1, len(where)
     inner = _count_below(where, len(x) - order)
     lags, corner, corner_pull = _diagonals(x, where[inner:], taps, generators)
-    both_ways = np.empty(2 * order + 1)
+    both_ways, step = np.empty(2 * order + 1), np.empty(count)
     for k in range(order + 1):
         both_ways[order - k] = both_ways[order + k] = lags[k]
 
     # The solve is for the change in x, so that rounding errors do not build up.
-    step = np.empty(count)
     for i in range(count):
-        step[i] = -dot(x[where[i] - order : where[i] + order + 1], both_ways)
+        step[i] = excitation_variance * (observed[i] - x[where[i]])
+    step = bands_times(precision, step)
+    for i in range(count):
+        step[i] -= dot(x[where[i] - order : where[i] + order + 1], both_ways)
         if i >= inner:
             step[i] += corner_pull[where[i] - len(x) + order]
-        for band in range(min(i + 1, precision.shape[1])):
-            weight = excitation_variance * precision[i, band]
-            step[i] += weight * (observed[i - band] - x[where[i - band]])
-            if band:
-                step[i - band] += weight * (observed[i] - x[where[i]])
+    _solve_system(where, lags, corner, precision, excitation_variance, step, normals, variances)
+    for i in range(count):
+        step[i] += x[where[i]]
+    return step
 
-    start = 0
+
+@kernel
+def bands_times(bands: Floats, vector: Floats) -> Floats:
+    """The product with a symmetric matrix whose entry [i, i - k] is bands[i, k]."""
+    product = np.zeros(len(vector))
+    for i in range(len(vector)):
+        for band in range(min(i + 1, bands.shape[1])):
+            product[i] += bands[i, band] * vector[i - band]
+            if band:
+                product[i - band] += bands[i, band] * vector[i]
+    return product
+
+
+@kernel
+def _solve_system(
+    where: Ints,
+    lags: Floats,
+    corner: Floats,
+    precision: Floats,
+    weight: float,
+    side: Floats,
+    normals: Floats,
+    variances: Floats,
+) -> None:
+    """Solve with D plus `weight` times the precision, in independent parts and in place."""
+    order, count, inner, start = len(lags) - 1, len(where), len(where) - len(corner), 0
     while start < count:
         end = _lone_gap_end(where, precision, start, inner, order)
         if end > start:
-            solve_toeplitz(lags, step[start:end], normals[start:end], variances[start:end])
+            solve_toeplitz(lags, side[start:end], normals[start:end], variances[start:end])
         else:
             end += 1
             while end < count and _lone_gap_end(where, precision, end, inner, order) == end:
@@ -93,18 +130,15 @@ def _solve(
             first, offsets = band_shape(where[start:end], order)
             values = np.empty(offsets[-1])
             for i in range(start, end):
-                row, left = values[offsets[i - start] : offsets[i - start + 1]], start + first[i - start]
-                for k in range(len(row)):
-                    row[k] = lags[np.uint64(where[i] - where[left + k])]
+                left, last = start + first[i - start], offsets[i - start + 1] - 1
+                for j in range(left, i + 1):
+                    values[np.uint64(last - i + j)] = lags[np.uint64(where[i] - where[np.uint64(j)])]
                 for j in range(max(inner, left), i + 1):
-                    row[j - left] -= corner[i - inner, j - inner]
-                for band in range(min(len(row), precision.shape[1])):
-                    row[-1 - band] += excitation_variance * precision[i, band]
-            solve_band(values, offsets, first, step[start:end], normals[start:end], variances[start:end])
+                    values[last - i + j] -= corner[i - inner, j - inner]
+                for band in range(min(i + 1 - left, precision.shape[1])):
+                    values[last - band] += weight * precision[i, band]
+            solve_band(values, offsets, first, side[start:end], normals[start:end], variances[start:end])
         start = end
-    for i in range(count):
-        step[i] += x[where[i]]
-    return step
 
 
 @kernel

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.arrays import Floats
-from restore_cli.engines.vectors import add_scaled, dot
 from restore_cli.jit import kernel
+from restore_cli.vectors import add_scaled, dot, lag_products
 
 # A white floor 110 dB under the signal: pure tones and empty top octaves leave L'L singular.
 RIDGE = 1e-11
@@ -41,28 +41,17 @@ def fit(x: Floats, order: int, normals: Floats | None = None) -> Model:
 
 
 @kernel
-def lag_products(x: Floats, order: int) -> Floats:
-    """The first row of L'L: the sum over s < N - p of x[s] x[s + k], for k = 0..p."""
-    rows = len(x) - order
-    products = np.zeros(order + 1)
-    # Tiles stay in the first-level cache, and four lags share each load.
-    for tile in range(0, rows, 1536):
-        head = x[tile : min(tile + 1536, rows)]
-        for lag in range(0, order - 2, 4):
-            shifted = x[tile + lag :]
-            sum0 = sum1 = sum2 = sum3 = 0.0
-            for s in range(len(head)):
-                sum0 += head[s] * shifted[s]
-                sum1 += head[s] * shifted[s + 1]
-                sum2 += head[s] * shifted[s + 2]
-                sum3 += head[s] * shifted[s + 3]
-            products[lag] += sum0
-            products[lag + 1] += sum1
-            products[lag + 2] += sum2
-            products[lag + 3] += sum3
-        for lag in range((order + 1) // 4 * 4, order + 1):
-            products[lag] += dot(head, x[tile + lag :])
-    return products
+def extrapolate(x: Floats, taps: Floats, excitation: Floats) -> Floats:
+    """`x` and the model's output after it. Least squares may be unstable, so the level is capped."""
+    order, longer, limit = len(taps) - 1, np.empty(len(x) + len(excitation)), 0.0
+    oldest_first = np.empty(order)
+    for k in range(order):
+        oldest_first[k] = -taps[order - k]
+    for t in range(len(x)):
+        longer[t], limit = x[t], max(limit, 2 * abs(x[t]))
+    for t in range(len(x), len(longer)):
+        longer[t] = min(max(dot(oldest_first, longer[t - order :]) + excitation[t - len(x)], -limit), limit)
+    return longer
 
 
 @kernel

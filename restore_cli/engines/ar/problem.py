@@ -3,8 +3,16 @@
 import numpy as np
 
 from restore_cli.arrays import Floats, Ints
-from restore_cli.engines.ar.gaps import KNOWN_MODEL, NO_DRAW, Conditional, band_cost, conditional
-from restore_cli.engines.ar.model import Model, fit
+from restore_cli.engines.ar.gaps import (
+    KNOWN_MODEL,
+    NO_DRAW,
+    Conditional,
+    band_cost,
+    bands_times,
+    conditional,
+    inverse_times,
+)
+from restore_cli.engines.ar.model import Model, extrapolate, fit
 from restore_cli.engines.interface import Fill, Window
 from restore_cli.jit import kernel
 
@@ -19,7 +27,8 @@ LOWEST_RUNG = 16
 class Problem:
     """`x` holds the current estimate. It runs backwards in time if most context follows the core."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: Window, start: Floats | None = None) -> None:
+        """Without a `start` for the damaged samples, one is found at rising orders."""
         where = window.damaged[window.channel].nonzero()[0]
         samples, bands = window.samples[window.channel], window.precision[window.channel].take(where, 0)
         lead, trail = window.core.start, len(samples) - window.core.stop
@@ -28,13 +37,17 @@ class Problem:
             samples, where, bands = samples[::-1], len(samples) - 1 - where[::-1], bands[::-1].copy()
             for lag in range(1, bands.shape[1]):  # a band is stored with the later sample of each pair
                 bands[:, lag] = np.roll(bands[:, lag], lag)
-        self._whole, self._observed, self._bands = samples.copy(), samples[where], bands
-        self.order = window.order
+        self._whole, self._bands = samples.copy(), bands
+        self._observed: Floats = samples[where]
+        self.order: int = window.order
         while len(where) ** 3 > BAND_BUDGET and band_cost(where, bands, len(samples), self.order) > BAND_BUDGET:
             self.order = self.order * 3 // 4
         self._skipped = _bridge_gaps(self._whole, where, bands, self.order, max(lead, trail))
-        self.x, self._where = self._whole[self._skipped :], where - self._skipped
-        for rung in _ladder(self.order):
+        self.x: Floats = self._whole[self._skipped :]
+        self._where: Ints = where - self._skipped
+        if start is not None:
+            self._whole[where] = start[:: -1 if self._backwards else 1]
+        for rung in _ladder(self.order) if start is None else ():
             self.accept(self.conditional(fit(self.x, rung)).mean)
 
     @property
@@ -69,6 +82,27 @@ class Problem:
             normals=normals,
             with_variance=with_variance,
         )
+
+    @property
+    def solved_positions(self) -> Ints:
+        return self._where[-self.unknowns :]
+
+    @property
+    def observed(self) -> Floats:
+        return self._observed[-self.unknowns :]
+
+    def disturbance_pull(self, values: Floats) -> Floats:
+        """The disturbance's inverse covariance times `values`."""
+        return bands_times(self._bands[-self.unknowns :], values)
+
+    def inverse_times(self, model: Model, side: Floats) -> Floats:
+        bands = self._bands[-self.unknowns :]
+        return inverse_times(side, self.solved_positions, model.taps, self.excitation_variance(model), bands, self.x)
+
+    def continued(self, model: Model, first: int, last: int) -> Floats:
+        """x[first:last], predicted where that lies beyond the window."""
+        x = extrapolate(self.x[::-1].copy(), model.taps, np.zeros(max(0, -first)))[::-1].copy()
+        return extrapolate(x, model.taps, np.zeros(max(0, last - len(self.x))))[max(0, first) :][: last - first]
 
     def accept(self, values: Floats) -> None:
         self.x[self._where[len(self._where) - len(values) :]] = values

@@ -10,8 +10,8 @@ values[offsets[i]]. `first` never decreases.
 import numpy as np
 
 from restore_cli.arrays import Floats, Ints
-from restore_cli.engines.vectors import add_scaled, dot
 from restore_cli.jit import kernel
+from restore_cli.vectors import add_scaled, dot
 
 
 @kernel

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CORPUS ?= sample_audio/song.clean.wav
+
+.PHONY: setup demo test lint bench fuzz clean
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/python -m sample_audio.demo
+
+test: lint
+	$(BIN)/pytest -n auto
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# ONLY="gaps clicks" picks sections; NOISE=folder adds recorded hiss and hum.
+bench: setup
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks "$(CORPUS)" $(if $(NOISE),--noise "$(NOISE)") $(ONLY)
+
+fuzz: setup
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz
+
+clean:
+	rm -rf .venv

@@ -1,0 +1,50 @@
+"""`restore report`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from restore_cli.cli.console import Bar, say, show_notices
+from restore_cli.cli.options import FILE, force_option, jobs_option, quiet_option
+from restore_cli.errors import UsageError
+
+
+@click.command(short_help="See and hear what was changed.")
+@click.argument("path", type=FILE)
+@click.option("--output", "-o", type=FILE, help="The page. Default: OUTPUT.report.html, or report.html in the folder.")
+@click.option("--input", "moved_input", type=FILE, help="Where the input is now, if it has moved.")
+@click.option(
+    "--pages",
+    type=click.IntRange(0),
+    default=50,
+    metavar="N",
+    help="In a folder, how many of the worst files get a page. Default: 50.",
+)
+@force_option
+@jobs_option
+@quiet_option
+def report(
+    path: Path, output: Path | None, moved_input: Path | None, pages: int, force: bool, jobs: int, quiet: bool
+) -> None:
+    """Write a self-contained HTML page for the output PATH, or an overview and a CSV for a folder of outputs."""
+    from restore_cli.pipeline.workers import Workers
+    from restore_cli.report.publish import publish_collection, publish_page
+
+    show_notices(quiet)
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{output} must end in .html")
+    if moved_input and path.is_dir():
+        raise UsageError("--input names one file's input, so it cannot go with a folder")
+    with closing(Bar(quiet)) as bar:
+        workers = Workers(jobs, bar.show)
+        if path.is_dir():
+            written, problems = publish_collection(path, output, pages, force, workers)
+        else:
+            written, problems = publish_page(path, output, moved_input, force, workers), []
+    if not quiet:
+        say(f"wrote {written}")
+    for problem in problems:
+        say(f"restore: {problem}")
+    sys.exit(int(bool(problems)))

@@ -1,0 +1,121 @@
+"""Peaks in the whitened signal, and the evidence that tells a click from an attack or a pulse.
+
+After a click the old sound goes on; after an attack a new one rings. Pulses of brass and voice have
+neighbours as large. So the evidence is levels at growing distances on both sides, in both channels.
+"""
+
+import numpy as np
+
+from restore_cli.arrays import Ints, Singles
+from restore_cli.detect.clicks.whitening import (
+    BACKWARD,
+    FORWARD,
+    LOW_FORWARD,
+    LOW_SHARP,
+    RAW,
+    SHARP,
+    SILENCE,
+    SMOOTH,
+    Whitened,
+)
+from restore_cli.jit import kernel
+from restore_cli.times import frames_in
+
+PEAK_DEVIATIONS = 4.2
+PEAK_SPACING_MS = 0.35
+NEAR_EDGES_MS = np.array([0.012, 0.04, 0.08, 0.14, 0.24, 0.4, 0.65, 1.0, 1.5, 2.2])
+FAR_EDGES_TICKS = np.array([2, 4, 6, 9, 13, 19, 28, 42, 64, 110])
+CONTEXT_MS = 120  # more than the farthest edge and the background there
+
+
+def find_peaks(own: Whitened, deviations: float = PEAK_DEVIATIONS) -> Ints:
+    return _peaks(own.signals, np.exp(-own.background), own.tick, deviations**2, frames_in(PEAK_SPACING_MS, own.rate))
+
+
+def evidence(own: Whitened, other: Whitened, peaks: Ints) -> Singles:
+    """One row for each peak. Levels are relative, so the file's gain does not matter."""
+    half = np.maximum(np.rint(NEAR_EDGES_MS * own.rate / 1000 - 0.5), np.arange(len(NEAR_EDGES_MS))).astype(np.int64)
+    edges, ticks = np.concatenate([-half[::-1], half + 1]), peaks // own.tick
+    reference = own.background[FORWARD, ticks][:, None]
+    near, agreement = _near_powers(own.signals, other.signals, peaks, edges)
+    levels = [
+        np.log(near),
+        _far_levels(own.log_power, ticks, FAR_EDGES_TICKS),
+        own.background[SHARP:, ticks].T,
+        other.background[:, ticks].T,
+    ]
+    relative = np.clip((np.hstack(levels) - reference) * np.float32(0.2), -3, 6)
+    return np.hstack([relative, agreement, np.full((len(peaks), 1), np.log(own.rate / 44100), np.float32)])
+
+
+@kernel
+def _peaks(signals: Singles, inverse_background: Singles, tick: int, threshold: float, spacing: int) -> Ints:
+    peaks, count, best = np.empty(signals.shape[1] // spacing + 2, np.int64), 0, 0.0
+    for index in range(inverse_background.shape[1]):
+        sharp, smooth = inverse_background[SHARP, index], inverse_background[SMOOTH, index]
+        low = inverse_background[LOW_SHARP, index]
+        for t in range(index * tick, (index + 1) * tick):
+            score = max(signals[SHARP, np.uint64(t)] ** 2 * sharp, signals[SMOOTH, np.uint64(t)] ** 2 * smooth)
+            score = max(score, signals[LOW_SHARP, np.uint64(t)] ** 2 * low)
+            if score > threshold:
+                if count == 0 or t - peaks[count - 1] > spacing:
+                    count, best = count + 1, 0.0
+                if score > best:
+                    peaks[count - 1], best = t, score
+    return peaks[:count]
+
+
+@kernel
+def _near_powers(own: Singles, other: Singles, peaks: Ints, edges: Ints) -> tuple[Singles, Singles]:
+    """Power between the edges in seven signals and the other channel, and how alike the channels are."""
+    bins, length = len(edges) - 1, own.shape[1]
+    powers, agreement = np.empty((len(peaks), 8 * bins), np.float32), np.empty((len(peaks), 3), np.float32)
+    products = np.empty((3, 3))
+    for index, peak in enumerate(peaks):
+        products[:] = SILENCE
+        for slot in range(bins):
+            start = min(max(peak + edges[slot], 0), length - 1)
+            stop = max(min(peak + edges[slot + 1], length), start + 1)
+            forward = backward = sharp = smooth = slope = low_forward = low_sharp = twin = both = np.float32(0)
+            for t in range(np.uint64(start), np.uint64(stop)):
+                forward += own[FORWARD, t] * own[FORWARD, t]
+                backward += own[BACKWARD, t] * own[BACKWARD, t]
+                sharp += own[SHARP, t] * own[SHARP, t]
+                smooth += own[SMOOTH, t] * own[SMOOTH, t]
+                step = own[RAW, t] - own[RAW, t - np.uint64(t > 0)]
+                slope += step * step
+                low_forward += own[LOW_FORWARD, t] * own[LOW_FORWARD, t]
+                low_sharp += own[LOW_SHARP, t] * own[LOW_SHARP, t]
+                twin += other[FORWARD, t] * other[FORWARD, t]
+                both += own[FORWARD, t] * other[FORWARD, t]
+            for row, total in enumerate((forward, backward, sharp, smooth, slope, low_forward, low_sharp, twin)):
+                powers[index, row * bins + slot] = total / (stop - start) + SILENCE
+            side = 0 if slot < 3 else 2 if slot >= bins - 3 else 1
+            products[side, 0] += both
+            products[side, 1] += forward
+            products[side, 2] += twin
+        for side in range(3):
+            agreement[index, side] = products[side, 0] / np.sqrt(products[side, 1] * products[side, 2])
+    return powers, agreement
+
+
+@kernel
+def _far_levels(log_power: Singles, ticks: Ints, edges: Ints) -> Singles:
+    """The mean and the greatest log power between the edges, on both sides. Past an end, the other side serves."""
+    bins, count = len(edges) - 1, log_power.shape[1]
+    levels = np.empty((len(ticks), 16 * bins), np.float32)
+    for index, tick in enumerate(ticks):
+        column = 0
+        for row in (FORWARD, SMOOTH, RAW, LOW_FORWARD):
+            for direction in (-1, 1):
+                for slot in range(bins):
+                    side = direction if 0 <= tick + direction * edges[slot + 1] < count else -direction
+                    start = min(max(tick + (edges[slot] if side > 0 else 1 - edges[slot + 1]), 0), count - 1)
+                    stop = min(start + edges[slot + 1] - edges[slot], count)
+                    total, greatest = np.float32(0), np.float32(-100)
+                    for t in range(np.uint64(start), np.uint64(stop)):
+                        total += log_power[row, t]
+                        greatest = max(greatest, log_power[row, t])
+                    levels[index, column], levels[index, column + 1] = total / (stop - start), greatest
+                    column += 2
+    return levels

@@ -1,0 +1,178 @@
+"""Mains hum: its frequency, its drift, and its waveform under the music.
+
+All harmonics share one phase, which the harmonics that the music leaves free can track. Against that
+phase each harmonic is a nearly constant number. It is averaged over seconds, with frames weighted by
+how little else they hold, so a note at the same pitch is passed over rather than notched.
+"""
+
+from math import gcd
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, ndimage
+
+from restore_cli.arrays import Flags, Floats
+from restore_cli.stft import analyse, frame_size, power_of
+
+MAINS_HZ = (50, 60)
+ON_SPEED = 0.007  # this near to the mains, and no musical pitch is
+CANDIDATE_RATIO = 1.0002
+CANDIDATES_HZ = 45 * CANDIDATE_RATIO ** np.arange(1916)  # to 66 Hz: either mains, 10% off speed
+ON_PITCH_SEMITONES = 0.05
+SEARCH_FRAME_MS, SEARCH_HARMONICS = 1500, 24
+HIGHEST_HZ = 5000
+DRIFT_STEPS = 14  # candidates that the frequency may stray from its mean
+FRAME_CYCLES, OVERLAP = 8, 2
+AVERAGE_SECONDS = 8
+WANDER = 0.5  # the phase's typical acceleration, in radians per second squared
+STEADY_POWER_RATIO = 12.0  # of a harmonic against its own uncertainty, in each third of a stretch
+
+
+# How far its level may stray between the thirds. A lone line has no comb to vouch for it.
+STEADY_SPREAD, LONE_SPREAD = 0.35, 0.03
+
+
+class Hum(NamedTuple):
+    waveform: Floats  # channels by frames
+    hertz: float
+    steady: list[int]  # harmonics that are clearly there from start to end, in any channel
+    strongest: float  # the amplitude of the largest of those
+
+
+def comb_scores(samples: Floats, rate: int) -> Floats:
+    """How far each candidate's harmonics stand above the spectrum around them: all of them, and the lowest two.
+
+    The shape is 2 by frames by candidates.
+    """
+    size = min(frame_size(SEARCH_FRAME_MS, rate), 2 ** int(np.log2(max(samples.shape[1], 16))))
+    bins = np.outer(CANDIDATES_HZ, np.arange(1, SEARCH_HARMONICS + 1)) * size / rate
+    power = power_of(analyse(samples.astype(np.float32), size, 4, 2)[..., : int(bins.max()) + 40]).mean(axis=0)
+    level = np.log(power + 1e-24)
+    around = ndimage.uniform_filter1d(level, max(5, round(14 * size / rate)), axis=1)
+    prominence = level - around
+    usable = bins < power.shape[1] - 1
+    low, share = np.where(usable, bins, 0).astype(int), (bins % 1).astype(np.float32)
+    weights = usable / np.sqrt(np.arange(1, SEARCH_HARMONICS + 1, dtype=np.float32) + 1)
+    scores = np.empty((2, len(prominence), len(CANDIDATES_HZ)))
+    for frame, row in enumerate(prominence):
+        peaks = row[low] * (1 - share) + row[low + 1] * share
+        scores[:, frame] = (np.clip(peaks, -1, 3.5) * weights).sum(axis=1), peaks[:, :2].clip(0).sum(axis=1)
+    return scores
+
+
+def persistent_score(scores: Floats) -> Floats:
+    """Hum is there in every frame; notes come and go."""
+    return np.asarray(
+        np.quantile(ndimage.maximum_filter1d(scores, 5, axis=2), 0.25, axis=1) + 0.2 * scores.mean(axis=1)
+    )
+
+
+def is_mains(hum: Hum, samples: Floats) -> bool:
+    """A steady note has harmonics too, so away from the mains the whole comb must be there."""
+    if len(hum.steady) >= 8 and hum.steady[0] > 3:  # a buzz may have lost its low harmonics
+        return gcd(*hum.steady) <= 2
+    if not hum.steady or hum.steady[0] > 3:
+        return False
+    if any(abs(hum.hertz / mains - 1) < ON_SPEED for mains in MAINS_HZ):
+        return hum.steady[0] <= 2 or len(hum.steady) >= 3
+    semitones = 12 * np.log2(hum.hertz / 440)
+    is_a_drone = abs(semitones - round(semitones)) < ON_PITCH_SEMITONES and hum.waveform.var() > 0.1 * samples.var()
+    return len(hum.steady) >= 4 and gcd(*hum.steady) == 1 and not is_a_drone
+
+
+def estimate_hum(samples: Floats, rate: int, candidate: int, strongest: float = 0.0) -> Hum:
+    """The hum near CANDIDATES_HZ[candidate]. `strongest` is its largest harmonic elsewhere, if known."""
+    track = _frequency_track(comb_scores(samples, rate).sum(axis=0), candidate)
+    time = np.arange(samples.shape[1])
+    hop = min(frame_size(SEARCH_FRAME_MS, rate), 2 ** int(np.log2(max(samples.shape[1], 16)))) // 4
+    cycles = np.cumsum(np.interp(time, np.arange(len(track)) * hop, track)) / rate
+    hertz, hop_cycles = float(track.mean()), FRAME_CYCLES // OVERLAP
+    points = 2 ** int(np.ceil(np.log2(rate / hertz)))  # in one cycle
+    harmonics = np.arange(1, int(min(HIGHEST_HZ, 0.4 * rate) / hertz) + 1)
+
+    # Resampled to a whole number of points a cycle, every harmonic falls on a bin.
+    moments = np.interp(np.arange(int(cycles[-1] * points)) / points, cycles, time)
+    even = np.array([np.interp(moments, time, x) for x in samples], np.float32)
+    size = FRAME_CYCLES * points
+    phasors = analyse(even, size, OVERLAP, 2)[:, 1:-2, FRAME_CYCLES * harmonics] / np.sqrt(size / 6)
+    if phasors.shape[1] < 6:
+        return Hum(np.zeros_like(samples), hertz, [], 0.0)
+    amplitudes, offsets, steady = _fit(phasors.astype(complex), harmonics, hop_cycles / hertz)
+    sizes = np.abs(amplitudes)
+    strongest = max(strongest, float(np.median(sizes, axis=1)[steady].max(initial=0)))
+    # What is not steady itself, and is louder than the harmonics that are, is a held note.
+    plausible = strongest * np.minimum(1, 3 / harmonics)
+    amplitudes *= np.where(steady[:, None], 1, np.clip(2 - sizes / (plausible + 1e-30), 0, 1))
+
+    frame = np.clip(cycles / hop_cycles - 1, 0, len(offsets) - 1.000001)
+    index, share = frame.astype(int), frame % 1
+    place = (cycles + np.interp(frame, np.arange(len(offsets)), offsets) / (2 * np.pi)) % 1 * 2 * points
+    point, fraction = np.minimum(place.astype(int), 2 * points - 1), place % 1
+    waveform = np.empty_like(samples)
+    for channel, rows in enumerate(amplitudes):
+        table = np.fft.irfft(np.pad(rows, ((0, 0), (1, 0))), 2 * points) * points
+        table = np.hstack([table, table[:, :1]])
+        now, later = (
+            table[row, point] * (1 - fraction) + table[row, point + 1] * fraction for row in (index, index + 1)
+        )
+        waveform[channel] = now + share * (later - now)
+    return Hum(waveform, float(cycles[-1] * rate / len(time)), harmonics[steady.any(axis=0)].tolist(), strongest)
+
+
+def _frequency_track(scores: Floats, candidate: int) -> Floats:
+    """The best smooth path through the scores near the candidate (Viterbi)."""
+    near = np.arange(max(0, candidate - DRIFT_STEPS), min(len(CANDIDATES_HZ), candidate + DRIFT_STEPS + 1))
+    penalty = 0.5 * np.subtract.outer(near, near) ** 2.0
+    total, choices = np.zeros(len(near)), []
+    for row in scores[:, near]:
+        options = total - penalty
+        choices.append(options.argmax(axis=1))
+        total = options.max(axis=1) + row
+    path = [int(total.argmax())]
+    for choice in choices[:0:-1]:
+        path.append(choice[path[-1]])
+    return np.asarray(ndimage.gaussian_filter1d(CANDIDATES_HZ[near[path[::-1]]], 2, mode="nearest"))
+
+
+def _fit(phasors: np.ndarray, harmonics: np.ndarray, hop_seconds: float) -> tuple[np.ndarray, Floats, Flags]:
+    """Amplitudes (channels by frames by harmonics), the phase left over at each frame, and the steady harmonics."""
+    frames = phasors.shape[1]
+    offsets, amplitudes = np.zeros(frames), np.zeros_like(phasors)
+    stiffness = np.zeros((3, frames))  # of the second differences, as upper bands
+    stiffness[2] = np.convolve(np.ones(frames - 2), [1, 4, 1])
+    stiffness[1, 1:], stiffness[0, 2:] = np.convolve(np.ones(frames - 2), [-2, -2]), 1
+    stiffness /= (WANDER * hop_seconds**2) ** 2
+
+    def total(values: np.ndarray, seconds: float) -> np.ndarray:
+        length = round(seconds / hop_seconds / 2) * 2 + 1
+        return np.asarray(ndimage.uniform_filter1d(values, length, axis=1, mode="constant") * length)
+
+    def smooth_total(values: np.ndarray) -> np.ndarray:
+        return total(total(values, AVERAGE_SECONDS) * hop_seconds, 1)
+
+    for highest in (4, 6, 9, 13, 20, 30, 50, 100, 100):
+        aligned = phasors * np.exp(-1j * np.outer(offsets, harmonics))
+        errors = power_of(aligned - amplitudes)
+        errors = ndimage.uniform_filter1d(errors, 3, axis=1).clip(0) + np.quantile(errors, 0.15, axis=1, keepdims=True)
+        weights = 1 / (errors + 1e-24)
+        amplitudes = smooth_total(weights * aligned) / smooth_total(weights)
+        # Music near a harmonic changes slowly, so the uncertainty is taken from sums over longer stretches.
+        scatter = smooth_total(power_of(total(weights * (aligned - amplitudes), 1))) * hop_seconds
+        variance = (np.maximum(scatter, smooth_total(weights)) / smooth_total(weights) ** 2).clip(1e-30)
+        trust = np.clip(1 - 3 * variance / (power_of(amplitudes) + 1e-30), 0, 1)
+        lever = harmonics * (harmonics <= highest) * weights * trust
+        information = 2 * (lever * harmonics * power_of(amplitudes)).sum(axis=(0, 2)) + 1
+        pull = 2 * (lever * (aligned * amplitudes.conj()).imag).sum(axis=(0, 2))
+        pull = np.clip(pull, -information / highest, information / highest)  # the step is linear only this far
+        if highest < 100:
+            offsets = linalg.solveh_banded(stiffness + np.outer([0, 0, 1], information), information * offsets + pull)
+
+    thirds = [np.array_split(values, 3, axis=1) for values in (weights * aligned, weights)]
+    sums, masses = (np.array([part.sum(axis=1) for part in parts]) for parts in thirds)
+    means = sums / masses
+    is_clear = (power_of(means) * masses > STEADY_POWER_RATIO).all(axis=0)
+    stray = np.abs(means / (means.mean(axis=0) + 1e-30) - 1)
+    steady = is_clear & (stray < STEADY_SPREAD).all(axis=0)
+    if np.count_nonzero(steady.any(axis=0)) == 1:
+        steady &= (stray < LONE_SPREAD + 2 / np.sqrt(power_of(means) * masses + 1e-30)).all(axis=0)
+    return amplitudes * trust, offsets, steady

@@ -1,0 +1,80 @@
+"""What an intact channel knows about a gap in another.
+
+A filter from the intact channel to the damaged one is fitted on either side of the gap and tried on
+the other. Each band keeps as much of the prediction as held up there, so another programme adds nothing.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from restore_cli.arrays import Flags, Floats
+from restore_cli.engines.interface import Engine, Fill, Window
+from restore_cli.stft import analyse, frame_size, power_of, synthesise
+from restore_cli.times import frames_in
+
+FRAME_MS = 46
+FADE_MS = 3
+SMOOTHING_BINS = 3
+TRUST_BINS = 17
+LEAST_USE = 0.02  # the share of the level that must be explained, on average over the bands
+
+
+def with_other_channels(engine: Engine, window: Window) -> Fill:
+    """Let the engine fill only what the other channels do not explain."""
+    absent = window.damaged & (window.precision[..., 0] == 0)
+    prediction = predicted_from_others(window.samples, absent, window.channel, window.core, window.rate)
+    if prediction is None:
+        return engine(window)
+    samples = window.samples.copy()
+    samples[window.channel] -= prediction
+    fill = engine(replace(window, samples=samples))
+    return fill._replace(estimate=fill.estimate + prediction[window.damaged[window.channel]])
+
+
+def predicted_from_others(samples: Floats, absent: Flags, channel: int, core: slice, rate: int) -> Floats | None:
+    """The channel as the most helpful other one predicts it, or None if none helps."""
+    size = frame_size(FRAME_MS, rate)
+    best, best_use = None, LEAST_USE
+    for other in range(len(samples)):
+        if other == channel or absent[other, core].any():
+            continue
+        # Both are gated alike, so that the holes cancel out of the regression.
+        gate = _gate(absent[channel] | absent[other], frames_in(FADE_MS, rate))
+        target, guide = (analyse(np.where(absent[row], 0, samples[row]) * gate, size, 4, 2) for row in (channel, other))
+        response, use = _response(target, guide, (core.start + core.stop) * 2 // size)
+        if use > best_use:
+            x = np.pad(np.where(absent[other], 0, samples[other]), size, "reflect", reflect_type="odd")
+            best, best_use = synthesise(analyse(x, size, 4, 2) * response, len(x), 4, 2)[size:-size], use
+    return best
+
+
+def _gate(absent: Flags, fade: int) -> Floats:
+    closed = np.flatnonzero(np.concatenate([[True], absent, [True]])) - 1
+    time = np.arange(len(absent))
+    after = closed.searchsorted(time)
+    return np.asarray(
+        np.sin(np.pi / 2 * np.minimum(np.minimum(closed[after] - time, time - closed[after - 1]) / fade, 1)) ** 2
+    )
+
+
+def _smoothed(values: np.ndarray, bins: int) -> np.ndarray:
+    return np.convolve(values, np.hanning(bins + 2)[1:-1], "same")[: len(values)]
+
+
+def _response(target: np.ndarray, guide: np.ndarray, middle: int) -> tuple[np.ndarray, float]:
+    middle = min(max(middle, len(target) // 4), len(target) * 3 // 4)
+    halves = slice(middle), slice(middle, None)
+    crosses = [(target[half] * guide[half].conj()).sum(axis=0) for half in halves]
+    powers = [power_of(guide[half]).sum(axis=0) + 1e-24 for half in halves]
+    own = power_of(target).sum(axis=0) + 1e-24
+    responses = [
+        _smoothed(cross, SMOOTHING_BINS) / _smoothed(power, SMOOTHING_BINS) for cross, power in zip(crosses, powers)
+    ]
+    agreement = (np.conj(responses) * crosses[::-1]).real.sum(axis=0) / own
+    claim = (np.abs(responses) ** 2 * powers[::-1]).sum(axis=0) / own
+    agreement, claim = _smoothed(agreement, TRUST_BINS), _smoothed(claim, TRUST_BINS) + 1e-12
+    trust = np.clip(agreement / claim, 0, 1)
+    use = np.average(trust * agreement / (TRUST_BINS / 2), weights=own**0.3)
+    cross, power = (_smoothed(first + second, SMOOTHING_BINS) for first, second in (crosses, powers))
+    return trust * cross / power, float(use)

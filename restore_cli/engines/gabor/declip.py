@@ -1,0 +1,50 @@
+"""Rebuilding clipped peaks: the Gabor model's closed-form estimate, with the clipping level as a bound.
+
+The shrinkage is the persistent empirical Wiener rule of Siedenburg, Kowalski and Doerfler. It alternates
+with the bound by the method of multipliers while its threshold falls. Applied to the signal's own
+transform, it gains over 2 dB on their synthesis form in as many iterations.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.arrays import Floats, Singles
+from restore_cli.engines.gabor.chain import shrunk
+from restore_cli.stft import analyse, frame_size, synthesise
+
+
+class Pass(NamedTuple):
+    frame_ms: float
+    overlap: int
+    iterations: int
+
+
+EFFORTS = {
+    "fast": (Pass(93, 2, 45),),
+    "normal": (Pass(186, 2, 90),),
+    "best": tuple(Pass(frame_ms, 4, 300) for frame_ms in (93, 186, 372)),
+}
+THRESHOLDS = (3.0, 0.02)  # amplitudes, against the clipping level
+
+
+def declip(y: Floats, lower: Floats, upper: Floats, rate: int, effort: str) -> Floats:
+    """The signal between the bounds, which are equal where a sample is intact. Passes are averaged."""
+    scale = float(np.abs(y).max()) + 1e-30
+    start, low, high = ((each / scale).astype(np.float32) for each in (y, lower, upper))
+    estimates = [_iterate(start, low, high, frame_size(each.frame_ms, rate), each) for each in EFFORTS[effort]]
+    return np.asarray(np.clip(np.mean(estimates, axis=0, dtype=np.float64) * scale, lower, upper))
+
+
+def _iterate(x: Singles, lower: Singles, upper: Singles, size: int, plan: Pass) -> Singles:
+    power = 1 if plan.overlap == 2 else 2
+    multipliers = np.zeros(1, np.complex64)
+    for threshold in np.geomspace(*THRESHOLDS, plan.iterations) ** 2:
+        spectra = analyse(x[None], size, plan.overlap, power)
+        spectra += multipliers
+        # What the shrinkage takes out is carried to the next round.
+        sparse = shrunk(spectra.copy(), float(threshold))
+        spectra -= sparse
+        multipliers = spectra
+        x = np.clip(synthesise(sparse - multipliers, len(x), plan.overlap, power)[0], lower, upper)
+    return x

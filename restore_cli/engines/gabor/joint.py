@@ -1,0 +1,56 @@
+"""All of a window's damaged samples at once, given time-frequency variances.
+
+Redrawing them one by one barely moves when the noise is small. With variances V, the joint mean
+minimises the sum of |X|^2 / V over the transform X. Conjugate gradients find it, preconditioned by
+the AR gap step, whose matrix describes the same spectrum without its changes in time.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from restore_cli.arrays import Floats
+from restore_cli.engines.ar.model import fit
+from restore_cli.engines.ar.problem import Problem
+from restore_cli.stft import analyse, synthesise
+
+OVERLAP = 4
+STEPS = 8
+FLOOR = 1e-9  # of the mean variance
+
+
+def spectra_of(x: np.ndarray, size: int) -> np.ndarray:
+    return analyse(x, size, OVERLAP, 2)
+
+
+def solve_jointly(
+    problem: Problem, variances_of: Callable[[Floats, int], Floats], size: int, steps: int = STEPS
+) -> None:
+    """Move the problem's estimate towards the joint mean. `variances_of` gives V for a signal and a frame size."""
+    where = problem.solved_positions
+    # Frames that reach past an end would see a jump to zero there, so the ends are continued by the model.
+    model = fit(problem.x, problem.order)
+    first, last = where[0] - size - size // OVERLAP, where[-1] + 1 + size + size // OVERLAP
+    x, local = problem.continued(model, first, last), where - first
+    variances = variances_of(x, size)
+    variances[1:-1] = 0.5 * variances[1:-1] + 0.25 * (variances[:-2] + variances[2:])
+    inverse = 1 / (variances + FLOOR * variances.mean() + 1e-30)
+
+    def pull(signal: Floats) -> Floats:
+        return np.asarray(synthesise(spectra_of(signal, size) * inverse, len(signal), OVERLAP, 2)[local])
+
+    estimate, probe = x[local], np.zeros_like(x)
+    residual = problem.disturbance_pull(problem.observed - estimate) - pull(x)
+    direction, previous = np.zeros_like(estimate), np.inf
+    for _ in range(steps):
+        guess = problem.inverse_times(model, residual)
+        progress = float(residual @ guess)
+        if not progress > 1e-20:
+            break
+        direction, previous = guess + progress / previous * direction, progress
+        probe[local] = direction
+        response = pull(probe) + problem.disturbance_pull(direction)
+        length = progress / float(direction @ response)
+        estimate += length * direction
+        residual -= length * response
+    problem.accept(estimate)

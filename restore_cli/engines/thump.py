@@ -1,0 +1,85 @@
+"""The low ringing after a crack, as a smooth function whose level and bandwidth fall with time.
+
+The tail is a sum of bumps that widen as it goes, with Gaussian weights. The music in the low band is a
+stationary process with the spectrum of the audio on both sides. The tail's size, decay and
+smoothness are those with the highest evidence, so where nothing rings, nothing is taken.
+"""
+
+from itertools import product
+
+import numpy as np
+from scipy import linalg
+
+from restore_cli.arrays import Floats
+from restore_cli.stft import analyse, power_of
+
+LOW_RATE = 1400
+CONTEXT_MS = 500
+BUMPS = 44
+WIDENING_SECONDS = 0.025  # bumps are twice as wide by then
+DECAYS_SECONDS = (0.012, 0.025, 0.05, 0.1)
+SMOOTHNESS_BUMPS = (0.7, 1.5, 3.0, 6.0)
+SIZES = np.geomspace(1e-3, 3, 10)  # against the largest sample
+
+
+def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Floats:
+    """The ringing in x[start:end]. The samples up to `break_end` are spoilt."""
+    factor = max(1, rate // LOW_RATE)
+    time = np.arange(end - start) / rate
+    warped = np.log1p(time / WIDENING_SECONDS) / np.log1p(time[-1] / WIDENING_SECONDS) * (BUMPS + 1)
+    bumps = np.exp(-0.5 * ((warped - np.arange(-1, BUMPS - 1)[:, None]) / 0.9) ** 2)
+    bumps *= np.minimum(
+        1,
+        np.minimum(
+            (end - start - np.arange(end - start)) / (0.1 * (end - start)),
+            np.arange(1, end - start + 1) / (break_end - start),
+        ),
+    )
+    centres = np.interp(np.arange(-1, BUMPS - 1), warped, time)
+
+    low = _low_band(x, factor)
+    first, last = max(0, start // factor - 150), min(len(low), end // factor + 100)
+    placed = np.zeros((BUMPS, (last - first) * factor))
+    placed[:, start - first * factor :][:, : end - start] = bumps[:, : placed.shape[1] - start + first * factor]
+    basis = np.array([_low_band(row, factor) for row in placed]).T
+    covariance = linalg.toeplitz(
+        _autocovariance([low[: max(0, start // factor - 3)], low[end // factor :]], last - first)
+    )
+    spoilt = np.arange(max(first, start // factor - 2), min(last, break_end // factor + 3)) - first
+    covariance[spoilt, spoilt] += np.abs(x).max() ** 2
+    whitened = linalg.solve_triangular(
+        linalg.cholesky(covariance, lower=True), np.column_stack([basis, low[first:last]]), lower=True
+    )
+    gram, pull = whitened[:, :-1].T @ whitened[:, :-1], whitened[:, :-1].T @ whitened[:, -1]
+
+    best_evidence, best_weights = 0.0, np.zeros(BUMPS)
+    for decay, smoothness in product(DECAYS_SECONDS, SMOOTHNESS_BUMPS):
+        root = np.exp(-centres / decay)[:, None] * np.exp(
+            -((np.subtract.outer(np.arange(BUMPS), np.arange(BUMPS)) / smoothness) ** 2)
+        )
+        strengths, axes = np.linalg.eigh(root.T @ gram @ root)
+        along = axes.T @ root.T @ pull
+        for variance in (SIZES * np.abs(x).max()) ** 2 / smoothness:
+            gains = variance / (1 + variance * strengths.clip(0))
+            evidence = gains @ along**2 - np.log1p(variance * strengths.clip(0)).sum()
+            if evidence > best_evidence:
+                best_evidence, best_weights = evidence, root @ axes @ (gains * along)
+    return np.asarray(best_weights @ bumps)
+
+
+def _low_band(x: Floats, factor: int) -> Floats:
+    cells = x[: len(x) // factor * factor].reshape(-1, factor).mean(axis=1)
+    return np.convolve(cells, [0.25, 0.5, 0.25], "same") if len(cells) > 2 else cells
+
+
+def _autocovariance(sides: list[Floats], lags: int) -> Floats:
+    size = 256
+    frames = [power_of(analyse(side, size, 4, 2))[2:-3] for side in sides if len(side) > size]
+    spectrum = (
+        np.concatenate(frames).mean(axis=0)
+        if frames
+        else np.full(size // 2 + 1, np.mean(np.concatenate([*sides, [0.01]]) ** 2))
+    )
+    spectrum = spectrum + 1e-5 * spectrum.max() + 1e-14
+    finer = np.interp(np.linspace(0, size // 2, lags + 1), np.arange(len(spectrum)), spectrum)
+    return np.fft.irfft(finer)[:lags]

@@ -1,0 +1,78 @@
+"""Finding clicks in a whole recording, and at the points that a user marked."""
+
+from functools import partial
+
+import numpy as np
+
+from restore_cli.damage.spans import ABSENT, Kind, Spans, join, paint, select
+from restore_cli.detect.clicks.candidates import CONTEXT_MS
+from restore_cli.detect.clicks.finder import (
+    LOG_ODDS_PER_SENSITIVITY,
+    NEIGHBOURHOOD_SECONDS,
+    THUMP_LOG_ODDS,
+    Judged,
+    accepted,
+    judge_peaks,
+)
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.damage_map import starts_in
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.pipeline.thumps import tails_after
+from restore_cli.times import frames_in
+
+POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
+POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
+
+
+def mark_clicks(source: Source, context: Context) -> None:
+    # Margins stay a small share of a block, however many channels there are.
+    grid, shelf = blocks(source, max(block_frames(source), source.rate)), Shelf()
+    for block, judged in zip(
+        grid, context.workers.map("finding clicks", partial(_judge, source, context), grid), strict=True
+    ):
+        shelf.put(block.start, block.stop, *_only(judged, starts_in(judged.spans, block)))
+    reach, breaks = NEIGHBOURHOOD_SECONDS * source.rate, []
+    needed_for_thump = THUMP_LOG_ODDS - LOG_ODDS_PER_SENSITIVITY * (context.settings.sensitivity - 0.5)
+    for block in grid:
+        nearby = _joined([Judged(*arrays) for _, arrays in shelf.get(block.start - reach, block.stop + reach)])
+        wanted = accepted(nearby, source.rate, source.frames, context.settings.sensitivity)
+        # A crack stands alone, so it need not be among other clicks; the network must be sure instead.
+        is_break = (nearby.thump_log_odds > needed_for_thump) & (nearby.log_odds > needed_for_thump)
+        mine = starts_in(nearby.spans, block)
+        context.damage.add(select(nearby.spans, (wanted | is_break) & mine))
+        breaks.append(select(nearby.spans, is_break & mine))
+    context.damage.add(tails_after(join(*breaks), source))
+
+
+def resolve_points(source: Source, context: Context) -> None:
+    """Each marker becomes the likeliest click near it, and any other there that is likelier than not."""
+    points, reach = context.damage.near(0, source.frames, Kind.POINT), frames_in(POINT_REACH_MS, source.rate)
+
+    def likeliest(frame: int) -> Spans:
+        judged = _judge(
+            source, context, range(frame - reach, frame + reach), least_log_odds=-np.inf, deviations=POINT_DEVIATIONS
+        )
+        spans, channels = judged.spans, points["channel"][points["start"] == frame]
+        near = (spans["start"] < frame + reach) & (spans["end"] > frame - reach) & np.isin(spans["channel"], channels)
+        return select(spans, near & (judged.log_odds >= min(0, judged.log_odds[near].max(initial=-np.inf))))
+
+    found = join(*context.workers.map("finding marked clicks", likeliest, np.unique(points["start"]).tolist()))
+    context.damage.add(found)
+    context.damage.forget(Kind.POINT)
+
+
+def _judge(source: Source, context: Context, block: range, **thresholds: float) -> Judged:
+    margin = frames_in(CONTEXT_MS, source.rate)
+    start, stop = max(0, block.start - margin), min(source.frames, block.stop + margin)
+    excluded = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)
+    return _joined(judge_peaks(read_sound(source, start, stop), excluded, source.rate, start, **thresholds))
+
+
+def _joined(parts: list[Judged]) -> Judged:
+    spans, *scores = zip(*parts)
+    return Judged(join(*spans), *map(np.concatenate, scores))
+
+
+def _only(judged: Judged, wanted: np.ndarray) -> Judged:
+    return Judged._make(np.compress(wanted, column) for column in judged)

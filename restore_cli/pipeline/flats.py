@@ -1,0 +1,125 @@
+"""Finding dropouts and clipping in a whole recording, and the stage that rebuilds clipped peaks."""
+
+from functools import partial
+
+import numpy as np
+
+from restore_cli.arrays import Flags, Floats, runs
+from restore_cli.damage.spans import ABSENT, Kind, Spans, join, make_spans, overlapping, paint, select
+from restore_cli.detect.flats import LEAST_PLATEAUS, LONGEST_DROPOUT_MS, Ceiling, commonest, find_ceiling, find_dropouts
+from restore_cli.engines.gabor.declip import declip
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.damage_map import starts_in
+from restore_cli.pipeline.layer import Layer, Replacement
+from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.times import frames_in
+
+BLOCK_MS, MARGIN_MS = 6000, 400
+MOST_BEYOND = 0.25  # samples beyond a true ceiling, as a share of those at it: clicks added after the clipping
+LISTED_TOLERANCE = 0.98  # in a span drawn by hand, samples this near to its extremes are the clipped ones
+
+
+def mark_dropouts(source: Source, context: Context) -> None:
+    margin = frames_in(LONGEST_DROPOUT_MS + 100, source.rate)
+
+    def found(block: range) -> Spans:
+        start = max(0, block.start - margin)
+        samples = read_sound(source, start, min(source.frames, block.stop + margin))
+        each = enumerate(find_dropouts(x, source.rate) for x in samples)
+        spans = join(
+            *(make_spans(starts + start, ends + start, channel, Kind.DROPOUT) for channel, (starts, ends) in each)
+        )
+        listed = context.damage.near(block.start, block.stop + margin, Kind.MISSING)
+        return select(spans, starts_in(spans, block) & ~overlapping(spans, listed))
+
+    for spans in context.workers.map("finding dropouts", found, blocks(source, max(block_frames(source), 4 * margin))):
+        context.damage.add(spans)
+
+
+def mark_clipping(source: Source, context: Context) -> None:
+    grid, signs = blocks(source, block_frames(source)), np.array([1, -1])
+
+    def ceilings(block: range) -> list[Ceiling | None]:
+        return [find_ceiling(sign * x) for x in read_sound(source, block.start, block.stop) for sign in signs]
+
+    found = zip(*context.workers.map("finding clipping", ceilings, grid))
+    pooled = [commonest([each for each in ceilings if each]) for ceilings in found]
+    bands = np.array([each[:2] if each and each.plateaus >= LEAST_PLATEAUS else (np.inf, 0) for each in pooled])
+    if np.isinf(bands[:, 0]).all():
+        return
+    level, tolerance = bands.T.reshape(2, source.channels, 2, 1)
+
+    def excess(block: range) -> Floats:
+        """Channels by polarities by frames."""
+        return np.asarray(read_sound(source, block.start, block.stop)[:, None] * signs[:, None] - level)
+
+    def counts(block: range) -> np.ndarray:
+        over = excess(block)
+        return np.array(
+            [np.count_nonzero(flags, axis=-1) for flags in (np.abs(over) <= tolerance, over > 2 * tolerance)]
+        )
+
+    at, beyond = np.sum(list(context.workers.map("finding clipping", counts, grid)), axis=0)
+    level[beyond > MOST_BEYOND * at] = np.inf
+    flags = context.workers.map(
+        "finding clipping", lambda block: (np.abs(excess(block)) <= 1.5 * tolerance).any(axis=1), grid
+    )
+    context.damage.add_flags(flags, Kind.CLIPPED)
+
+
+def declip_stage(source: Source, context: Context) -> Layer:
+    """Run once, though the click finder asks for it before the repair does."""
+    layer = context.measurements.get(Kind.CLIPPED)
+    if not isinstance(layer, Layer):
+        layer = context.measurements[Kind.CLIPPED] = Layer(source, context.damage)
+        grid = [
+            block
+            for block in blocks(source, frames_in(BLOCK_MS, source.rate))
+            if context.damage.touches(block, Kind.CLIPPED)
+        ]
+        tasks = [(block, channel) for block in grid for channel in range(source.channels)]
+        for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks):
+            layer.replace(change)
+    return layer
+
+
+def _rebuild(source: Source, context: Context, task: tuple[range, int]) -> Replacement:
+    (block, channel), margin = task, frames_in(MARGIN_MS, source.rate)
+    spans = context.damage.near(block.start - 1, block.stop + margin, Kind.CLIPPED)
+    spans = select(spans, (spans["channel"] == channel) & (spans["end"] > block.start - 1))
+    # A peak is rebuilt whole by the block that it starts in; a marked passage is cut at the borders.
+    is_long = spans["end"] - spans["start"] > margin // 2
+    owned = select(spans, starts_in(spans, block) | (is_long & (spans["start"] < block.start)))
+    owned["start"] = np.maximum(owned["start"], block.start)
+    owned["end"] = np.minimum(owned["end"], block.stop + margin // 2)
+    if not len(owned):
+        return Replacement(channel, np.empty(0, np.int64), np.empty(0))
+    start, stop = max(0, int(owned["start"][0]) - margin), min(source.frames, int(owned["end"][-1]) + margin)
+    y = read_sound(source, start, stop)[channel]
+    absent = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)[channel]
+    y[absent] = 0
+    clipped = _at_extremes(
+        y, paint(context.damage.near(start, stop, Kind.CLIPPED), source.channels, start, stop)[channel]
+    )
+    lower = np.where(absent | (clipped & (y < 0)), -np.inf, y)
+    upper = np.where(absent | (clipped & (y > 0)), np.inf, y)
+    # Beyond the file nothing is known; zeros there would look like a jump.
+    lead, trail = margin // 2 * (start == 0), margin // 2 * (stop == source.frames)
+    y, lower, upper = (
+        np.pad(values, (lead, trail), constant_values=fill)
+        for values, fill in ((y, 0), (lower, -np.inf), (upper, np.inf))
+    )
+    rebuilt = declip(y, lower, upper, source.rate, context.settings.effort)[lead:]
+    where = np.flatnonzero(clipped & paint(owned, source.channels, start, stop)[channel])
+    return Replacement(channel, where + start, rebuilt[where])
+
+
+def _at_extremes(y: Floats, marked: Flags) -> Flags:
+    starts, ends = runs(marked)
+    where, firsts = marked.nonzero()[0], np.cumsum(ends - starts) - (ends - starts)
+    highs, lows = (np.repeat(extreme.reduceat(y[where], firsts), ends - starts) for extreme in (np.maximum, np.minimum))
+    clipped, sizes = np.zeros_like(marked), np.abs(y[where])
+    clipped[where] = (sizes >= LISTED_TOLERANCE * np.where(y[where] > 0, highs, -lows)) & (
+        2 * sizes > np.maximum(highs, -lows)
+    )
+    return clipped

@@ -1,0 +1,139 @@
+"""Measuring hiss through a recording, and the stage that lowers it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.arrays import Floats, Singles
+from restore_cli.damage.spans import Kind, make_spans
+from restore_cli.detect.hiss import (
+    MEAN,
+    Hiss,
+    band_centres_hz,
+    estimate_hiss,
+    mean_power,
+    measure_cells,
+    printed_hiss,
+    step_frames,
+)
+from restore_cli.engines.gabor.denoise import EFFORTS, hiss_in
+from restore_cli.errors import UsageError
+from restore_cli.pipeline.context import Context, describe
+from restore_cli.pipeline.layer import Layer
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, blocks, crossfade, read_sound, spare_silence
+from restore_cli.records.repairs import Outcome
+from restore_cli.settings import parse_stretch
+from restore_cli.times import clock
+
+BLOCK_STEPS = 44  # with its margins, a length that the transforms like
+MARGIN_STEPS = 2
+NEIGHBOURHOOD_SECONDS = 30  # on each side of a block, for its spectrum
+# Hiss this far under the music, or this near to 16-bit rounding, is not worth changing every sample for.
+INAUDIBLE_DB, INAUDIBLE_DBFS = -58, -90
+
+
+class Measured(NamedTuple):
+    source: Source
+    cells: Shelf
+
+
+def mark_hiss(source: Source, context: Context) -> None:
+    """Mark each channel that has audible hiss, from end to end."""
+    measured = context.measurements[Kind.HISS] = _measure(source, context)
+    hiss, music = np.zeros((2, source.channels))
+    for block in _grid(source):
+        for channel, (spectrum, _) in enumerate(_block_hiss(measured, block, _noise_print(source, context))):
+            hiss[channel] += mean_power(spectrum, source.rate) * len(block) / source.frames
+        for _, (cells,) in measured.cells.get(block.start, block.stop):
+            music += [mean_power(each[MEAN], source.rate) * len(block) / source.frames for each in cells]
+    is_audible = (hiss > music * 10 ** (INAUDIBLE_DB / 10)) & (hiss > 10 ** (INAUDIBLE_DBFS / 10))
+    if is_audible.any() or (context.settings.noise_from and source.frames):
+        context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), Kind.HISS))
+
+
+def hiss_stage(source: Source, context: Context) -> Layer:
+    measured = context.measurements.get(Kind.HISS)
+    if not isinstance(measured, Measured) or (isinstance(source, Layer) and source.touches(0, source.frames)):
+        measured = _measure(source, context)
+    layer, grid = (
+        Layer(source, context.damage),
+        [block for block in _grid(source) if context.damage.touches(block, Kind.HISS)],
+    )
+    work, powers = partial(_lower, measured, context, _noise_print(source, context)), []
+    for start, correction, power in context.workers.map("lowering hiss", work, grid):
+        layer.add(start, correction, Kind.HISS)
+        powers.append(power)
+    context.ledger.totals.hiss_dbfs = round(float(10 * np.log10(np.median(powers))), 1)
+    context.ledger.enter(
+        describe(context.damage.near(0, source.frames, Kind.HISS), Outcome.REPAIRED, layer.largest_correction)
+    )
+    return layer
+
+
+def _grid(source: Source) -> list[range]:
+    return blocks(source, BLOCK_STEPS * step_frames(source.rate))
+
+
+def _cells(source: Source, block: range) -> Singles:
+    """Channels by measures by steps by bands."""
+    step = step_frames(source.rate)
+    samples = read_sound(source, block.start - step, block.start + (max(1, round(len(block) / step)) + 1) * step)
+    return np.array([measure_cells(x, source.rate) for x in samples])
+
+
+def _measure(source: Source, context: Context) -> Measured:
+    shelf, grid = Shelf(), _grid(source)
+    for block, cells in zip(grid, context.workers.map("measuring hiss", partial(_cells, source), grid), strict=True):
+        shelf.put(block.start, block.stop, cells)
+    return Measured(source, shelf)
+
+
+def _noise_print(source: Source, context: Context) -> list[Floats] | None:
+    if context.settings.noise_from is None:
+        return None
+    start, stop = (time.nearest_frame(source.rate, "seconds") for time in parse_stretch(context.settings.noise_from))
+    step, name = step_frames(source.rate), f"noise-from: {context.settings.noise_from}"
+    if stop > source.frames + source.rate // 1000:
+        raise UsageError(f"{name} goes past the end of the audio, at {clock(source.frames, source.rate)}")
+    if stop - start < source.rate // 10:
+        raise UsageError(f"{name} is too short; give START-END at least 0.1 s apart")
+    samples = read_sound(source, start, min(stop, source.frames, start + 60 * source.rate))
+    samples = np.pad(samples, ((0, 0), (step, 2 * step)), "reflect")  # so that no music beside it is heard
+    spectra = [printed_hiss(measure_cells(x, source.rate)) for x in samples]
+    heard = [spectrum for spectrum in spectra if spectrum is not None]
+    if not heard:
+        raise UsageError(f"{name} is digital silence; choose a stretch with hiss in it")
+    return [heard[0] - 30 if spectrum is None else spectrum for spectrum in spectra]
+
+
+def _block_hiss(measured: Measured, block: range, noise_print: list[Floats] | None) -> list[Hiss]:
+    """For each channel, with the level at each step of the block and its margins."""
+    source, steps = measured.source, np.arange(-MARGIN_STEPS, BLOCK_STEPS + MARGIN_STEPS)
+    if noise_print:
+        return [Hiss(spectrum, np.zeros(len(steps))) for spectrum in noise_print]
+    reach = NEIGHBOURHOOD_SECONDS * source.rate
+    starts, parts = zip(*measured.cells.get(block.start - reach, block.stop + reach))
+    steps += (block.start - starts[0]) // step_frames(source.rate)
+    estimates = (estimate_hiss(cells, source.rate) for cells in np.concatenate([part[0] for part in parts], axis=2))
+    return [Hiss(spectrum, level.take(steps, mode="clip")) for spectrum, level in estimates]
+
+
+def _lower(
+    measured: Measured, context: Context, noise_print: list[Floats] | None, block: range
+) -> tuple[int, Singles, float]:
+    source, settings, step = measured.source, context.settings, step_frames(measured.source.rate)
+    margin, hiss = MARGIN_STEPS * step, _block_hiss(measured, block, noise_print)
+    samples = read_sound(source, block.start - margin, block.stop + margin)
+    spectra, levels = np.exp([each.log_spectrum for each in hiss]), np.exp([each.log_level / 2 for each in hiss])
+    centres, correction = (np.arange(levels.shape[1]) + 0.5) * step, np.empty(samples.shape, np.float32)
+    level = np.array([np.interp(np.arange(samples.shape[1]), centres, row) for row in levels], np.float32)
+    for first in range(0, source.channels, 2):
+        pair, generator = slice(first, first + 2), np.random.default_rng([settings.seed, block.start])
+        noise = spectra[pair], band_centres_hz(source.rate), level[pair]
+        correction[pair] = hiss_in(samples[pair], *noise, source.rate, EFFORTS[settings.effort], generator)
+    # What is left is a scaled copy of the hiss, which is why the floor stays even.
+    correction *= np.float32(10 ** (-settings.reduction / 20) - 1)
+    power = mean_power(np.log(spectra), source.rate) * float(np.median(levels)) ** 2
+    return *crossfade(spare_silence(correction, samples), block, margin, step // 2, source.frames), power

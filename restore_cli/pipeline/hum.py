@@ -1,0 +1,109 @@
+"""Finding hum in a whole recording, and the stage that subtracts it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.arrays import Floats, Singles
+from restore_cli.damage.spans import Kind, make_spans
+from restore_cli.detect.hum import (
+    AVERAGE_SECONDS,
+    CANDIDATES_HZ,
+    DRIFT_STEPS,
+    comb_scores,
+    estimate_hum,
+    is_mains,
+    persistent_score,
+)
+from restore_cli.pipeline.context import Context, describe
+from restore_cli.pipeline.layer import Layer
+from restore_cli.pipeline.source import Source, blocks, crossfade, read_sound, spare_silence
+from restore_cli.records.repairs import Outcome
+
+BLOCK_SAMPLES = 2**20  # of all channels; but never shorter than the average that the amplitudes need
+SURVEYED_BLOCKS = 12  # spread through the file
+CHECKED_BLOCKS = 3
+RANKINGS = (0, 1, 0)  # which score picks each candidate that is checked: the whole comb, or its lowest lines
+MOST_HUMS = 2  # one from the recording, and one from the transfer
+
+
+class Mains(NamedTuple):
+    candidate: int
+    strongest: float
+
+
+def mark_hum(source: Source, context: Context) -> None:
+    if _hums(source, context):
+        context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), Kind.HUM))
+
+
+def hum_stage(original: Source, source: Source, context: Context) -> Layer:
+    layer, hums = Layer(source, context.damage), _hums(original, context)
+    if not hums:
+        context.ledger.notes.append("hum is listed, but none was found")
+        return layer
+    margin = AVERAGE_SECONDS * source.rate // 2
+
+    def subtract(block: range) -> tuple[int, Singles]:
+        start, stop = max(0, block.start - margin), min(source.frames, block.stop + margin)
+        samples = read_sound(source, start, stop)
+        correction = spare_silence((_without(hums, samples, source.rate) - samples).astype(np.float32), samples)
+        return crossfade(correction, block, block.start - start, source.rate // 2, source.frames)
+
+    for start, correction in context.workers.map("removing hum", subtract, _grid(source)):
+        layer.add(start, correction, Kind.HUM)
+    context.ledger.totals.hum_hz = round(float(CANDIDATES_HZ[hums[0].candidate]), 2)
+    spans = context.damage.near(0, source.frames, Kind.HUM)
+    context.ledger.enter(describe(spans, Outcome.REPAIRED, layer.largest_correction))
+    return layer
+
+
+def _grid(source: Source) -> list[range]:
+    return blocks(source, max(BLOCK_SAMPLES // source.channels, AVERAGE_SECONDS * source.rate))
+
+
+def _without(hums: list[Mains], samples: Floats, rate: int) -> Floats:
+    for mains in hums:
+        samples = samples - estimate_hum(samples, rate, *mains).waveform
+    return samples
+
+
+def _hums(source: Source, context: Context) -> list[Mains]:
+    hums = context.measurements.get(Kind.HUM)
+    if not isinstance(hums, list):
+        hums = context.measurements[Kind.HUM] = list[Mains]()
+        while source.frames >= source.rate and len(hums) < MOST_HUMS and (found := _search(source, context, hums)):
+            hums.append(found)
+    return hums
+
+
+def _search(source: Source, context: Context, known: list[Mains]) -> Mains | None:
+    grid = _grid(source)
+    grid = [range(max(0, block.stop - len(grid[0])), block.stop) for block in grid[:: -(-len(grid) // SURVEYED_BLOCKS)]]
+
+    def rest(block: range) -> Floats:
+        return _without(known, read_sound(source, block.start, block.stop), source.rate)
+
+    def score(block: range) -> Floats:
+        return persistent_score(comb_scores(rest(block), source.rate))
+
+    def check(candidate: int, block: range) -> float | None:
+        samples = rest(block)
+        hum = estimate_hum(samples, source.rate, candidate)
+        return hum.strongest if is_mains(hum, samples) else None
+
+    scores, tried = (
+        np.array(list(context.workers.map("finding hum", score, grid))),
+        [mains.candidate for mains in known],
+    )
+    overall = scores.mean(axis=0)
+    for ranking in RANKINGS:
+        for candidate in tried:
+            overall[:, max(0, candidate - DRIFT_STEPS) : candidate + DRIFT_STEPS] = -np.inf
+        tried.append(int(overall[ranking].argmax()))
+        best = [grid[index] for index in np.argsort(-scores[:, ranking, tried[-1]])[:CHECKED_BLOCKS]]
+        confirmed = list(filter(None, context.workers.map("finding hum", partial(check, tried[-1]), best)))
+        if 2 * len(confirmed) >= len(best):
+            return Mains(tried[-1], float(np.median(confirmed)))
+    return None

@@ -1,0 +1,93 @@
+"""The stage that synthesises audio for gaps too long for the engines."""
+
+from functools import partial
+
+import numpy as np
+
+from restore_cli.arrays import Flags, Floats
+from restore_cli.damage.spans import ABSENT, Spans, join, paint, select
+from restore_cli.engines.channels import predicted_from_others
+from restore_cli.engines.synthesis import SHORTEST_SIDE_MS, SIDE_MS, borrowed, continued, find_donor
+from restore_cli.pipeline.context import Context, describe, is_long, is_too_long
+from restore_cli.pipeline.damage_map import starts_in
+from restore_cli.pipeline.layer import Layer, Replacement
+from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.records.repairs import Outcome
+from restore_cli.times import frames_in
+from restore_cli.windows.stitch import LOUDEST_FILL
+
+SEARCHED_SAMPLES = 2**22  # of all channels, around the gap: 47 s of CD audio
+EXPLAINED_SHARE = 0.5  # of a channel's power, above which its intact neighbour is the better guide
+
+
+def long_gap_stage(source: Source, context: Context) -> Layer:
+    layer, found = Layer(source, context.damage), []
+    for block in blocks(source, block_frames(source)):
+        if context.damage.touches(block, *ABSENT):
+            spans = context.damage.absent(block.start - 1, block.stop + 3 * source.rate)
+            found.append(select(spans, starts_in(spans, block) & is_long(spans, source.rate)))
+    spans = join(*found)
+    context.ledger.enter(describe(select(spans, is_too_long(spans, source.rate)), Outcome.TOO_LONG))
+    spans = select(spans, ~is_too_long(spans, source.rate))
+    # Channels that share a gap share a donor, or the stereo image would fall apart.
+    gaps = [
+        select(spans, (spans["start"] == start) & (spans["end"] == end))
+        for start, end in sorted(set(spans[["start", "end"]].tolist()))
+    ]
+    for gap, fill in zip(
+        gaps, context.workers.map("synthesising", partial(_synthesise, source, context), gaps), strict=True
+    ):
+        start, end = int(gap["start"][0]), int(gap["end"][0])
+        if fill is None:
+            context.ledger.enter(describe(gap, Outcome.NO_FILL))
+            continue
+        for channel, values in zip(gap["channel"].tolist(), fill):
+            layer.replace(Replacement(channel, np.arange(start, end), values))
+        change = np.abs(read_sound(layer, start, end) - read_sound(source, start, end))[gap["channel"]].max(axis=1)
+        context.ledger.enter(
+            describe(gap, np.where(context.damage.is_kept(gap), Outcome.KEPT, Outcome.SYNTHESISED), change)
+        )
+    return layer
+
+
+def _synthesise(source: Source, context: Context, gap: Spans) -> Floats | None:
+    rate, channels, side = source.rate, gap["channel"], frames_in(SIDE_MS, source.rate)
+    reach = max(SEARCHED_SAMPLES // source.channels // 2, 4 * side)
+    first, last = max(0, int(gap["start"][0]) - reach), min(source.frames, int(gap["end"][0]) + reach)
+    start, end = int(gap["start"][0]) - first, int(gap["end"][0]) - first
+    samples, others = read_sound(source, first, last), context.damage.absent(first, last)
+    absent = paint(select(others, is_long(others, rate)), source.channels, first, last)
+    samples[absent] = 0
+    unusable = absent[channels].any(axis=0)
+    lead, trail = _intact(unusable[:start][::-1][:side], rate), _intact(unusable[end:][:side], rate)
+    if not lead and not trail:
+        return None
+
+    around = slice(start - lead, end + trail)
+    guide = np.zeros((len(channels), lead + end - start + trail))
+    for row, channel in zip(guide, channels):
+        prediction = predicted_from_others(
+            samples[:, around], absent[:, around], channel, slice(lead, lead + end - start), rate
+        )
+        row += 0 if prediction is None else prediction
+    rest = (samples[channels, around] - guide) * ~unusable[around]
+    is_guided = np.sum(rest**2) < (1 - EXPLAINED_SHARE) * np.sum(samples[channels, around] ** 2)
+    rest = rest if is_guided else samples[channels, around]
+    fill = continued(
+        rest[:, :lead],
+        rest[:, lead + end - start :][:, ::-1],
+        end - start,
+        rate,
+        [context.settings.seed, first + start],
+    )
+    if is_guided:
+        fill += guide[:, lead : lead + end - start]
+    elif (shift := find_donor(samples[channels], unusable, start, end, lead, trail, rate)) is not None:
+        fill = borrowed(samples[channels], start, end, lead, trail, shift, fill, rate)
+    return fill if np.abs(fill).max() <= LOUDEST_FILL * np.abs(samples[channels]).max() + 1e-9 else None
+
+
+def _intact(unusable: Flags, rate: int) -> int:
+    """How many frames, going away from the gap, can be built on."""
+    count = int(unusable.argmax()) if unusable.any() else len(unusable)
+    return count if count >= frames_in(SHORTEST_SIDE_MS, rate) else 0

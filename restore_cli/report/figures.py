@@ -1,0 +1,145 @@
+"""The report's pictures, as data URLs."""
+
+import base64
+from io import BytesIO
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
+
+from restore_cli.arrays import Floats
+from restore_cli.records.repairs import Row
+from restore_cli.records.wording import NOUNS
+from restore_cli.report.review import CONTINUOUS, TIMELINE_BINS, Review
+from restore_cli.report.spectrograms import Spectrograms
+
+INK, MUTED, RULE = "#23201c", "#6b645a", "#d9d3c7"
+BEFORE, AFTER = "#c8553d", "#1f5673"
+KIND_COLOURS = {"click": AFTER, "missing": BEFORE, "dropout": "#d99a2b", "clipped": "#6a8d5b", "thump": "#7d5ba6"}
+RANGE_DB = 80
+_TIME_STEPS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 36000)
+_STYLE = {
+    "font.size": 9,
+    "text.color": INK,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "xtick.color": RULE,
+    "ytick.color": RULE,
+    "xtick.labelcolor": MUTED,
+    "ytick.labelcolor": MUTED,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "restore",
+}
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def overview(pictures: Spectrograms, found: Review, seconds: float, rate: int, width_inches: float) -> str:
+    """Three spectrograms on one scale, over the repairs on the same time axis."""
+    is_narrow = width_inches < 6
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((width_inches, 7.2 if is_narrow else 8), layout="constrained")
+        *panels, timeline = figure.subplots(4, sharex=True, height_ratios=(3, 3, 3, 1.3))
+        top = 5 * np.ceil(np.quantile(pictures.levels_db[0], 0.9995) / 5)
+        low, high = np.log10(pictures.edges_hz[[0, -1]])
+        ticks = [hertz for hertz in (50, 200, 1000, 5000, 20_000, 80_000) if hertz <= pictures.edges_hz[-1]]
+        for axes, levels, title in zip(panels, pictures.levels_db, ("Before", "After", "Removed")):
+            extent = 0, seconds, low, high
+            image = axes.imshow(
+                levels, "magma", aspect="auto", origin="lower", extent=extent, vmin=top - RANGE_DB, vmax=top
+            )
+            axes.set_yticks(np.log10(ticks), [f"{hertz // 1000} k" if hertz >= 1000 else str(hertz) for hertz in ticks])
+            axes.set(title=title, ylabel="Hz")
+        scale = figure.colorbar(
+            image, ax=panels, location="top" if is_narrow else "right", aspect=45, pad=0.012, label="dBFS"
+        )
+        scale.outline.set_visible(False)
+        _timeline(timeline, found, seconds, rate, is_narrow)
+        out = BytesIO()
+        figure.savefig(out, format="jpeg", dpi=200 if is_narrow else 160, pil_kwargs={"quality": 85, "subsampling": 0})
+    return data_url("image/jpeg", out.getvalue())
+
+
+def _timeline(axes: Axes, found: Review, seconds: float, rate: int, is_narrow: bool) -> None:
+    edges, stacked = np.linspace(0, seconds, TIMELINE_BINS + 1), np.zeros(TIMELINE_BINS)
+    for kind, counts in found.timeline.items():
+        axes.stairs(
+            stacked + counts,
+            edges,
+            baseline=stacked,
+            fill=True,
+            color=KIND_COLOURS[kind],
+            label=NOUNS[kind] + "s",
+            lw=0,
+        )
+        stacked = stacked + counts
+    height, labelled = max(1.0, stacked.max()), -np.inf
+    places = sorted(
+        (pick.row.start / rate, number) for number, pick in enumerate(found.picks, 1) if pick.row.kind not in CONTINUOUS
+    )
+    for time, number in places:
+        axes.plot(time, 1.15 * height, "v", color=INK, markersize=3.5, clip_on=False)
+        if time - labelled > seconds / (18 if is_narrow else 60):
+            axes.text(time, 1.27 * height, str(number), ha="center", size=7.5)
+            labelled = time
+    step = next((step for step in _TIME_STEPS if seconds / step <= (5 if is_narrow else 12)), seconds)
+    axes.xaxis.set_major_locator(MultipleLocator(step))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda time, _: f"{time:g} s" if step < 1 else f"{time // 60:.0f}:{time % 60:02.0f}")
+    )
+    axes.yaxis.set_major_locator(MaxNLocator(2, integer=True))
+    axes.set(title="Repairs", xlim=(0, seconds), ylim=(0, 1.6 * height), ylabel=f"in {seconds / TIMELINE_BINS:.2g} s")
+    if found.timeline:
+        axes.legend(
+            loc="lower right",
+            bbox_to_anchor=(1, 0.98),
+            ncols=3,
+            frameon=False,
+            handlelength=0.8,
+            borderpad=0,
+            borderaxespad=0.3,
+        )
+
+
+def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> str:
+    """One channel from frame `first`, with time counted from the start of the repair."""
+    times = (np.arange(len(before)) + first - (first if row.kind in CONTINUOUS else row.start)) * 1000 / rate
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((4.6, 2.0))
+        axes = figure.add_axes((0.115, 0.14, 0.87, 0.83))
+        if row.kind not in CONTINUOUS:
+            axes.axvspan(0, (row.end - row.start) * 1000 / rate, color="#f3efe6", lw=0)
+        if row.band_db:
+            inside = np.arange(row.start - first, row.end - first)[:: max(1, (row.end - row.start) // 1500)]
+            half = np.interp(
+                np.linspace(0, 1, len(inside)), np.linspace(0, 1, len(row.band_db)), 10 ** (np.array(row.band_db) / 20)
+            )
+            axes.fill_between(times[inside], after[inside] - half, after[inside] + half, color=AFTER, alpha=0.22, lw=0)
+        for signal, colour in ((before, BEFORE), (after, AFTER)):
+            axes.plot(*_outline(times, signal), color=colour, lw=0.9 if len(signal) < 1500 else 0.5)
+        axes.margins(x=0)
+        axes.xaxis.set_major_locator(MaxNLocator(5, prune="upper"))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda time, _: f"{time:g} ms"))
+        out = BytesIO()
+        figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
+    return data_url("image/svg+xml", out.getvalue())
+
+
+def _outline(times: Floats, signal: Floats) -> tuple[Floats, Floats]:
+    """Long stretches as their extremes, which look the same and weigh far less."""
+    if len(signal) < 3000:
+        return times, signal
+    firsts = np.arange(0, len(signal), len(signal) // 900)
+    return times[firsts].repeat(2), np.column_stack(
+        [np.minimum.reduceat(signal, firsts), np.maximum.reduceat(signal, firsts)]
+    ).ravel()

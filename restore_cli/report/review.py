@@ -1,0 +1,74 @@
+"""Which repairs are most worth checking, and how all of them lie in time. One pass over the table."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.arrays import Ints
+from restore_cli.records.repairs import Row, read_rows
+from restore_cli.report.subject import Subject
+
+TIMELINE_BINS = 160
+EACH_REASON = 6
+CONTINUOUS = ("hum", "hiss")
+_SPARE = 8  # the top rows of a ranking are often one event in several channels, or in another ranking too
+
+
+def _doubt(row: Row) -> float | None:
+    if row.outcome == "synthesised":
+        return 2.0
+    if row.confidence is not None:
+        return 1 - row.confidence if row.confidence < 0.99 else None
+    return min(1.0, 10 ** ((max(row.band_db) - row.change_db) / 20)) if row.band_db else None
+
+
+RANKINGS: dict[str, Callable[[Row], float | None]] = {
+    "Largest": lambda row: row.change_db,
+    "Least certain": _doubt,
+    "Longest": lambda row: row.end - row.start,
+}
+
+
+class Pick(NamedTuple):
+    row: Row
+    reason: str
+
+
+@dataclass
+class Review:
+    picks: list[Pick] = field(default_factory=list)
+    timeline: dict[str, Ints] = field(default_factory=dict)
+
+
+def review(subject: Subject) -> Review:
+    counts: dict[str, Ints] = defaultdict(lambda: np.zeros(TIMELINE_BINS, np.int64))
+    tops: dict[str, list[tuple[float, int, Row]]] = {reason: [] for reason in RANKINGS}
+    continuous: dict[str, Row] = {}
+    for number, row in enumerate(read_rows(subject.table_path)):
+        if row.outcome not in ("repaired", "synthesised"):
+            continue
+        if row.kind in CONTINUOUS:
+            continuous.setdefault(row.kind, row)
+            continue
+        counts[row.kind][row.start * TIMELINE_BINS // subject.audio.frames] += 1
+        for reason, score_of in RANKINGS.items():
+            if (score := score_of(row)) is not None:
+                top = tops[reason]
+                (heapq.heappush if len(top) < EACH_REASON * _SPARE else heapq.heappushpop)(top, (score, -number, row))
+
+    picks = [Pick(row, "Throughout") for row in continuous.values()]
+    rows: list[tuple[Row, str]] = []
+    for reason, top in tops.items():
+        quota = len(rows) + EACH_REASON
+        for _, _, row in sorted(top, key=lambda item: item[:2], reverse=True):
+            if len(rows) < quota and not any(_overlap(row, other) for other, _ in rows):
+                rows.append((row, reason))
+    return Review(picks + [Pick(row, reason) for row, reason in rows], dict(counts))
+
+
+def _overlap(row: Row, other: Row) -> bool:
+    return row.start < other.end and other.start < row.end

@@ -1,0 +1,68 @@
+"""One repaired file, opened for a report: its record, and its audio before and after."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from restore_cli.arrays import Floats
+from restore_cli.audio.recording import Recording, open_recording
+from restore_cli.errors import RestoreError
+from restore_cli.pipeline.source import read_sound
+from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
+
+
+@dataclass(frozen=True)
+class Subject:
+    record: Record
+    audio: Audio
+    totals: Totals
+    record_path: Path
+    input_path: Path
+    output_path: Path
+    table_path: Path
+    before: Recording
+    after: Recording
+
+    def read(self, start: int, stop: int) -> tuple[Floats, Floats]:
+        """Both on the input's scale, so that their difference is what was removed."""
+        after = read_sound(self.after, start, stop)
+        if self.totals.gain_db:
+            after *= 10 ** (-self.totals.gain_db / 20)
+        return read_sound(self.before, start, stop), after
+
+
+@contextmanager
+def open_subject(record_path: Path, moved_input: Path | None = None) -> Iterator[Subject]:
+    record = read_record(record_path)
+    if record is None:
+        raise RestoreError(f"{record_path} does not exist; name an output of restore fix, with its record beside it")
+    if record.state != "done" or not (record.output and record.table and record.audio and record.totals):
+        raise RestoreError(
+            f"{record_path}: the run did not finish ({record.error or 'cut short'}); run restore fix again"
+        )
+    if record.output.path == PIPE:
+        raise RestoreError(f"{record_path}: the output went to a pipe; write it to a file to get a report")
+    if record.input.path == PIPE and moved_input is None:
+        raise RestoreError(f"{record_path}: the input came from a pipe; save the same bytes and name them with --input")
+
+    def checked(what: str, known: Fingerprint, remedy: str, given: Path | None = None) -> Path:
+        path = given or known.location(record_path)
+        if not path.exists():
+            raise RestoreError(f"the {what} {path} was moved or deleted; {remedy}")
+        if not known.matches(path):
+            raise RestoreError(
+                f"the {what} {path} is not the file that the record describes, so it was altered; {remedy}"
+            )
+        return path
+
+    source = checked("input", record.input, "name the original with --input", moved_input)
+    output, table = (
+        checked(*each, "run restore fix again") for each in (("output", record.output), ("table", record.table))
+    )
+    with ExitStack() as stack:
+        before, after = (
+            stack.enter_context(open_recording(stack.enter_context(path.open("rb")), piped))
+            for path, piped in ((source, record.input.path == PIPE), (output, False))
+        )
+        yield Subject(record, record.audio, record.totals, record_path, source, output, table, before, after)

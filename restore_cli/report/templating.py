@@ -1,0 +1,31 @@
+"""Filling the templates. Everything that comes from a file is escaped."""
+
+from functools import cache
+
+import jinja2
+
+from restore_cli.errors import printable
+from restore_cli.version import __version__
+
+GENERATOR = '<meta name="generator" content="restore'
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("restore_cli.report")
+    return jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_shown,
+    )
+
+
+def _shown(value: object) -> object:
+    return printable(value) if type(value) is str else value
+
+
+def filled(template: str, **values: object) -> bytes:
+    return _environment().get_template(template).render(version=__version__, **values).encode()

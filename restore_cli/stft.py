@@ -1,0 +1,60 @@
+"""Short-time Fourier transforms in the signal's own precision, on the last axis.
+
+Windows have unit norm, so white noise of variance v has mean power v in every bin. Frame n is
+centred on sample n * hop, and the signal is taken as zero beyond its ends.
+"""
+
+from functools import cache
+from math import log2
+
+import numpy as np
+import scipy
+from numpy.lib.stride_tricks import sliding_window_view
+
+from restore_cli.jit import kernel
+
+
+def frame_size(milliseconds: float, rate: int) -> int:
+    """The nearest power of two."""
+    return int(2 ** max(4, round(log2(milliseconds * rate / 1000))))
+
+
+@cache
+def window(size: int, power: int, dtype: np.dtype) -> np.ndarray:
+    """A sine (power 1) or Hann (power 2) window."""
+    shape = np.sin(np.pi * np.arange(size) / size) ** power
+    return np.asarray(shape / np.linalg.norm(shape), dtype)
+
+
+def analyse(x: np.ndarray, size: int, overlap: int, power: int) -> np.ndarray:
+    """Frames by bins, `overlap` frames over each sample."""
+    hop = size // overlap
+    padded = np.zeros((*x.shape[:-1], -(-x.shape[-1] // hop) * hop + size), x.dtype)
+    padded[..., size // 2 : size // 2 + x.shape[-1]] = x
+    frames = sliding_window_view(padded, size, -1)[..., ::hop, :] * window(size, power, x.dtype)
+    return np.asarray(scipy.fft.rfft(frames))
+
+
+def synthesise(spectra: np.ndarray, length: int, overlap: int, power: int) -> np.ndarray:
+    """The inverse of `analyse`, but for the half frame at each end."""
+    frames = scipy.fft.irfft(spectra)
+    size = frames.shape[-1]
+    hop, rows = size // overlap, frames.reshape(-1, *frames.shape[-2:])
+    x = np.zeros((len(rows), (frames.shape[-2] - 1) * hop + size), frames.dtype)
+    _overlap_add(rows, window(size, power, frames.dtype) * hop, hop, x)
+    return x[:, size // 2 : size // 2 + length].reshape(*frames.shape[:-2], length)
+
+
+def power_of(spectra: np.ndarray) -> np.ndarray:
+    power: np.ndarray = np.abs(spectra)
+    power *= power
+    return power
+
+
+@kernel
+def _overlap_add(frames: np.ndarray, weights: np.ndarray, hop: int, x: np.ndarray) -> None:
+    for row in range(frames.shape[0]):
+        for index in range(frames.shape[1]):
+            frame, out = frames[row, index], x[row, index * hop :]
+            for t in range(len(weights)):
+                out[t] += weights[t] * frame[t]

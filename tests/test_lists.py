@@ -1,0 +1,198 @@
+"""Gap lists, marker files, masks and profiles, as people write them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from restore_cli import Settings, UsageError
+from restore_cli.damage.entries import Shape
+from restore_cli.damage.lists import read_gap_list
+from restore_cli.damage.markers import audacity_lines
+from restore_cli.damage.masks import read_mask
+from restore_cli.damage.spans import Kind, make_spans, merge, overlapping, paint
+from restore_cli.damage.yaml_list import yaml_lines
+from restore_cli.profiles import built_in_profiles, load_profile
+from tests.support import write
+
+MONO, STEREO = Shape(48000, 1, 48000 * 100), Shape(48000, 2, 48000 * 100)
+EXPECTED = [(592320, 592896, 0, "missing")]  # 12.34 to 12.352 s
+
+
+def spans(text, shape=MONO, name="list.txt", encoding="utf-8"):
+    Path(name).write_bytes(text.encode(encoding))
+    table = read_gap_list(Path(name)).spans(shape, Kind.MISSING)
+    return sorted((start, end, channel, Kind(kind).word) for start, end, channel, kind, _ in table.tolist())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "unit: seconds\ngaps:\n  - {start: 12.340, end: 12.352}\n",
+        "- [12.34, 12.352]",
+        "[[12.34, 12.35], [12.345, 12.352], [12.34, 12.35]]",
+        "- {start: 0:12.34, length: 12ms, label: 'a, b', confidence: 0.5}",
+        '- {start: "00:00:12.34", length: 576 samples}',
+        "- [592320, 592896]",
+        "gaps: [[12340, 12352]]\nunit: MS\nkeep:\n",
+        "---\nGaps:\r\n\t- Start: 12,34\r\n\t  End:\t12,352\r\n\t-\r\n",
+        '{"gaps": [{"start": 1.234e1, "end": 12.352}]}',
+        "- [12.340001, 12.351999]",
+        "12.340000\t12.352000\ta label\n\\\t100.0\t2000.0\n",
+        "12,340000\t12,352000\t\n",
+        "Marker file version: 1\nTime format: Time\nRegion 1\t00:00:12,34000000\t00:00:12,35200000\t\n",
+        "Marker file version: 1\nTime format: Samples\n\t592320\t592896\n",
+        "Name\tStart\tDuration\tTime Format\tType\tDescription\nMarker 01\t0:12.340\t0:00.012\tdecimal\tCue\t\n",
+        "Name\tStart\tDuration\tTime Format\tType\tDescription\nMarker 01\t592320\t576\t48000 Hz\tCue\t\n",
+        "#,Name,Start,End,Length\nR1,,0:12.340,0:12.352,0:00.012\n",
+        "Side A, second pass\n\nSTART;End;Notes\n12,34;12,352;bad splice\n;;\n",
+        'start,length\n"12,34","0,012"\n',
+        "Start (ms),Length (ms)\n12340,12\n",
+        "start_sample\tend_sample\r592320\t592896\r",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_every_spelling_gives_the_same_span(text, encoding):
+    assert spans(text, encoding=encoding) == EXPECTED
+
+
+@pytest.mark.parametrize("text", ["", "# none yet\n", "[]", "gaps:\n", "unit: ms\ngaps: []", "start,end\n"])
+def test_an_empty_list_is_a_list(text):
+    assert spans(text) == []
+
+
+def test_channels_kinds_and_keep():
+    text = """
+    gaps:
+      - {start: 1.0, length: 1ms, channel: Right, kind: click}
+      - {start: 010, length: 1ms, channel: 1}
+    keep:
+      - {start: 1:30, end: 9:00, channel: [left]}
+    """
+    assert spans(text, STEREO) == [
+        (48000, 48048, 1, "click"),
+        (480000, 480048, 0, "missing"),
+        (4320000, 4800000, 0, "keep"),
+    ]
+
+
+def test_labels_set_kinds_and_points_ask_for_a_search():
+    assert spans("1.0\t1.5\tKeep\n2.0\t2.001\tclick\n3.0\t3.0\there\n") == [
+        (48000, 72000, 0, "keep"),
+        (96000, 96048, 0, "click"),
+        (144000, 144001, 0, "point"),
+    ]
+    assert spans("#,Name,Start,End,Length\nM1,tick,0:03.000,,\n") == [(144000, 144001, 0, "point")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gaps:\n  - {start: 1.0, end: 1.1}\n  - {strat: 2.0, end: 2.1}", "line 3: unknown key 'strat'"),
+        ("- [12, 13]", "could be seconds or samples"),
+        ("- [2.0, 1.0]", "end comes before its start"),
+        ("- [2.0, 2.0]", "it is empty"),
+        ("- [-1.0, 1.0]", "'-1.0' is negative"),
+        ("- [99.0, 101.0]", "past the end of the audio"),
+        ("- [1,5, 2,5]", "decimals with a point"),
+        ("- {start: 1,5, end: 2,5}", "decimals with a point"),
+        ("- {start: 1.0, end: 2.0, length: 5ms}", "disagree"),
+        ("- {start: 1.0, end: 2.0, channel: 2}", "no channel 2"),
+        ("- {start: 1.0, end: 2.0, channel: 0}", "a number from 1"),
+        ("- {start: 1.0, end: 2.0, kind: clik}", "did you mean click"),
+        ("- {start: 1:75, end: 2:00}", "not a clock time"),
+        ("- {start: .nan, end: 2.0}", "not a time"),
+        ("- start: 1.0\n  end: 1.1\n  start: 2.0", "line 3: 'start' is given twice"),
+        ("- {start:1.0, end:2.0}", "space after its colon"),
+        ("- [1.0, 1.1]\n---\n- [2.0, 2.1]", "second document"),
+        ("- &a [1.0, 1.1]\n- *a", "aliases"),
+        ("[" * 100_000, "single value"),
+        ("unit: bars", "unit 'bars'"),
+        ("audio: {rate: 44100, frames: 5}\ngaps: []", "made for audio with rate 44100"),
+        ("#,Name,Start,End,Length\nR1,,5.1.00,5.2.00,0.1.00", "bars and beats"),
+        ("Marker file version: 1\nTime format: Timecode\n", "'Timecode'"),
+        ("start,end\n12,34,12,352", "line 2: it has more cells"),
+        ("start,end,chanel\n1.0,1.1,2", "did you mean channel"),
+        ("RIFF\0\0\0\0WAVE", "not a text file"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_fault_is_named(text, message):
+    with pytest.raises(UsageError, match=message):
+        spans(text)
+
+
+tables = st.lists(st.tuples(st.integers(0, 300), st.integers(1, 40), st.integers(0, 1)), max_size=12).map(
+    lambda rows: make_spans([r[0] for r in rows], [r[0] + r[1] for r in rows], [r[2] for r in rows], Kind.CLICK)
+)
+
+
+@given(tables, tables)
+def test_span_algebra_agrees_with_painting(table, others):
+    painted, merged = paint(table, 2, 0, 400), merge(table)
+    assert np.array_equal(paint(merged, 2, 0, 400), painted)
+    assert len(merged) == np.count_nonzero(np.diff(painted.astype(int), prepend=0) == 1)
+    expected = [painted[channel, start:end].any() for start, end, channel, _, _ in others.tolist()]
+    assert overlapping(others, table).tolist() == expected
+
+
+@pytest.mark.parametrize("lines", [yaml_lines, audacity_lines])
+@pytest.mark.parametrize("rate", [44100, 192000])
+def test_written_lists_read_back_exactly(lines, rate):
+    starts, shape = np.arange(7, 10**6, 9973), Shape(rate, 1, 2 * 10**6)
+    text = "".join(lines([make_spans(starts, starts + starts % 13 + 1, 0, Kind.CLICK, 0.9)], shape))
+    assert spans(text, shape) == [(start, start + start % 13 + 1, 0, "click") for start in starts.tolist()]
+
+
+MASK, MASK_SHAPE = np.isin(np.arange(50), [3, 4, 30]), Shape(8000, 2, 50)
+
+
+def mask_from(name):
+    return np.concatenate(list(read_mask(Path(name), MASK_SHAPE)), axis=1)
+
+
+def test_masks_of_every_kind():
+    both = np.array([MASK, MASK[::-1]])
+    np.save("column.npy", MASK * 0.5)
+    np.save("rows.npy", both)
+    np.save("columns.npy", np.asfortranarray(both.T.astype(">i2")))
+    write("audio.wav", MASK * -0.5, 8000)
+    Path("column.txt").write_text("damaged\n" + "\r\n".join(map(str, MASK)) + "\n\n", "utf-16")
+    Path("columns.csv").write_text("".join(f"{a:d},0;{b:d},0\n" for a, b in both.T.tolist()))
+    for name in ("column.npy", "audio.wav", "column.txt"):
+        assert np.array_equal(mask_from(name), [MASK, MASK])
+    for name in ("rows.npy", "columns.npy", "columns.csv"):
+        assert np.array_equal(mask_from(name), both)
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [
+        (MASK[1:], "length of 49, but the audio has 50"),
+        (~MASK, "inverted"),
+        (np.zeros((50, 3)), "3 columns"),
+        (np.array([{"pickled": 1}] * 50), "not a plain"),
+        (np.array(["a"] * 50), "column of numbers"),
+    ],
+)
+def test_a_wrong_mask_is_named(array, message):
+    np.save("mask.npy", array)
+    with pytest.raises(UsageError, match=message):
+        mask_from("mask.npy")
+
+
+def test_profiles():
+    assert set(built_in_profiles()) == {"gentle", "shellac", "tape", "vinyl"}
+    assert all(Settings(**load_profile(name)).remove for name in built_in_profiles())
+    Path("mine.yaml").write_text("Remove: Hiss, clicks\nburn-in: 010\nsensitivity: 0,7\nreduction: 9 dB\norder:\n")
+    assert load_profile("mine.yaml") == {
+        "remove": ("clicks", "hiss"),
+        "burn_in": 10,
+        "sensitivity": 0.7,
+        "reduction": 9,
+    }
+    Path("mine.yaml").write_text("method: ml\nsensitivity: 7\n")
+    with pytest.raises(UsageError, match="line 2: sensitivity: '7' is not a number from 0 to 1"):
+        load_profile("mine.yaml")

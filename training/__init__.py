@@ -1,0 +1,1 @@
+"""Makes the weights in restore_cli/detect/weights. See docs/methods.md."""
