@@ -9,7 +9,6 @@ from math import log2
 
 import numpy as np
 import scipy
-from numpy.lib.stride_tricks import sliding_window_view
 
 from restore_cli.jit import kernel
 
@@ -29,10 +28,15 @@ def window(size: int, power: int, dtype: np.dtype) -> np.ndarray:
 def analyse(x: np.ndarray, size: int, overlap: int, power: int) -> np.ndarray:
     """Frames by bins, `overlap` frames over each sample."""
     hop = size // overlap
-    padded = np.zeros((*x.shape[:-1], -(-x.shape[-1] // hop) * hop + size), x.dtype)
-    padded[..., size // 2 : size // 2 + x.shape[-1]] = x
-    frames = sliding_window_view(padded, size, -1)[..., ::hop, :] * window(size, power, x.dtype)
-    return np.asarray(scipy.fft.rfft(frames))
+    return spectra_at(x, np.arange(-(-x.shape[-1] // hop) + 1) * hop - size // 2, size, power)
+
+
+def spectra_at(x: np.ndarray, starts: np.ndarray, size: int, power: int) -> np.ndarray:
+    """The spectra of the frames that begin at `starts`."""
+    rows = np.ascontiguousarray(x).reshape(-1, x.shape[-1])
+    frames = np.empty((len(rows), len(starts), size), x.dtype)
+    _cut(rows, starts, window(size, power, x.dtype), frames)
+    return np.asarray(scipy.fft.rfft(frames)).reshape(*x.shape[:-1], len(starts), size // 2 + 1)
 
 
 def synthesise(spectra: np.ndarray, length: int, overlap: int, power: int) -> np.ndarray:
@@ -49,6 +53,19 @@ def power_of(spectra: np.ndarray) -> np.ndarray:
     power: np.ndarray = np.abs(spectra)
     power *= power
     return power
+
+
+@kernel
+def _cut(x: np.ndarray, starts: np.ndarray, weights: np.ndarray, frames: np.ndarray) -> None:
+    for row in range(len(x)):
+        for index, start in enumerate(starts):
+            frame, lead = frames[row, index], min(max(0, -start), len(weights))
+            part = x[row, max(0, start) : max(0, start + len(weights))]
+            if len(part) < len(weights):
+                frame[:] = 0
+            out, used = frame[lead:], weights[lead:]
+            for t in range(len(part)):
+                out[t] = used[t] * part[t]
 
 
 @kernel

@@ -23,27 +23,34 @@ def add_scaled(long: Floats, weight: float, short: Floats) -> None:
 
 
 @kernel
+def add_correlation(out: Floats, short: Floats, long: Floats) -> None:
+    """Add the sum over s of short[s] long[s + k] to each out[k]. Four lags share each load."""
+    whole, length = len(out) // 4 * 4, np.uint64(len(short))
+    for lag in range(0, whole, 4):
+        sum0 = sum1 = sum2 = sum3 = 0.0
+        at0, at1, at2, at3 = np.uint64(lag), np.uint64(lag + 1), np.uint64(lag + 2), np.uint64(lag + 3)
+        for s in range(length):
+            sum0 += short[s] * long[at0 + s]
+            sum1 += short[s] * long[at1 + s]
+            sum2 += short[s] * long[at2 + s]
+            sum3 += short[s] * long[at3 + s]
+        out[lag] += sum0
+        out[lag + 1] += sum1
+        out[lag + 2] += sum2
+        out[lag + 3] += sum3
+    for lag in range(whole, len(out)):
+        total = 0.0
+        for s in range(length):
+            total += short[s] * long[np.uint64(lag) + s]
+        out[lag] += total
+
+
+@kernel
 def lag_products(x: Floats, order: int) -> Floats:
     """The first row of L'L: the sum over s < N - p of x[s] x[s + k], for k = 0..p."""
-    rows = len(x) - order
-    products = np.zeros(order + 1)
-    # Tiles stay in the first-level cache, and four lags share each load.
-    for tile in range(0, rows, 1536):
-        head = x[tile : min(tile + 1536, rows)]
-        for lag in range(0, order - 2, 4):
-            shifted = x[tile + lag :]
-            sum0 = sum1 = sum2 = sum3 = 0.0
-            for s in range(len(head)):
-                sum0 += head[s] * shifted[s]
-                sum1 += head[s] * shifted[s + 1]
-                sum2 += head[s] * shifted[s + 2]
-                sum3 += head[s] * shifted[s + 3]
-            products[lag] += sum0
-            products[lag + 1] += sum1
-            products[lag + 2] += sum2
-            products[lag + 3] += sum3
-        for lag in range((order + 1) // 4 * 4, order + 1):
-            products[lag] += dot(head, x[tile + lag :])
+    rows, products = len(x) - order, np.zeros(order + 1)
+    for tile in range(0, rows, 1536):  # tiles stay in the first-level cache
+        add_correlation(products, x[tile : min(tile + 1536, rows)], x[tile:])
     return products
 
 

@@ -13,6 +13,7 @@ import soundfile
 import wavinfo
 
 from restore_cli.audio.chunks import Chunk, Chunked
+from restore_cli.audio.output import patch
 from restore_cli.audio.samples import WIDTH_BYTES, SampleFormat
 from tests.support import (
     RATE,
@@ -61,8 +62,9 @@ def ffmpeg(*words, **options):
 def test_packing_agrees_with_libsndfile(subtype, endian):
     stored = SampleFormat(RATE, 2, subtype, endian)
     values = np.append(noise(998) / 3, [5.0, -5.0])
-    quantised = stored.quantise(values)
-    raw = stored.encode(quantised)
+    silence = np.zeros((500, 2))
+    raw, written = patch(stored.encode(silence), silence, values.reshape(-1, 2).copy(), stored, stored, [])
+    quantised = written.ravel()
     theirs = soundfile.read(BytesIO(raw), samplerate=RATE, channels=2, format="RAW", subtype=subtype, endian=endian)[0]
     assert np.array_equal(theirs.ravel(), quantised) and np.array_equal(stored.decode(raw), theirs)
     if not (stored.is_float or stored.is_companded):

@@ -6,13 +6,14 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Ints
+from restore_cli.arrays import Floats, Singles
 from restore_cli.audio import flac
 from restore_cli.audio.chunks import Chunked
 from restore_cli.audio.metadata import kind_of
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.errors import RestoreError
+from restore_cli.jit import kernel
 
 
 def stored_format(recording: Recording, kind: str) -> SampleFormat:
@@ -36,37 +37,36 @@ def stored_format(recording: Recording, kind: str) -> SampleFormat:
 
 class Patched(NamedTuple):
     raw: bytes
-    changed: Ints | slice  # in the order of storage
-    values: Floats  # of those samples, as written
+    written: Floats
 
 
 def patch(
     raw: bytes, old: Floats, new: Floats, own: SampleFormat, wanted: SampleFormat, dither_seed: list[int]
 ) -> Patched:
-    """`raw` in the format `wanted`, with only the samples where `new` differs from `old` re-encoded.
+    """`raw` in the format `wanted`, with only the samples where `new` differs from `old` quantised again.
 
-    Both are frames by channels. A seed adds triangular dither to those samples.
+    Both are frames by channels, and `new` is overwritten. A seed adds triangular dither to those samples.
     """
-    differs = new != old
-    if own.is_float:
-        differs &= ~np.isnan(new)
-    if dither_seed:
+    if not (wanted.is_float or wanted.is_companded):
         # Channels share their dither, so that identical channels stay identical.
-        noise = np.random.default_rng(dither_seed).random((2, len(new)), np.float32)
-        new = new + ((noise[0] - noise[1]) * wanted.step)[:, None]
-    if differs.all():
-        values = wanted.quantise(new.ravel())
-        return Patched(wanted.encode(values), slice(None), values)
-    changed = np.flatnonzero(differs)
-    values, sample = wanted.quantise(new.ravel()[changed]), np.dtype((np.void, wanted.width))
-    patched = np.frombuffer(raw if wanted == own else _converted(old, wanted), sample).copy()
-    patched[changed] = np.frombuffer(wanted.encode(values), sample)
-    return Patched(patched.tobytes(), changed, values)
+        noise = np.random.default_rng(dither_seed).random((2, len(new) * bool(dither_seed)), np.float32)
+        _round_changes(old, new, wanted.step, noise[0] - noise[1], own.is_float)
+        return Patched(wanted.encode(new), new)
+    # These formats have several codes for one value (zeros and NaNs), so unchanged bytes are copied.
+    sample = np.dtype((np.void, wanted.width))
+    patched = np.frombuffer(wanted.encode(new), sample)
+    if wanted == own:
+        patched = np.where((new == old).ravel() | np.isnan(new).ravel(), np.frombuffer(raw, sample), patched)
+    return Patched(patched.tobytes(), wanted.decode(patched.tobytes()))
 
 
-def _converted(samples: Floats, wanted: SampleFormat) -> bytes:
-    every_bit = replace(wanted, valid_bits=None)
-    return every_bit.encode(every_bit.quantise(samples))
+@kernel
+def _round_changes(old: Floats, new: Floats, step: float, dither: Singles, everywhere: bool) -> None:
+    for t in range(len(new)):
+        offset = dither[t] if len(dither) else 0.0
+        for channel in range(new.shape[1]):
+            if everywhere or new[t, channel] != old[t, channel]:
+                new[t, channel] = min(max(np.rint(new[t, channel] / step + offset) * step, -1.0), 1 - step)
 
 
 def write_audio(

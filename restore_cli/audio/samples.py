@@ -78,30 +78,19 @@ class SampleFormat:
             padded = b"\0" + raw if self.endian == "LITTLE" else raw + b"\0"
             samples = (np.ndarray(len(raw) // 3, self._dtype, padded, strides=(3,)) >> 8) * 2.0**-23
         else:
+            scale = 1.0 if self.is_float else 2.0 ** (1 - 8 * self.width)
             with np.errstate(invalid="ignore"):  # signalling NaNs
-                samples = np.frombuffer(raw, self._dtype).astype(np.float64)
-            if not self.is_float:
-                samples *= 2.0 ** (1 - 8 * self.width)
+                samples = np.multiply(np.frombuffer(raw, self._dtype), scale, dtype=np.float64)
         return samples.reshape(-1, self.channels)
 
-    def quantise(self, values: Floats) -> Floats:
-        """The nearest values that the format has."""
-        if self.is_float:
-            return values.astype(np.float32).astype(np.float64) if self.subtype == "FLOAT" else values
-        if self.is_companded:
-            return _byte_values(self.subtype)[_nearest_bytes(values, self.subtype)]
-        steps = values / self.step
-        np.rint(steps, out=steps).clip(-1 / self.step, 1 / self.step - 1, out=steps)
-        steps *= self.step
-        return steps
-
     def encode(self, quantised: Floats) -> bytes:
-        """Pack in the order given."""
+        """Pack in the order given. Values for linear integers must be whole steps; the other formats round."""
         if self.subtype in _BYTE_SUBTYPES:
             return _nearest_bytes(quantised, self.subtype).tobytes()
         if self.is_float:
             return quantised.astype(self._dtype).tobytes()
-        stored = (quantised.ravel() * 2.0 ** (8 * self._dtype.itemsize - 1)).astype(self._dtype)
+        stored = np.empty(quantised.size, self._dtype)
+        np.multiply(quantised.ravel(), 2.0 ** (8 * self._dtype.itemsize - 1), out=stored, casting="unsafe")
         if self.subtype == "PCM_24":
             return np.ndarray(
                 len(stored), "V3", stored, offset=int(self.endian == "LITTLE" and len(stored) > 0), strides=(4,)

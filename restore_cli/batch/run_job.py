@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
@@ -111,10 +112,14 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
     recording = given.recording
     kind = CONTAINERS[job.output.suffix.lower()] if job.output else kind_of(recording.container) or "wav"
     stored_format(recording, kind)
+    # Hashing goes on beside the start of the work, which is otherwise on one core.
+    helper = ThreadPoolExecutor(1)
+    staging.callback(helper.shutdown, wait=False)
+    hashing = helper.submit(given.fingerprint, anchor)
     # Lists are fingerprinted before they are read, so that an edit in between shows as a change.
     lists = {role: _list_fingerprint(path, anchor) for role, path in job.lists.items() if role != EMBEDDED}
     context = Context(listed_damage(recording, job.lists, job.settings.kind, job.name), job.settings, workers)
-    source = given.fingerprint(anchor)
+    source = hashing.result() if given.piped else Fingerprint(relative(job.input or anchor, anchor), 0, 0, "")
     record = _new_record(job, source, lists | ({EMBEDDED: source} if EMBEDDED in job.lists else {}))
     owner = claim_outputs(job, source, record.lists)
     record.audio, record.totals = Audio(recording.rate, recording.channels, recording.frames), context.ledger.totals
@@ -124,20 +129,21 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
         tally(recording, context)
         return Result(job, "planned", record=record)
 
+    table = staging.stage(table_path(job.record), lock) if job.record else None
+    if table:
+        table.write(compressed_header())
+        context.ledger.on_rows = lambda repairs: table.write(compressed_rows(repairs))
     layer = repair(recording, context)
     out = staging.stage(job.output) if job.output else HashingWriter(sys.stdout.buffer)
     removed = staging.stage(job.removed) if job.removed else None
     render(recording, layer, context, kind, cast(IO[bytes], out), cast(IO[bytes] | None, removed), given.piped)
     out.file.flush()
-    staged = [each for each in (removed, out) if isinstance(each, Staged)]
+    record.input = hashing.result()
+    record.lists = {role: record.input if role == EMBEDDED else known for role, known in record.lists.items()}
+    staged = [each for each in (table, removed, out) if isinstance(each, Staged)]
     record.output = out.seal(job.output.name) if job.output and isinstance(out, Staged) else out.fingerprint(PIPE)
     record.removed = removed.seal(relative(job.removed, anchor)) if removed and job.removed else None
-    if job.record:
-        table = staging.stage(table_path(job.record), lock)
-        table.write(compressed_header())
-        table.writelines(workers.stream(compressed_rows, context.ledger.tables()))
-        record.table = table.seal(table_path(job.record).name)
-        staged.insert(0, table)
+    record.table = table.seal(table.target.name) if table else None
     _commit(job, given, staging, staged, record, owner)
     return Result(job, "done", record=record)
 

@@ -79,7 +79,7 @@ class Staged(HashingWriter):
     def __init__(self, target: Path, temporary: Path) -> None:
         temporary.unlink(missing_ok=True)
         super().__init__(temporary.open("xb"))
-        self._target, self._temporary = target, temporary
+        self.target, self._temporary = target, temporary
 
     def seal(self, name: str) -> Fingerprint:
         """Bring the content to the disk, still under its hidden name."""
@@ -89,7 +89,7 @@ class Staged(HashingWriter):
         return self.fingerprint(name, self._temporary.stat().st_mtime_ns)
 
     def commit(self) -> None:
-        self._temporary.replace(self._target)
+        self._temporary.replace(self.target)
 
     def discard(self) -> None:
         with suppress(OSError):  # closing flushes, which fails again on a full disk

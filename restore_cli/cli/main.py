@@ -40,6 +40,7 @@ def main() -> NoReturn:
     # Our own threads fill the cores, and BLAS rounds differently with each thread count.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     gc.set_threshold(200_000)  # loading numba makes many lasting objects, and scanning them is wasted
+    bytes(31 * 2**20)  # once it has freed a block this large, glibc reuses memory instead of mapping it afresh
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     status = 0

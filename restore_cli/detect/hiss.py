@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from restore_cli.arrays import Floats, Singles
 from restore_cli.detect.networks import convolution
-from restore_cli.stft import analyse, frame_size, power_of
+from restore_cli.stft import frame_size, power_of, spectra_at
 
 STEP_MS = 186
 WEAKEST_SHARE = 0.35
@@ -56,16 +56,15 @@ def band_centres_hz(rate: int) -> Floats:
     return (edges[1:] + edges[:-1]) / 2
 
 
-def measure_cells(x: Floats, rate: int) -> Singles:
-    """Log powers as 3 measures by steps by bands. `x` has a step of margin at each end."""
-    step = step_frames(rate)
-    steps = len(x) // step - 2
+def measure_cells(x: Floats, rate: int, stride: int = 1) -> Singles:
+    """Log powers as 3 measures by steps by bands, for every `stride`th step. `x` has a step of margin at each end."""
+    step, single = step_frames(rate), x.astype(np.float32)
+    firsts = np.arange(1, len(x) // step - 1, stride) * step
+    steps = len(firsts)
     cells = np.empty((3, steps, len(band_edges_hz(rate)) - 1), np.float32)
     for measure, size in ((SHORT_FLOOR, step // 4), (LONG_FLOOR, step)):
-        frames = 2 * step // size
-        # Shifted by a quarter frame, so that a step's frames are centred on it.
-        power = power_of(analyse(x[size // 4 :].astype(np.float32), size, 2, 2))
-        power = power[frames : frames * (steps + 1)].reshape(steps, frames, -1)
+        starts = np.add.outer(firsts, np.arange(0, step, size // 2) - size // 4)
+        power = power_of(spectra_at(single, starts.ravel(), size, 2)).reshape(*starts.shape, -1)
         bins = np.rint(band_edges_hz(rate) * size / rate).astype(int)
         for band, (low, high) in enumerate(pairwise(bins)):
             values = np.sort(power[:, :, low : max(high, low + 1)].reshape(steps, -1), axis=1)
@@ -108,7 +107,7 @@ def floor_evidence(cells: Singles, rate: int) -> tuple[Singles, Floats, Floats]:
     """The network's row for each band, each band's log floor, and the log level at each step."""
     log_level = _track_level(cells, rate)
     usable = _is_sounding(cells) & (log_level >= min(-12 * DB, log_level.max()))
-    quantiles = np.quantile(cells[:, usable] - log_level[usable, None], (0.02, 0.1, 0.25, 0.5, 0.75), axis=1)
+    quantiles = _quantiles((cells[:, usable] - log_level[usable, None]).swapaxes(0, 1), 0.02, 0.1, 0.25, 0.5, 0.75)
     floor = quantiles[1, :MEAN].min(axis=0)
     hertz, widths = band_centres_hz(rate), np.diff(band_edges_hz(rate))
     steps = np.diff(floor, prepend=floor[0], append=floor[-1])
@@ -126,6 +125,13 @@ def floor_evidence(cells: Singles, rate: int) -> tuple[Singles, Floats, Floats]:
     return np.array(rows, np.float32).T, floor, log_level
 
 
+def _quantiles(values: np.ndarray, *shares: float) -> Floats:
+    """`numpy.quantile` along the first axis. A vectorised sort is five times as quick as its partition."""
+    ordered, places = np.sort(values, axis=0), np.multiply(shares, len(values) - 1)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return np.asarray(below + ((above - below).T * (places % 1)).T)
+
+
 def _is_sounding(cells: Singles) -> np.ndarray:
     return np.asarray(cells[MEAN].max(axis=1) > LOG_SILENCE + 1)
 
@@ -134,7 +140,7 @@ def _track_level(cells: Singles, rate: int) -> Floats:
     """How the floor of the wide bands moves in time. Digital silence takes its neighbours' level."""
     sounding = np.flatnonzero(_is_sounding(cells))
     wide = cells[SHORT_FLOOR, sounding][:, np.diff(band_edges_hz(rate)) >= min(300, rate / 40)]
-    lower, middle = np.quantile(wide - np.quantile(wide, 0.3, axis=0), (0.15, 0.5), axis=1)
+    lower, middle = _quantiles((wide - _quantiles(wide, 0.3)).T, 0.15, 0.5)
     agreed = np.flatnonzero(middle - lower <= max(AGREEMENT, (middle - lower).min()))
     level = np.minimum(lower, np.interp(np.arange(len(lower)), agreed, lower[agreed]))
 

@@ -8,7 +8,7 @@ smoothness are those with the highest evidence, so where nothing rings, nothing 
 from itertools import product
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from restore_cli.arrays import Floats
 from restore_cli.stft import analyse, power_of
@@ -42,13 +42,13 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
     placed = np.zeros((BUMPS, (last - first) * factor))
     placed[:, start - first * factor :][:, : end - start] = bumps[:, : placed.shape[1] - start + first * factor]
     basis = np.array([_low_band(row, factor) for row in placed]).T
-    covariance = linalg.toeplitz(
+    covariance = scipy.linalg.toeplitz(
         _autocovariance([low[: max(0, start // factor - 3)], low[end // factor :]], last - first)
     )
     spoilt = np.arange(max(first, start // factor - 2), min(last, break_end // factor + 3)) - first
     covariance[spoilt, spoilt] += np.abs(x).max() ** 2
-    whitened = linalg.solve_triangular(
-        linalg.cholesky(covariance, lower=True), np.column_stack([basis, low[first:last]]), lower=True
+    whitened = scipy.linalg.solve_triangular(
+        scipy.linalg.cholesky(covariance, lower=True), np.column_stack([basis, low[first:last]]), lower=True
     )
     gram, pull = whitened[:, :-1].T @ whitened[:, :-1], whitened[:, :-1].T @ whitened[:, -1]
 

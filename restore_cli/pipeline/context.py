@@ -1,7 +1,7 @@
 """What every stage shares: the damage, the settings, the threads, and the account of what was done."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from restore_cli.arrays import Flags, Floats, Ints, expand
 from restore_cli.damage.spans import ABSENT, Kind, Spans
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.records.repairs import BAND_POINTS, UNREPAIRED, Outcome, Repairs, levels_db
@@ -32,13 +31,14 @@ class Ledger:
     totals: Totals = field(default_factory=Totals)
     left_alone: list[LeftAlone] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    _rows: Shelf = field(default_factory=Shelf)
+    on_rows: Callable[[Repairs], object] | None = None
 
     def enter(self, repairs: Repairs) -> None:
         spans, outcomes = repairs.spans, repairs.outcomes
         if not len(spans):
             return
-        self._rows.put(0, 1, *repairs)
+        if self.on_rows:
+            self.on_rows(repairs)
         done = outcomes <= Outcome.SYNTHESISED
         counts = {Kind(kind).word: int(count) for kind, count in enumerate(np.bincount(spans["kind"][done]))}
         self.totals.repairs = dict(Counter(self.totals.repairs) + Counter(counts))
@@ -47,9 +47,6 @@ class Ledger:
         for index in np.flatnonzero(~done)[: MOST_NAMED - len(self.left_alone)]:
             start, end, channel, _, _ = spans[index].item()
             self.left_alone.append(LeftAlone(start, end, channel + 1, REASONS[Outcome(outcomes[index])]))
-
-    def tables(self) -> Iterator[Repairs]:
-        return (Repairs(*arrays) for _, arrays in self._rows.get())
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,9 @@ def _fill_block(
     repaired, spread = scene.samples.copy(), None
     for channel in np.flatnonzero(wanted.any(axis=1)).tolist():
         where = np.flatnonzero(scene.damaged[channel])
-        changes = find_changes(scene.samples[channel], scene.damaged[channel], source.rate)
+        # A click keeps the music under it, so a change of note beside it costs next to nothing.
+        has_gaps = scene.missing[channel].any()
+        changes = find_changes(scene.samples[channel], scene.damaged[channel], source.rate) if has_gaps else where[:0]
         placements = place_windows(
             wanted[channel], scene.missing[channel], changes, scene.walls[channel], scene.origin, layout
         )

@@ -29,6 +29,7 @@ from restore_cli.times import clock
 
 BLOCK_STEPS = 44  # with its margins, a length that the transforms like
 MARGIN_STEPS = 2
+FAST_STRIDE = 4  # a long file has evidence to spare
 NEIGHBOURHOOD_SECONDS = 30  # on each side of a block, for its spectrum
 # Hiss this far under the music, or this near to 16-bit rounding, is not worth changing every sample for.
 INAUDIBLE_DB, INAUDIBLE_DBFS = -58, -90
@@ -42,12 +43,18 @@ class Measured(NamedTuple):
 def mark_hiss(source: Source, context: Context) -> None:
     """Mark each channel that has audible hiss, from end to end."""
     measured = context.measurements[Kind.HISS] = _measure(source, context)
+    grid, noise_print = _grid(source), _noise_print(source, context)
+    grid = grid[:: max(1, NEIGHBOURHOOD_SECONDS * source.rate // len(grid[0]))]  # each estimate covers its neighbours
     hiss, music = np.zeros((2, source.channels))
-    for block in _grid(source):
-        for channel, (spectrum, _) in enumerate(_block_hiss(measured, block, _noise_print(source, context))):
-            hiss[channel] += mean_power(spectrum, source.rate) * len(block) / source.frames
-        for _, (cells,) in measured.cells.get(block.start, block.stop):
-            music += [mean_power(each[MEAN], source.rate) * len(block) / source.frames for each in cells]
+    for block in grid:
+        hiss += [
+            mean_power(each.log_spectrum, source.rate) / len(grid) for each in _block_hiss(measured, block, noise_print)
+        ]
+    for _, (cells,) in measured.cells.get():
+        music += [
+            mean_power(each[MEAN], source.rate) * each.shape[1] * step_frames(source.rate) / source.frames
+            for each in cells
+        ]
     is_audible = (hiss > music * 10 ** (INAUDIBLE_DB / 10)) & (hiss > 10 ** (INAUDIBLE_DBFS / 10))
     if is_audible.any() or (context.settings.noise_from and source.frames):
         context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), Kind.HISS))
@@ -76,16 +83,21 @@ def _grid(source: Source) -> list[range]:
     return blocks(source, BLOCK_STEPS * step_frames(source.rate))
 
 
-def _cells(source: Source, block: range) -> Singles:
+def _cells(source: Source, stride: int, block: range) -> Singles:
     """Channels by measures by steps by bands."""
     step = step_frames(source.rate)
     samples = read_sound(source, block.start - step, block.start + (max(1, round(len(block) / step)) + 1) * step)
-    return np.array([measure_cells(x, source.rate) for x in samples])
+    cells = np.array([measure_cells(x, source.rate, stride) for x in samples])
+    return cells.repeat(stride, axis=2)[:, :, : samples.shape[1] // step - 2]
 
 
 def _measure(source: Source, context: Context) -> Measured:
     shelf, grid = Shelf(), _grid(source)
-    for block, cells in zip(grid, context.workers.map("measuring hiss", partial(_cells, source), grid), strict=True):
+    is_ample = source.frames > 2 * NEIGHBOURHOOD_SECONDS * source.rate
+    stride = FAST_STRIDE if context.settings.effort == "fast" and is_ample else 1
+    for block, cells in zip(
+        grid, context.workers.map("measuring hiss", partial(_cells, source, stride), grid), strict=True
+    ):
         shelf.put(block.start, block.stop, cells)
     return Measured(source, shelf)
 
@@ -109,8 +121,8 @@ def _noise_print(source: Source, context: Context) -> list[Floats] | None:
 
 
 def _block_hiss(measured: Measured, block: range, noise_print: list[Floats] | None) -> list[Hiss]:
-    """For each channel, with the level at each step of the block and its margins."""
-    source, steps = measured.source, np.arange(-MARGIN_STEPS, BLOCK_STEPS + MARGIN_STEPS)
+    """For each channel, with the level at each step of the block, its margins and one more."""
+    source, steps = measured.source, np.arange(-MARGIN_STEPS - 1, BLOCK_STEPS + MARGIN_STEPS + 1)
     if noise_print:
         return [Hiss(spectrum, np.zeros(len(steps))) for spectrum in noise_print]
     reach = NEIGHBOURHOOD_SECONDS * source.rate
@@ -126,14 +138,18 @@ def _lower(
     source, settings, step = measured.source, context.settings, step_frames(measured.source.rate)
     margin, hiss = MARGIN_STEPS * step, _block_hiss(measured, block, noise_print)
     samples = read_sound(source, block.start - margin, block.stop + margin)
-    spectra, levels = np.exp([each.log_spectrum for each in hiss]), np.exp([each.log_level / 2 for each in hiss])
-    centres, correction = (np.arange(levels.shape[1]) + 0.5) * step, np.empty(samples.shape, np.float32)
-    level = np.array([np.interp(np.arange(samples.shape[1]), centres, row) for row in levels], np.float32)
-    for first in range(0, source.channels, 2):
-        pair, generator = slice(first, first + 2), np.random.default_rng([settings.seed, block.start])
-        noise = spectra[pair], band_centres_hz(source.rate), level[pair]
-        correction[pair] = hiss_in(samples[pair], *noise, source.rate, EFFORTS[settings.effort], generator)
+    spectra, levels = np.array([each.log_spectrum for each in hiss]), np.exp([each.log_level / 2 for each in hiss])
+    # A straight line from the middle of each step to the next.
+    slopes, ramp = np.diff(levels).astype(np.float32), np.arange(step, dtype=np.float32) / step
+    lines = np.add(slopes[..., None] * ramp, levels[:, :-1, None], dtype=np.float32)
+    level = lines.reshape(len(levels), -1)[:, step // 2 :][:, : samples.shape[1]]
+    steady = np.divide(samples, level, dtype=np.float32)
+    effort, hertz = EFFORTS[settings.effort], band_centres_hz(source.rate)
+    for pair in (slice(first, first + 2) for first in range(0, source.channels, 2)):
+        generator = np.random.default_rng([settings.seed, block.start])
+        level[pair] *= hiss_in(steady[pair], spectra[pair], hertz, source.rate, effort, generator)
+    correction = level
     # What is left is a scaled copy of the hiss, which is why the floor stays even.
     correction *= np.float32(10 ** (-settings.reduction / 20) - 1)
-    power = mean_power(np.log(spectra), source.rate) * float(np.median(levels)) ** 2
+    power = mean_power(spectra, source.rate) * float(np.median(levels)) ** 2
     return *crossfade(spare_silence(correction, samples), block, margin, step // 2, source.frames), power

@@ -112,11 +112,9 @@ def _render_block(
     layer.apply_all(new.T, block.start)
     if target.gain != 1:
         new *= target.gain
-    raw, changed, values = patch(raw, old, new, own, target.format, [seed, block.start] if target.dithered else [])
-    before = old.ravel()[changed]
+    raw, written = patch(raw, old, new, own, target.format, [seed, block.start] if target.dithered else [])
     if own.is_float:
-        before[is_corrupt(before)] = 0
-    taken, difference = before - values, np.zeros(old.size * with_removed, "<f4")
-    if with_removed:
-        difference[changed] = taken
-    return Rendered(raw, difference.tobytes(), int(np.count_nonzero(taken)), float(taken @ taken))
+        old[is_corrupt(old)], written[is_corrupt(written)] = 0, 0
+    taken = np.subtract(old, written, out=old).ravel()
+    removed = taken.astype("<f4").tobytes() if with_removed else b""
+    return Rendered(raw, removed, int(np.count_nonzero(taken != 0)), float(taken @ taken))

@@ -35,15 +35,18 @@ def _frame_moments(x: Floats, damaged: Flags, spacing: int) -> tuple[Ints, Ints,
     size, length = ORDER + 1, ROWS_PER_FRAME * spacing
     positions, counts = np.zeros(len(x) // length + 1, np.int64), np.zeros(len(x) // length + 1, np.int64)
     moments, rows = np.zeros((len(positions), size, size)), np.empty((size, ROWS_PER_FRAME))
+    spaced, weights = np.zeros(ORDER + len(x) // spacing), np.zeros(len(x) // spacing)
     frame = intact = 0
+    for row in range(len(weights)):
+        intact = 0 if damaged[row * spacing] else intact + 1
+        spaced[ORDER + row], weights[row] = x[row * spacing] if intact else 0.0, intact >= size
     for start in range(0, len(x) - length + 1, length):
-        count = 0
+        count, first = 0, np.uint64(start // spacing)
         for row in range(ROWS_PER_FRAME):
-            t = start + row * spacing
-            intact = 0 if damaged[t] else intact + 1
-            count += intact >= size
-            for k in range(size):
-                rows[k, row] = x[np.uint64(t - k * spacing)] if intact >= size else 0.0
+            count += weights[first + np.uint64(row)] > 0
+        for k in range(size):
+            for row in range(ROWS_PER_FRAME):
+                rows[k, row] = spaced[first + np.uint64(ORDER + row - k)] * weights[first + np.uint64(row)]
         if count < ROWS_PER_FRAME // 4:
             continue
         for j in range(size):

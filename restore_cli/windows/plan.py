@@ -15,6 +15,7 @@ from restore_cli.windows.changes import FRAME_MS
 
 LONGEST_GAP_MS = 100
 CELL_MS = 200
+LONE_MS = 70  # a gap this far from other damage gets windows of its own
 HIGHEST_ORDER = 4096
 SAMPLES_PER_TAP = 5  # of intact context; fewer, and the fit follows noise
 # A change cannot be placed more finely than this, so one this near to a gap may be inside it.
@@ -25,6 +26,7 @@ class Scale(NamedTuple):
     order_ms: float
     reach_ms: float
     passes: int
+    neighbours: int = HIGHEST_ORDER  # damaged samples within one order, on average; the cost grows as their square
 
 
 class Scales(NamedTuple):
@@ -37,18 +39,18 @@ class Scales(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Scales((Scale(1.5, 6, 1),), (Scale(6, 12, 1),), (Scale(12, 35, 2),), (Scale(23, 70, 2),)),
+    "fast": Scales((Scale(1.5, 6, 1, 24),), (Scale(6, 12, 1, 24),), (Scale(12, 35, 2),), (Scale(23, 70, 2),)),
     "normal": Scales(
-        (Scale(6, 12, 1),), (Scale(10, 17, 1),), (Scale(23, 70, 2),), (Scale(23, 70, 2), Scale(46, 186, 2))
+        (Scale(6, 8, 1, 64),), (Scale(10, 13, 1, 64),), (Scale(23, 70, 2),), (Scale(23, 70, 2), Scale(46, 186, 2))
     ),
     "best": Scales(
-        (Scale(6, 20, 2), Scale(18, 50, 2)),
-        (Scale(10, 25, 1), Scale(28, 70, 1)),
+        (Scale(6, 20, 2, 100), Scale(18, 50, 2, 250)),
+        (Scale(10, 25, 1, 100), Scale(28, 70, 1, 250)),
         (Scale(23, 420, 2),),
         (Scale(23, 470, 2),),
     ),
 }
-CROWDED_RUNS = 4  # in one core, none longer than SHORT_GAP_MS
+CROWDED_RUNS = 5  # in and near one core, none longer than SHORT_GAP_MS
 SHORT_GAP_MS = 3
 
 
@@ -101,7 +103,10 @@ def place_windows(
     wall_starts, wall_ends = runs(walls)
     room = np.searchsorted(wall_starts, starts, "right")
     segment = np.searchsorted(changes, starts, "right")
-    groups = np.flatnonzero(np.diff((origin + starts) // layout.cell + room + segment, prepend=-1))
+    lone = frames_in(LONE_MS, layout.rate)
+    is_new = np.diff((origin + starts) // layout.cell + room + segment, prepend=-1) > 0
+    is_new[1:] |= (starts[1:] - ends[:-1] > lone) & (missing[starts[1:]] | missing[starts[:-1]])
+    groups = is_new.nonzero()[0]
     room_starts, room_stops = np.append(0, wall_ends), np.append(wall_starts, len(missing))
     segment_starts, segment_stops = np.append(0, changes), np.append(changes, len(missing))
     for first, last in zip(groups.tolist(), [*groups[1:].tolist(), len(starts)]):
@@ -109,11 +114,16 @@ def place_windows(
         earliest = max(room_starts[room[first]], min(segment_starts[segment[first]], core_start - guard))
         closing = changes.searchsorted(core_stop)
         latest = min(room_stops[room[first]], max(segment_stops[closing], core_stop + guard))
-        scales, is_sparse = _scales(missing[core_start:core_stop], layout)
+        damaged = int((ends[first:last] - starts[first:last]).sum())
+        scales, is_sparse = _scales(
+            missing[core_start:core_stop], missing[max(0, core_start - lone) : core_stop + lone], layout
+        )
         if is_sparse and layout.effort == "best":  # trial gaps will judge the contexts instead
             earliest, latest = room_starts[room[first]], room_stops[room[first]]
         for scale in scales:
             order = layout.order or min(frames_in(scale.order_ms, layout.rate), HIGHEST_ORDER)
+            if not layout.order:
+                order = min(order, scale.neighbours * max(layout.cell, core_stop - core_start) // damaged)
             reach = max(frames_in(scale.reach_ms, layout.rate), 3 * (layout.order or 0))
             start, stop = core_start - reach, core_stop + reach
             if layout.length:
@@ -132,13 +142,13 @@ def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
     return changes[np.array(near) < guard // 4]
 
 
-def _scales(missing: Flags, layout: Layout) -> tuple[tuple[Scale, ...], bool]:
+def _scales(missing: Flags, around: Flags, layout: Layout) -> tuple[tuple[Scale, ...], bool]:
     """A core's windows, and whether its gaps are few enough to be worth working on one by one."""
     (starts, ends), scales = runs(missing), EFFORTS[layout.effort]
     if not len(starts):
         chosen = scales.clicks
     elif (ends - starts).max() <= frames_in(SHORT_GAP_MS, layout.rate):
-        chosen = scales.crowded if len(starts) >= CROWDED_RUNS else scales.short_gap
+        chosen = scales.crowded if len(runs(around)[0]) >= CROWDED_RUNS else scales.short_gap
     else:
         chosen = scales.long_gap
     return chosen[: 1 if layout.order or layout.length else None], chosen not in (scales.clicks, scales.crowded)

@@ -43,14 +43,14 @@ class Inputs(NamedTuple):
 
 def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int) -> Floats:
     """The bands of the clicks' inverse covariance, one row for each sample flagged in `clicks`."""
-    inputs = envelope_inputs(whiten(x, excluded, rate), clicks)
+    where = clicks.nonzero()[0]
+    inputs = envelope_inputs(whiten(x, excluded, rate, where), clicks)
     outputs = np.concatenate(
         [convolution("envelope", inputs.rows[part], inputs.places[part]) for part in _parts(inputs.places)]
     )
     strength, first, second = outputs.reshape(-1, BANDS).take(inputs.picks, 0).T
     weight = np.exp(-(inputs.background + np.clip(LOG_VARIANCE_GAIN * strength, *LOG_VARIANCE_RANGE)))
     reflection, far = POLE_LIMIT * np.tanh(first), POLE_LIMIT * np.tanh(second)
-    where = clicks.nonzero()[0]
     near = reflection * (1 - far) * (np.diff(where, prepend=-9) == 1)
     far = far * (where - np.append((-9, -9), where)[:-2] == 2)
     # The innovation at t is n[t] - near[t] n[t - 1] - far[t] n[t - 2], with variance 1 / weight[t].

@@ -20,16 +20,18 @@ LEAST_LOG_ODDS = -3.0  # no setting accepts less, so the rest are not stored
 
 # Log odds that a peak needs, by the sure clicks a second around it. A lone peak in a clean recording
 # is more often music than the classifier, which saw as many damaged recordings as clean, believes.
-CLICK_RATES = (0.0, 0.3, 1.0, 3.0, 10.0)
+CLICK_RATES = (0.0, 0.5, 1.5, 4.0, 10.0)
 NEEDED_LOG_ODDS = (7.0, 5.0, 2.5, 0.8, -0.2)
 LOG_ODDS_PER_SENSITIVITY = 6.0
+WITNESS_LOG_ODDS = 3.5  # a peak this sure is half a proof that the recording has clicks
+ATTACK_LOG_ODDS = 3.0  # more is needed where the music swells, since a mistake there costs most
 THUMP_LOG_ODDS = 2.5
 
 
 class Judged(NamedTuple):
     spans: Spans
     log_odds: NDArray[np.float32]
-    witness: NDArray[np.float32]  # how far each counts as proof that the recording has clicks
+    steadiness: NDArray[np.float32]
     thump_log_odds: NDArray[np.float32]
 
 
@@ -58,7 +60,7 @@ def judge_peaks(
             starts, ends = np.maximum(peaks - lead, 0), np.minimum(peaks + 1 + tail, samples.shape[1])
             confidence = np.round(_probability(log_odds), 2)
             spans = make_spans(starts + origin, ends + origin, first + index, Kind.CLICK, confidence)
-            judged.append(Judged(spans, log_odds, _probability(log_odds - 2) * _steadiness(own, peaks), thump_log_odds))
+            judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds))
     return judged
 
 
@@ -81,7 +83,8 @@ def _steadiness(own: Whitened, peaks: NDArray[np.int64]) -> NDArray[np.float32]:
 def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flags:
     """Which peaks to repair. `judged` must reach a neighbourhood beyond those whose answer is used."""
     order = np.argsort(judged.spans["start"], kind="stable")
-    times, witness = judged.spans["start"][order], judged.witness[order]
+    witness = (_probability(judged.log_odds - WITNESS_LOG_ODDS) * judged.steadiness)[order]
+    times = judged.spans["start"][order]
     # Both channels, and the several peaks of one pop, are one witness.
     events = np.flatnonzero(np.diff(times, prepend=-rate) > frames_in(3, rate))
     event_times = times[events]
@@ -97,4 +100,4 @@ def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flag
     seen = np.minimum(judged.spans["start"] + reach, frames) - np.maximum(judged.spans["start"] - reach, 0)
     click_rate = (within(reach) - within(frames_in(OWN_EVENT_MS, rate))) / np.maximum(seen / rate, 2)
     needed = np.interp(click_rate, CLICK_RATES, NEEDED_LOG_ODDS) - LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
-    return np.asarray(judged.log_odds > needed)
+    return np.asarray(judged.log_odds > needed + ATTACK_LOG_ODDS * (1 - judged.steadiness))

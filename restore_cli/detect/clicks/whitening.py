@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Singles
+from restore_cli.arrays import Flags, Floats, Ints, Singles
 from restore_cli.jit import kernel
 from restore_cli.times import frames_in
 from restore_cli.vectors import dot, eliminate, lag_products
@@ -35,18 +35,28 @@ class Whitened(NamedTuple):
     rate: int
 
 
-def whiten(x: Floats, excluded: Flags, rate: int) -> Whitened:
-    """`excluded` marks samples that are known not to be music."""
+def whiten(x: Floats, excluded: Flags, rate: int, wanted: Ints | None = None) -> Whitened:
+    """`excluded` samples are known not to be music. Given `wanted` ones, only their surroundings are done."""
     tick, factor = frames_in(TICK_MS, rate), max(1, round(rate / LOW_RATE))
-    signals = np.empty((7, -(-len(x) // tick) * tick), np.float32)
-    _residuals(x, excluded, round(24 * (rate / 44100) ** 0.4), frames_in(FRAME_MS, rate), tick // 4, signals)
-    low = _decimated(x, factor)
-    low_signals = np.empty((3, len(low)), np.float32)
-    _residuals(low, excluded[::factor].copy(), LOW_ORDER, frames_in(LOW_FRAME_MS, rate // factor), 2, low_signals)
+    signals, low = np.zeros((7, -(-len(x) // tick) * tick), np.float32), _decimated(x, factor)
+    low_signals, reach = np.zeros((3, len(low)), np.float32), (BACKGROUND_TICKS + 3) * tick
+    order, frame = round(24 * (rate / 44100) ** 0.4), frames_in(FRAME_MS, rate)
+    _residuals(x, excluded, order, frame, _frames_near(wanted, reach, frame, len(x)), tick // 4, signals)
+    frame = frames_in(LOW_FRAME_MS, rate // factor)
+    low_frames = _frames_near(wanted, reach, frame * factor, len(low) * factor)
+    _residuals(low, excluded[::factor].copy(), LOW_ORDER, frame, low_frames, 2, low_signals)
     _derive(x, low_signals, factor, frames_in(SMOOTHING_MS, rate), signals)
     signals[:, len(x) :] = signals[:, len(x) - 1 : len(x)]
     log_power = np.log(_tick_powers(signals, tick))
     return Whitened(signals, log_power, _running_mean(log_power, BACKGROUND_TICKS), tick, rate)
+
+
+def _frames_near(wanted: Ints | None, reach: int, frame: int, length: int) -> Flags:
+    """One flag for each frame. The last frame takes the remainder."""
+    near = np.full(max(1, length // frame), wanted is None)
+    if wanted is not None:
+        near[np.clip(np.add.outer((-reach, reach), wanted) // frame, 0, len(near) - 1)] = True
+    return near
 
 
 @kernel
@@ -89,12 +99,16 @@ def _derive(x: Floats, low: Singles, factor: int, smoothing: int, signals: Singl
 
 
 @kernel
-def _residuals(x: Floats, excluded: Flags, order: int, frame: int, linger: int, signals: Singles) -> None:
+def _residuals(
+    x: Floats, excluded: Flags, order: int, frame: int, needed: Flags, linger: int, signals: Singles
+) -> None:
     """Fill in the rows FORWARD, BACKWARD and SHARP."""
-    order, frames = min(order, len(x) // 4), max(1, len(x) // frame)
+    order, frames = min(order, len(x) // 4), len(needed)
     forward, work, taps = np.zeros(3 * frame + order), np.zeros(3 * frame + order), np.zeros(order + 1)
     moments, rejected = np.empty((order + 1, order + 1)), np.empty(3 * frame, np.bool_)
     for index in range(frames):
+        if not needed[index]:
+            continue
         start, stop = index * frame, len(x) if index == frames - 1 else (index + 1) * frame
         # The rows run past the frame, since the matched filter looks `order` residuals ahead.
         first, last = max(order, start - 2 * order), min(len(x), stop + order)

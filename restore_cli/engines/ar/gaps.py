@@ -12,7 +12,7 @@ import numpy as np
 from restore_cli.arrays import Floats, Ints
 from restore_cli.engines.ar.solvers import solve_band, solve_toeplitz
 from restore_cli.jit import kernel
-from restore_cli.vectors import add_scaled, dot
+from restore_cli.vectors import add_correlation, add_scaled, dot
 
 SHORTEST_TOEPLITZ = 32  # below this, the band solver is as quick
 NO_DRAW = np.empty(0)
@@ -78,16 +78,21 @@ def _solve(
     lags, corner, corner_pull = _diagonals(x, where[inner:], taps, generators)
     both_ways, step = np.empty(2 * order + 1), np.empty(count)
     for k in range(order + 1):
-        both_ways[order - k] = both_ways[order + k] = lags[k]
+        both_ways[order - k] = both_ways[order + k] = -lags[k]
 
     # The solve is for the change in x, so that rounding errors do not build up.
     for i in range(count):
         step[i] = excitation_variance * (observed[i] - x[where[i]])
     step = bands_times(precision, step)
-    for i in range(count):
-        step[i] -= dot(x[where[i] - order : where[i] + order + 1], both_ways)
-        if i >= inner:
-            step[i] += corner_pull[where[i] - len(x) + order]
+    start = 0
+    while start < inner:
+        end = start + 1
+        while end < inner and where[end] == where[end - 1] + 1:
+            end += 1
+        add_correlation(step[start:end], both_ways, x[where[start] - order :])
+        start = end
+    for i in range(inner, count):
+        step[i] += dot(x[where[i] - order :], both_ways) + corner_pull[where[i] - len(x) + order]
     _solve_system(where, lags, corner, precision, excitation_variance, step, normals, variances)
     for i in range(count):
         step[i] += x[where[i]]
@@ -125,7 +130,9 @@ def _solve_system(
             solve_toeplitz(lags, side[start:end], normals[start:end], variances[start:end])
         else:
             end += 1
-            while end < count and _lone_gap_end(where, precision, end, inner, order) == end:
+            while end < count and (
+                where[end] - where[end - 1] <= order or _lone_gap_end(where, precision, end, inner, order) == end
+            ):
                 end += 1
             first, offsets = band_shape(where[start:end], order)
             values = np.empty(offsets[-1])
@@ -199,18 +206,24 @@ def _diagonals(x: Floats, late: Ints, taps: Floats, generators: Floats) -> tuple
     corner, pull, newest_first = np.zeros((len(late), len(late))), np.zeros(order), np.empty(order)
     for k in range(order):
         newest_first[k] = x[len(x) - 1 - k]
-    i = 0
+    i, has_generators = 0, len(generators) > 0
     for k in range(order, -1, -1):
-        add_scaled(lags, taps[k], taps[k:])
+        # Unsigned indices in place of slices, which cost as much as loops this short.
+        at, count, tap = np.uint64(k), np.uint64(order - k + 1), taps[k]
+        for d in range(count):
+            lags[d] += tap * taps[at + d]
         if k == 0:
             break
-        if len(generators):
+        if has_generators:
             for row in range(4):
                 add_scaled(covariance_row, generators[row, k] * (-1 if row < 2 else 1), generators[row, k:])
             add_scaled(lags, 1.0, covariance_row[: order - k + 1])
         if len(late):  # `lags` now holds the excess in the row of sample N - k
-            pull[k - 1] += dot(newest_first[k - 1 :], lags)
-            add_scaled(pull[k:], newest_first[k - 1], lags[1 : order - k + 1])
+            at, own, total = np.uint64(k - 1), newest_first[k - 1], 0.0
+            for d in range(count):
+                total += newest_first[at + d] * lags[d]
+                pull[at + d] += own * lags[d]
+            pull[at] += total - own * lags[0]
         if i < len(late) and late[i] == len(x) - k:
             for j in range(i + 1):
                 corner[i, j] = lags[late[i] - late[j]]

@@ -14,10 +14,11 @@ import numpy as np
 
 from restore_cli.arrays import Floats
 from restore_cli.jit import kernel
-from restore_cli.vectors import add_scaled, dot, lag_products
+from restore_cli.vectors import add_correlation, add_scaled, dot, lag_products
 
 # A white floor 110 dB under the signal: pure tones and empty top octaves leave L'L singular.
 RIDGE = 1e-11
+TRANSFORM_ORDER = 640  # from here up, a correlation is quicker by FFT
 
 
 class Model(NamedTuple):
@@ -31,13 +32,24 @@ class Model(NamedTuple):
 
 def fit(x: Floats, order: int, normals: Floats | None = None) -> Model:
     """Fit `x`. Given `order` standard normals, also draw the deviation of equation 29."""
-    products = lag_products(x, order)
+    products = lag_products(x, order) if order < TRANSFORM_ORDER else _lag_products_by_transform(x, order)
     loading = RIDGE * float(x @ x) + 1e-30
     while True:
         model = Model(*_schur(x, products, loading, np.empty(0) if normals is None else normals))
         if model.energy > 0 or not np.isfinite(loading):
             return model
         loading *= 100  # rounding made L'L indefinite
+
+
+def _lag_products_by_transform(x: Floats, order: int) -> Floats:
+    """The whole autocorrelation, less the terms that start in the last p samples."""
+    unit = 1 << (len(x) + order).bit_length() - 4
+    length = unit * next(factor for factor in (8, 9, 10, 12, 15, 16) if unit * factor >= len(x) + order)
+    spectrum, tail = np.fft.rfft(x, length), np.zeros(2 * order)
+    spectrum *= spectrum.conj()
+    products, tail[:order] = np.fft.irfft(spectrum, length)[: order + 1], x[-order:]
+    add_correlation(products, -tail[:order], tail)
+    return products
 
 
 @kernel

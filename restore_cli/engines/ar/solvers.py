@@ -13,6 +13,8 @@ from restore_cli.arrays import Floats, Ints
 from restore_cli.jit import kernel
 from restore_cli.vectors import add_scaled, dot
 
+PANEL = 4
+
 
 @kernel
 def solve_toeplitz(column: Floats, side: Floats, normals: Floats, variances: Floats) -> None:
@@ -44,23 +46,40 @@ def solve_toeplitz(column: Floats, side: Floats, normals: Floats, variances: Flo
 
 @kernel
 def solve_band(values: Floats, offsets: Ints, first: Ints, side: Floats, normals: Floats, variances: Floats) -> None:
-    """Cholesky's method. `values` is overwritten by the factor, with its diagonal inverted."""
-    for i in range(len(first)):
-        begin, width = offsets[i], i - first[i]
-        square = product = 0.0
-        for k in range(width):
-            j = first[i] + k
-            # Unsigned indices spare the test for negative ones, which dominates loops this short.
-            mine, theirs = np.uint64(begin), np.uint64(offsets[j + 1] - 1 - k)
-            total = values[begin + k]
-            for q in range(np.uint64(k)):
-                total -= values[mine + q] * values[theirs + q]
-            entry = values[begin + k] = total * values[offsets[j + 1] - 1]
-            square += entry * entry
-            product += entry * side[j]
-        diagonal = values[begin + width]
-        values[begin + width] = 1 / np.sqrt(max(diagonal - square, 1e-15 * diagonal))
-        side[i] = (side[i] - product) * values[begin + width]
+    """Cholesky's method. `values` is overwritten by the factor, with its diagonal inverted.
+
+    Columns are taken four at a time, so that each pass over the rows below does four updates.
+    Unsigned indices spare the test for negative ones, which dominates loops this short.
+    """
+    size, last = len(first), 0
+    panel = np.empty((PANEL, size + PANEL))
+    for j in range(0, size, PANEL):
+        while last < size and first[last] < j + PANEL:
+            last += 1
+        height, width = np.uint64(last - j), min(PANEL, size - j)
+        for i in range(j, last):
+            at = offsets[i + 1] - 1 - i + j
+            for c in range(PANEL):
+                panel[c, np.uint64(i - j)] = values[np.uint64(at + c)] if first[i] <= j + c <= i else 0.0
+        for c in range(width):
+            floor = 1e-15 * abs(panel[c, c])  # against rounding, where D is nearly singular
+            for earlier in range(c):
+                weight = panel[earlier, c]
+                for q in range(np.uint64(c), height):
+                    panel[c, q] -= weight * panel[earlier, q]
+            scale = 1 / np.sqrt(max(panel[c, c], floor))
+            solved = side[j + c] = side[j + c] * scale
+            for q in range(np.uint64(c + 1), height):
+                panel[c, q] *= scale
+                side[np.uint64(j) + q] -= solved * panel[c, q]
+            panel[c, c] = scale
+        for i in range(j, last):
+            at, k = offsets[i + 1] - 1 - i + j, np.uint64(i - j)
+            for c in range(max(0, first[i] - j), min(PANEL, i - j + 1)):
+                values[np.uint64(at + c)] = panel[c, k]
+            a0, a1, a2, a3 = panel[0, k], panel[1, k], panel[2, k], panel[3, k]
+            for q in range(np.uint64(PANEL), k + np.uint64(1)):
+                values[np.uint64(at) + q] -= a0 * panel[0, q] + a1 * panel[1, q] + a2 * panel[2, q] + a3 * panel[3, q]
     _substitute_back(values, offsets, first, side)
     _substitute_back(values, offsets, first, normals)
     if len(variances):
@@ -71,7 +90,9 @@ def solve_band(values: Floats, offsets: Ints, first: Ints, side: Floats, normals
 def _substitute_back(factor: Floats, offsets: Ints, first: Ints, side: Floats) -> None:
     for i in range(len(side) - 1, -1, -1):
         side[i] *= factor[offsets[i + 1] - 1]
-        add_scaled(side[first[i] :], -side[i], factor[offsets[i] : offsets[i + 1] - 1])
+        solved, row, left = side[i], np.uint64(offsets[i]), np.uint64(first[i])
+        for k in range(np.uint64(i - first[i])):
+            side[left + k] -= solved * factor[row + k]
 
 
 @kernel

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from restore_cli.arrays import Ints, Singles
+from restore_cli.engines.gabor.shrinkage import shrink
 from restore_cli.engines.gabor.sweep import (
     ACTIVE,
     IMAGINARY,
@@ -28,20 +29,9 @@ STEP_MS = 93  # or four frames, if that is longer
 MEMORY_SECONDS = 0.5  # of the counts behind the hyperparameters
 SWEEPS_PER_PRIOR = 4
 BAND_RATIO, NARROWEST_BAND = 1.25, 4
-# Times the noise power. The chain starts sparser, since it is quicker to switch a coefficient on than off.
-THRESHOLD, START_THRESHOLD = 2.4, 3.5
+START_THRESHOLD = 3.5  # times the noise power; high, since a coefficient is quicker to switch on than off
 LEAST_SCALE = 2.0  # or the slab would absorb the noise
 NOISE_RANGE = (1.0, 1.25)
-
-
-def shrunk(spectra: np.ndarray, threshold: float) -> np.ndarray:
-    """The closed-form estimate: keep what stands above the noise over three frames."""
-    spectra *= _persistent_gain(power_of(spectra), threshold)
-    return spectra
-
-
-def closed_form(y: Singles, size: int) -> Singles:
-    return synthesise(shrunk(analyse(y, size, 2, 1), THRESHOLD), y.shape[-1], 2, 1)
 
 
 def posterior_mean(y: Singles, size: int, sweeps: int, rate: int, generator: np.random.Generator) -> Singles:
@@ -75,7 +65,7 @@ def signal_of(values: np.ndarray, length: int) -> Singles:
 
 def start_frames(y: Singles, size: int) -> Frames:
     """The state at the closed-form estimate. The residual starts half a frame before `y`."""
-    values = shrunk(analyse(y, size, 2, 1), START_THRESHOLD) / 2
+    values = shrink(analyse(y, size, 2, 1), START_THRESHOLD) / 2
     state = np.zeros((*values.shape[:2], 2, 6, size // 4 + 1), np.float32)
     halves = split_bins(values)
     state[..., REAL, :], state[..., IMAGINARY, :], state[..., ACTIVE, :] = halves.real, halves.imag, halves != 0
@@ -154,20 +144,3 @@ def _counts(state: Singles, first: int, last: int, edges: Ints) -> np.ndarray:
             counts[3, band] += sums[2, k]
             counts[4, band] += sums[3, k]
     return counts
-
-
-@kernel
-def _persistent_gain(power: Singles, threshold: float) -> Singles:
-    gain, last = np.empty_like(power), power.shape[1] - 1
-    for channel in range(len(power)):
-        for frame in range(last + 1):
-            before, now, after = (
-                power[channel, max(frame - 1, 0)],
-                power[channel, frame],
-                power[channel, min(frame + 1, last)],
-            )
-            out = gain[channel, frame]
-            for k in range(len(now)):
-                mean = np.float32(0.25) * (before[k] + after[k]) + np.float32(0.5) * now[k]
-                out[k] = np.float32(1) - np.float32(threshold) / max(mean, np.float32(threshold))
-    return gain

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.arrays import Floats, Singles
-from restore_cli.engines.gabor.chain import shrunk
+from restore_cli.engines.gabor.shrinkage import shrink
 from restore_cli.stft import analyse, frame_size, synthesise
 
 
@@ -43,8 +43,9 @@ def _iterate(x: Singles, lower: Singles, upper: Singles, size: int, plan: Pass) 
         spectra = analyse(x[None], size, plan.overlap, power)
         spectra += multipliers
         # What the shrinkage takes out is carried to the next round.
-        sparse = shrunk(spectra.copy(), float(threshold))
+        sparse = shrink(spectra.copy(), float(threshold))
         spectra -= sparse
         multipliers = spectra
-        x = np.clip(synthesise(sparse - multipliers, len(x), plan.overlap, power)[0], lower, upper)
+        sparse -= multipliers
+        x = np.clip(synthesise(sparse, len(x), plan.overlap, power)[0], lower, upper)
     return x

@@ -1,85 +1,80 @@
 """Separating music from hiss of a known spectrum and level."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import fft
 
 from restore_cli.arrays import Floats, Singles
-from restore_cli.engines.gabor.chain import closed_form, posterior_mean
+from restore_cli.engines.gabor.chain import posterior_mean
+from restore_cli.engines.gabor.shrinkage import shrink
 from restore_cli.stft import analyse, frame_size, power_of, synthesise
 
 
 class Effort(NamedTuple):
     """Short frames keep attacks and long ones resolve notes. The estimates from all are averaged."""
 
-    sampled_frames_ms: tuple[float, ...]
     closed_form_frames_ms: tuple[float, ...]
-    sweeps: int
-    gain_frames_ms: tuple[float, ...]
-    gain_overlap: int
+    sampled_frames_ms: tuple[float, ...] = ()
+    sweeps: int = 0
+    wiener_frames_ms: tuple[float, ...] = ()  # for a last pass, which that average steers
 
 
 EFFORTS = {
-    "fast": Effort((), (11.6, 46, 186), 0, (23, 93), 2),
-    "normal": Effort((11.6, 46, 186), (23, 93, 372), 5, (11.6, 46, 186), 4),
-    "best": Effort((5.8, 11.6, 23, 46, 93, 186, 372), (93, 372), 16, (5.8, 23, 93, 372), 4),
+    "fast": Effort((23, 93)),
+    "normal": Effort((23, 93, 372), (11.6, 46, 186), 4, (11.6, 46, 186)),
+    "best": Effort((93, 372), (5.8, 11.6, 23, 46, 93, 186, 372), 16, (5.8, 23, 93, 372)),
 }
+THRESHOLD = 2.0  # times the noise power
 # Each moment favours the frame length that needs the fewest coefficients there: 0.2 to 0.6 dB over an even mix.
 SPARSITY_POWER, SPARSITY_MS = 7, 280
 _WEIGHT_STEP = 128
 
+NoisePower: TypeAlias = Callable[[int], Singles]  # from a transform's length to channels by bins
+
 
 def hiss_in(
-    y: Floats,
-    spectrum: Floats,
-    hertz: Floats,
-    level: Singles,
-    rate: int,
-    effort: Effort,
-    generator: np.random.Generator,
+    y: Singles, log_spectrum: Floats, hertz: Floats, rate: int, effort: Effort, generator: np.random.Generator
 ) -> Singles:
-    """The part of one or two channels that is hiss.
+    """The part of one or two channels that is steady hiss. `log_spectrum` is channels by `hertz`."""
 
-    The hiss has the power `spectrum` (channels by `hertz`) times `level` squared (channels by samples).
-    Dividing by both makes it white, for which the sampler is exact.
-    """
-    length = fft.next_fast_len(-(-y.shape[1] // _WEIGHT_STEP), real=True) * _WEIGHT_STEP
-    bins = np.arange(length // 2 + 1, dtype=np.float32) * (rate / length)
-    colour = np.exp(np.array([np.interp(bins, hertz, np.log(row) / 2) for row in spectrum], np.float32))
-    white = np.asarray(fft.irfft(fft.rfft(y.astype(np.float32) / level, length) / colour, length), np.float32)
-    music = np.zeros_like(white)
-    for ms in effort.sampled_frames_ms:
-        music += posterior_mean(white, frame_size(ms, rate), effort.sweeps, rate, generator)
-    for ms in effort.closed_form_frames_ms:
-        music += closed_form(white, frame_size(ms, rate))
+    def noise_power(size: int) -> Singles:
+        bins = np.arange(size // 2 + 1) * (rate / size)
+        return np.exp(np.array([np.interp(bins, hertz, row) for row in log_spectrum], np.float32))
+
+    music = _sampled(y, noise_power, rate, effort, generator) if effort.sweeps else np.zeros_like(y)
+    for size in (frame_size(ms, rate) for ms in effort.closed_form_frames_ms):
+        music += synthesise(shrink(analyse(y, size, 2, 1), THRESHOLD * noise_power(size)), y.shape[1], 2, 1)
     music /= len(effort.sampled_frames_ms + effort.closed_form_frames_ms)
-    residues, weights = zip(
-        *(
-            _wiener_residue(white, music, frame_size(ms, rate), effort.gain_overlap, rate)
-            for ms in effort.gain_frames_ms
-        )
+    if not effort.wiener_frames_ms:
+        return np.subtract(y, music, out=music)
+    sizes = [frame_size(ms, rate) for ms in effort.wiener_frames_ms]
+    residues, weights = zip(*(_wiener_residue(y, music, noise_power(size), size, rate) for size in sizes))
+    shares = (weights / np.sum(weights, axis=0)).astype(np.float32).repeat(_WEIGHT_STEP, axis=1)[:, : y.shape[1]]
+    return np.asarray(sum(residue * share for residue, share in zip(residues, shares)))
+
+
+def _sampled(y: Singles, noise_power: NoisePower, rate: int, effort: Effort, generator: np.random.Generator) -> Singles:
+    """The sum of the posterior means. The hiss is first made white, for which the sampler is exact."""
+    length = fft.next_fast_len(y.shape[1], real=True)
+    colour = np.sqrt(noise_power(length))
+    white = fft.irfft(fft.rfft(y, length) / colour, length)
+    total = sum(
+        posterior_mean(white, frame_size(ms, rate), effort.sweeps, rate, generator) for ms in effort.sampled_frames_ms
     )
-    noise = np.zeros((len(y), length // _WEIGHT_STEP, _WEIGHT_STEP), np.float32)
-    for residue, share in zip(residues, (weights / np.sum(weights, axis=0)).astype(np.float32)):
-        noise += residue.reshape(noise.shape) * share[:, None]
-    return np.asarray(
-        fft.irfft(fft.rfft(noise.reshape(white.shape)) * colour, length)[:, : y.shape[1]] * level, np.float32
-    )
+    return np.ascontiguousarray(fft.irfft(fft.rfft(total) * colour, length)[:, : y.shape[1]])
 
 
-def _wiener_residue(white: Singles, music: Singles, size: int, overlap: int, rate: int) -> tuple[Singles, Floats]:
-    """What an empirical Wiener filter takes out, and its weight through time.
-
-    Channels share one gain, so nothing moves between them.
-    """
-    power = 1 if overlap == 2 else 2
-    taken = power_of(analyse(music, size, overlap, power)).mean(axis=0)
-    np.reciprocal(taken + 1, out=taken)
-    spectra = analyse(white, size, overlap, power)
+def _wiener_residue(y: Singles, music: Singles, noise: Singles, size: int, rate: int) -> tuple[Singles, Floats]:
+    """What an empirical Wiener filter takes out, and its weight through time. Channels share one gain."""
+    ratio = power_of(analyse(music, size, 4, 2))
+    ratio /= noise[:, None]
+    taken = np.reciprocal(ratio.mean(axis=0) + 1)
+    spectra = analyse(y, size, 4, 2)
     spectra *= taken
-    steps = (np.arange(white.shape[1] // _WEIGHT_STEP) + 0.5) * _WEIGHT_STEP
-    kept = np.interp(steps, np.arange(len(taken)) * size / overlap, 1 - taken.mean(axis=1))
+    steps = (np.arange(-(-y.shape[1] // _WEIGHT_STEP)) + 0.5) * _WEIGHT_STEP
+    kept = np.interp(steps, np.arange(len(taken)) * size / 4, 1 - taken.mean(axis=1))
     bell = np.hanning(2 * round(SPARSITY_MS * rate / 1000 / _WEIGHT_STEP / 2) + 3)
     kept = np.convolve(np.pad(kept, len(bell) // 2, "edge"), bell / bell.sum(), "valid")
-    return synthesise(spectra, white.shape[1], overlap, power), (kept + 1e-4) ** -SPARSITY_POWER
+    return synthesise(spectra, y.shape[1], 4, 2), (kept + 1e-4) ** -SPARSITY_POWER

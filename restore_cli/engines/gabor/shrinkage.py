@@ -1,0 +1,44 @@
+"""The Gabor model's closed-form estimate: keep what stands above the noise over three frames."""
+
+import numpy as np
+
+from restore_cli.arrays import Singles
+from restore_cli.jit import kernel
+
+
+def shrink(spectra: np.ndarray, threshold: np.ndarray | float) -> np.ndarray:
+    """In place, on channels by frames by bins. `threshold` is a power, or one for each channel and bin.
+
+    Channels share one gain, so nothing moves between them.
+    """
+    channels, _, bins = spectra.shape
+    weights = np.empty((channels, bins), np.float32)
+    weights[:] = 1 / (channels * threshold)
+    _shrink(spectra.view(np.float32), weights)
+    return spectra
+
+
+@kernel
+def _shrink(spectra: Singles, weights: Singles) -> None:
+    """Real and imaginary parts alternate."""
+    frames, bins = spectra.shape[1], weights.shape[1]
+    powers, gain = np.zeros((3, bins), np.float32), np.empty(bins, np.float32)
+    for frame in range(-1, frames):
+        before, now, after = powers[(frame + 2) % 3], powers[frame % 3], powers[(frame + 1) % 3]
+        after[:] = 0
+        for channel in range(len(spectra)):
+            row, weight = spectra[channel, min(frame + 1, frames - 1)], weights[channel]
+            for k in range(bins):
+                after[k] += weight[k] * (row[2 * k] * row[2 * k] + row[2 * k + 1] * row[2 * k + 1])
+        if frame < 0:
+            for k in range(bins):
+                now[k] = after[k]
+            continue
+        for k in range(bins):
+            mean = np.float32(0.25) * (before[k] + after[k]) + np.float32(0.5) * now[k]
+            gain[k] = np.float32(1) - np.float32(1) / max(mean, np.float32(1))
+        for channel in range(len(spectra)):
+            row = spectra[channel, frame]
+            for k in range(bins):
+                row[2 * k] *= gain[k]
+                row[2 * k + 1] *= gain[k]

@@ -1,0 +1,128 @@
+"""Every parser of ours either reads its input or refuses it with a message.
+
+`make fuzz` drives these with atheris; test_fuzz.py mutates the same seeds in a quick, repeatable way.
+"""
+
+import io
+import json
+import struct
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from tests.support import chunk, fmt, riff
+
+
+def container(data):
+    from restore_cli.audio import metadata, output, recording, wave
+    from restore_cli.audio.chunks import Chunked
+
+    with recording.open_recording(io.BytesIO(data), piped=len(data) % 2) as opened:
+        assert opened.read(0, min(opened.frames, 100)).shape == (opened.channels, min(opened.frames, 100))
+        if isinstance(opened.container, Chunked):
+            wave.regions(opened.container)
+        for kind in ("wav", "w64", "aiff", "flac"):
+            stored = output.stored_format(opened, kind)
+            carried = metadata.refreshed(metadata.carry(opened, kind, stored).container, stored, "restore")
+            if isinstance(carried, Chunked):
+                carried.around(opened.frames * stored.frame_bytes, opened.frames)
+
+
+def gap_list(data):
+    from restore_cli.damage.entries import Shape
+    from restore_cli.damage.lists import parse_gap_list
+    from restore_cli.damage.spans import Kind
+
+    spans = parse_gap_list(data.decode(errors="replace"), "list").spans(Shape(8000, 2, 80_000), Kind.MISSING)
+    assert ((spans["start"] >= 0) & (spans["start"] < spans["end"]) & (spans["end"] <= 80_000)).all()
+
+
+def mask(data):
+    from restore_cli.damage.entries import Shape
+    from restore_cli.damage.masks import read_mask
+
+    with tempfile.NamedTemporaryFile(suffix=".txt") as file:
+        Path(file.name).write_bytes(data)
+        assert sum(block.size for block in read_mask(Path(file.name), Shape(8000, 2, 4))) == 8
+
+
+def profile(data):
+    from restore_cli.profiles import parse_profile
+    from restore_cli.settings import Settings
+
+    Settings(**parse_profile(data.decode(errors="replace"), "profile"))
+
+
+def record(data):
+    from restore_cli.records.record import parse_record
+    from restore_cli.records.wording import clicks_per_minute, repairs_in_words
+
+    parsed = parse_record(data, "record")
+    repairs_in_words(parsed), clicks_per_minute(parsed)
+    assert json.loads(parsed.encode())["state"] == parsed.state
+
+
+def _written(save, *arguments, **options):
+    out = io.BytesIO()
+    save(out, *arguments, **options)
+    return out.getvalue()
+
+
+_AUDIO = np.linspace(-0.5, 0.5, 12).reshape(-1, 2)
+_EXTRAS = (
+    chunk(b"cue ", struct.pack("<III4sIII", 1, 7, 0, b"data", 0, 0, 1)),
+    chunk(b"LIST", b"adtl" + chunk(b"ltxt", struct.pack("<II4s8x", 7, 2, b"rgn "))),
+    chunk(b"id3 ", b"ID3\3\0\0\0\0\0\x0cTIT2\0\0\0\2\0\0\0a"),
+    chunk(b"bext", b"short"),
+)
+SEEDS = {
+    container: [
+        riff(fmt(), chunk(b"data", bytes(12)), *_EXTRAS),
+        *(
+            _written(soundfile.write, _AUDIO, 8000, "PCM_24", format=kind)
+            for kind in ("WAVEX", "RF64", "W64", "AIFF", "FLAC")
+        ),
+    ],
+    gap_list: [
+        b"unit: ms\naudio: {rate: 8000}\ngaps:\n - {start: 0:01.5, length: 4ms, channel: 2, kind: click, confidence: 1}\nkeep: [[1e1, 20]]",
+        b"1.0\t1.5\tkeep\n\\\t1\t2\n2.0\t2.0\n",
+        b"Marker file version: 1\nTime format: Time\na\t00:00:01,5\t00:00:02.0\n",
+        b'Name;Start (s);Duration;Time Format;Channel\n"a";1,5;0,1;decimal;left\n',
+    ],
+    mask: [b"mask\n0,0\n1,0\n0,0\n0,0\n", _written(np.save, np.array([0, 1, 0, 0], "<i2"))],
+    profile: [b"remove: [clicks, hum]\nsensitivity: 0.6\nwindow: 20ms\nnoise-from: 1-2\norder: 9\n"],
+    record: [(Path(__file__).parent / "stored" / "format-1" / "song.restored.wav.json").read_bytes()],
+}
+
+
+def try_parser(parser, data):
+    from restore_cli.errors import RestoreError
+
+    with suppress(RestoreError):
+        parser(data)
+
+
+def main():
+    import atheris
+
+    with atheris.instrument_imports(include=["restore_cli"], exclude=["restore_cli.audio.output", "restore_cli.jit"]):
+        for parser, seeds in SEEDS.items():
+            parser(seeds[0])
+    parsers = list(SEEDS)
+    with tempfile.TemporaryDirectory() as corpus:
+        for index, seeds in enumerate(SEEDS.values()):
+            for number, seed in enumerate(seeds):
+                Path(corpus, f"{index}-{number}").write_bytes(bytes([index]) + seed)
+        flags = ["-max_total_time=120", "-timeout=10", "-rss_limit_mb=1000", *sys.argv[1:]]
+        atheris.Setup(
+            [sys.argv[0], *flags, corpus], lambda data: data and try_parser(parsers[data[0] % len(parsers)], data[1:])
+        )
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

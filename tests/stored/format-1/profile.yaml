@@ -1,0 +1,3 @@
+method: gibbs
+burn-in: 2
+iterations: 10

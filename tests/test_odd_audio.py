@@ -1,0 +1,73 @@
+"""Audio at the edges of what a file can hold gives a sane result with every option."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from restore_cli import Settings, fix
+from restore_cli.engines import ENGINES
+from tests.support import RATE, chord, noise, read, run, sdr, with_clicks, write
+
+pytestmark = pytest.mark.filterwarnings("error")
+EVERYTHING = "clicks,dropouts,clipping,hum,hiss"
+ODD = {
+    **{f"{frames} frames": chord()[:frames] for frames in (0, 1, 2, 5, 40, 700)},
+    "silence": np.zeros((50_000, 2)),
+    "offset": np.full((50_000, 1), 0.5),
+    "full-scale noise": np.random.default_rng(0).uniform(-1, 1, (50_000, 1)),
+    "one silent channel": with_clicks(chord(1.2, channels=3, floor=0.003))[0] * [1, 0, 1],
+    "scaled as integers": with_clicks(chord(1.2, floor=0.003))[0] * 2**31,
+    "nearly nothing": 1e-30 * noise((50_000, 1)),
+}
+
+
+@pytest.mark.parametrize("audio", ODD.values(), ids=ODD)
+@pytest.mark.parametrize("effort", ["fast", "normal", "best"])
+def test_finding_everything(audio, effort):
+    out = fix(audio, RATE, settings=Settings(remove=EVERYTHING, effort=effort)).audio
+    assert out.shape == audio.shape
+    assert np.abs(out).max(initial=0) <= 1.5 * np.abs(audio).max(initial=0)
+    assert not out[:, ~audio.any(axis=0)].any()
+
+
+@pytest.mark.parametrize("audio", list(ODD.values())[1:], ids=list(ODD)[1:])
+@pytest.mark.parametrize(
+    "settings", [*(Settings(method=name) for name in ENGINES), Settings(effort="best")], ids=[*ENGINES, "best"]
+)
+def test_listed_damage_of_every_kind(audio, settings):
+    start = len(audio) // 2
+    end = start + min(max(1, len(audio) // 10), 60)
+    for kind in ("missing", "click", "clipped", "thump", "hum"):
+        out = fix(audio, RATE, gaps=[(start, end, None, kind)], settings=settings).audio
+        assert np.abs(out).max() <= 4 * np.abs(audio).max() + 1e-9
+        assert np.array_equal(np.delete(out, slice(start, end), 0), np.delete(audio, slice(start, end), 0))
+
+
+@pytest.mark.parametrize("rate", [1000, 8000, 384_000])
+def test_extreme_rates(rate):
+    truth = 0.3 * np.sin(np.arange(2 * rate) * 2 * np.pi * 133 / rate)
+    broken = (truth + 0.003 * noise(len(truth))).clip(-0.25, 0.25)
+    broken[rate : rate + rate // 100] = np.nan
+    assert sdr(truth, fix(broken, rate, settings=Settings(remove=EVERYTHING)).audio) > 25
+
+
+def test_nan_and_infinity_are_missing_samples():
+    truth = chord(channels=2)
+    broken = truth.copy()
+    broken[5000:5100], broken[9000, 0], broken[20_000, 1], broken[30_000] = np.nan, np.inf, -np.inf, 1e30
+    before = write("a.wav", broken, subtype="FLOAT")
+    assert "6 gaps" in run("fix", "a.wav", "--removed", "r.wav").stderr
+    intact = np.abs(before) < 1
+    assert np.array_equal(read("a.restored.wav")[intact], before[intact])
+    assert sdr(truth, read("a.restored.wav")) > 60 and np.isfinite(read("r.wav")).all()
+
+
+@pytest.mark.parametrize("frames", [0, 1])
+def test_the_shortest_files_pass_through_every_command(frames):
+    write("a.wav", chord()[:frames])
+    run("fix", "a.wav", "--remove", EVERYTHING)
+    assert Path("a.restored.wav").read_bytes() == Path("a.wav").read_bytes()
+    assert b"gaps:\nkeep:" in run("detect", "a.wav", "--remove", EVERYTHING).stdout
+    run("report", "a.restored.wav")
+    run("verify", "a.restored.wav")

@@ -1,0 +1,180 @@
+"""Best effort, long gaps, dropouts, clipping and hum, alone and together."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+
+from restore_cli import Gap, Settings, detect, fix
+from tests.support import RATE, chord, cut, noise, read, record, run, sdr, song, with_clicks, write
+
+GAPS = [(start, start + 882) for start in range(16_000, 160_000, 22_050)]
+
+
+def mean_gap_sdr(truth, out):
+    return np.mean([sdr(truth[start:end, 0], out[start:end, 0]) for start, end in GAPS])
+
+
+def quantised(audio):
+    return np.rint(audio * 2**15) / 2**15
+
+
+def test_more_effort_fills_better():
+    fast, normal, best = (
+        mean_gap_sdr(song(), fix(cut(song(), GAPS), RATE, gaps=GAPS, settings=Settings(effort=e)).audio)
+        for e in ("fast", "normal", "best")
+    )
+    assert best > max(fast, normal) + 0.5
+
+
+def test_an_intact_channel_helps_only_if_it_carries_the_same_programme():
+    truth = song() + 0.03 * signal.lfilter([0.3], [1, -0.7], noise(song().shape), axis=0)
+    alone = mean_gap_sdr(truth, fix(cut(truth, GAPS), RATE, gaps=GAPS).audio)
+    related = signal.lfilter([0, 0, 0.6, 0.2], [1], truth, axis=0) + 1e-3 * noise(truth.shape, 1)
+    helped, unrelated = (
+        mean_gap_sdr(truth, fix(np.hstack([cut(truth, GAPS), other]), RATE, gaps=[Gap(*gap, 1) for gap in GAPS]).audio)
+        for other in (related, truth[::-1])
+    )
+    assert helped > alone + 8 and unrelated > alone - 0.3
+
+
+@pytest.mark.parametrize("seconds", [0.15, 0.6, 2.0])
+@pytest.mark.parametrize("room_seconds", [0.3, 4], ids=["continued", "borrowed"])
+def test_a_long_gap_keeps_its_level_and_joins_smoothly(seconds, room_seconds):
+    truth = chord(seconds + 2 * room_seconds, channels=2, floor=1e-3)
+    start, end = round(room_seconds * RATE), round((room_seconds + seconds) * RATE)
+    result = fix(cut(truth, [(start, end)]), RATE, gaps=[(start, end)])
+    levels = [
+        part.std() / truth.std() for part in np.array_split(result.audio[start:end], max(1, round(seconds / 0.1)))
+    ]
+    assert 0.75 < min(levels) <= max(levels) < 1.3
+    assert np.abs(np.diff(result.audio, 2, axis=0)).max() < 2 * np.abs(np.diff(truth, 2, axis=0)).max()
+    assert result.totals.synthesised == 2 and np.array_equal(
+        cut(result.audio, [(start, end)]), cut(truth, [(start, end)])
+    )
+
+
+def test_a_repeated_passage_is_borrowed():
+    truth, gap = np.concatenate([song(), 0.7 * song()]), (5 * RATE, 6 * RATE)
+    assert sdr(truth[slice(*gap)], fix(cut(truth, [gap]), RATE, gaps=[gap]).audio[slice(*gap)]) > 25
+
+
+def test_dropouts_are_found_exactly():
+    truth = quantised(song())
+    broken = cut(truth, [(20_000, 20_012), (50_000, 50_588), (120_000, 130_000)])
+    broken[80_000:80_300] = broken[79_999]
+    found = detect(broken, RATE, settings=Settings(remove="dropouts"))
+    assert [gap[:2] for gap in found] == [(20_000, 20_012), (50_000, 50_588), (80_000, 80_300), (120_000, 130_000)]
+    out = fix(broken, RATE, settings=Settings(remove="dropouts")).audio
+    assert sdr(truth[:100_000], out[:100_000]) > sdr(truth[:100_000], broken[:100_000]) + 15
+
+
+@pytest.mark.parametrize(
+    "audio",
+    [
+        np.concatenate([song()[:RATE], np.zeros((2 * RATE, 1)), song()[RATE:]]),
+        song() * np.interp(np.arange(4 * RATE), [60_000, 60_300, 64_000, 64_300], [1, 0, 0, 1])[:, None],
+        song() * np.geomspace(1, 1e-5, 4 * RATE)[:, None],
+        np.clip(song(), -0.1, 0.1),
+        0.3 * np.sign(np.sin(np.arange(RATE) / 20 + 0.01)),
+        0.5 * np.sin(np.arange(RATE) / 300),
+    ],
+    ids=["track gap", "pause", "fade", "clipping", "square wave", "slow tone"],
+)
+def test_other_flat_stretches_are_no_dropouts(audio):
+    assert detect(quantised(audio), RATE, settings=Settings(remove="dropouts")) == []
+
+
+def test_clipping_is_found_for_each_polarity_and_channel_after_a_change_of_gain():
+    truth = np.hstack([song(), song()[::-1]])
+    dither = np.subtract(*np.random.default_rng(0).random((2, *truth.shape))) / 2**15
+    clipped = np.clip(truth, [-0.3, -1], [0.2, 0.25])
+    before = quantised(0.4 * clipped + dither)
+    out = fix(before, RATE, settings=Settings(remove="clipping")).audio
+    assert sdr(0.4 * truth, out) > sdr(0.4 * truth, before) + 12
+    assert (np.abs(out) >= np.abs(before)).all()
+    assert np.abs(np.abs(truth[out != before])).min() > 0.199 and np.array_equal(
+        out[truth[:, 1] < 0, 1], before[truth[:, 1] < 0, 1]
+    )
+
+
+@pytest.mark.parametrize(
+    "audio",
+    [
+        song(),
+        np.rint(song() * 128) / 128,
+        0.999 * np.sin(np.arange(RATE) * 2 * np.pi / 882),
+        np.tanh(5 * song()),
+        0.3 * np.sign(np.sin(np.arange(RATE) / 20 + 0.01)),
+    ],
+    ids=["music", "8 bits", "full-scale tone", "saturated", "square wave"],
+)
+def test_unclipped_audio_is_untouched(audio):
+    assert detect(quantised(audio), RATE, settings=Settings(remove="clipping")) == []
+
+
+@pytest.mark.parametrize("name", ["loud.wav", "loud.flac"])
+def test_rebuilt_peaks_are_never_clipped_again(name):
+    truth = 3.5 * song()
+    before, output = write(name, truth.clip(-1, 1)), name.replace(".", ".restored.")
+    said = run("fix", name, "--remove", "clipping").stderr
+    gain_db = record(output)["totals"]["gain_db"]
+    out = read(output) / 10 ** (gain_db / 20)
+    assert sdr(truth, out) > sdr(truth, before) + 12
+    if name == "loud.wav":
+        assert "written as float" in said and soundfile.info(output).subtype == "FLOAT"
+        assert np.array_equal(out[np.abs(truth) < 0.999], before[np.abs(truth) < 0.999])
+    else:
+        assert f"lowered by {-gain_db:.2f} dB" in said and 0.9999 < np.abs(read(output)).max() <= 1
+
+
+def mains(frames, hertz, harmonics=range(1, 12)):
+    phase = 2 * np.pi * np.cumsum(hertz + 0.04 * np.sin(np.arange(frames) / RATE * 0.6)) / RATE
+    return sum(0.008 / number * np.sin(number * phase + number**2) for number in harmonics)[:, None]
+
+
+@pytest.mark.parametrize(
+    ("hertz", "harmonics"), [(50, range(1, 12)), (57.3, range(1, 12)), (60, [2, 4, 6, 8]), (50, [1])]
+)
+def test_hum_is_followed_and_subtracted(hertz, harmonics):
+    truth = np.tile(song(), (3, 1))
+    humming = truth + mains(len(truth), hertz, harmonics)
+    result = fix(humming, RATE, settings=Settings(remove="hum"))
+    assert result.totals.hum_hz == pytest.approx(hertz, abs=0.08)
+    assert sdr(truth, result.audio) > sdr(truth, humming) + 15
+
+
+def test_a_note_at_the_pitch_of_a_harmonic_stays():
+    note = np.zeros((8 * RATE, 1))
+    note[3 * RATE : 5 * RATE, 0] = (
+        0.2 * np.sin(2 * np.pi * 200 * np.arange(2 * RATE) / RATE) * np.hanning(2 * RATE) ** 0.3
+    )
+    assert (
+        sdr(
+            note,
+            fix(note + mains(len(note), 50) + 1e-4 * noise(note.shape), RATE, settings=Settings(remove="hum")).audio,
+        )
+        > 40
+    )
+
+
+@pytest.mark.parametrize("audio", [song(), chord(5), 10 * mains(5 * RATE, 55)], ids=["plucks", "chord", "a low A"])
+def test_no_hum_no_change(audio):
+    assert np.array_equal(fix(audio, RATE, settings=Settings(remove="hum")).audio, audio)
+
+
+def test_everything_at_once_and_its_list_gives_the_same_audio():
+    truth = np.tile(song(), (2, 1))
+    worn = with_clicks(truth + mains(len(truth), 50) + 0.002 * noise(truth.shape), per_second=6, size=0.1)[0].clip(
+        -0.28, 0.28
+    )
+    before = write("tape.wav", cut(worn, [(50_000, 50_300)]))
+    everything = "--remove", "hiss,hum,clicks,clipping,dropouts"
+    run("fix", "tape.wav", *everything, "-o", "auto.wav")
+    assert set(record("auto.wav")["totals"]["repairs"]) == {"hiss", "hum", "click", "clipped", "dropout"}
+    assert sdr(truth, read("auto.wav")) > sdr(truth, before) + 12
+    run("detect", "tape.wav", *everything, "-o", "list.yaml")
+    run("fix", "tape.wav", "--gaps", "list.yaml", "-o", "listed.wav")
+    assert Path("listed.wav").read_bytes() == Path("auto.wav").read_bytes()

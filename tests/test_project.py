@@ -1,0 +1,94 @@
+"""What is promised about the project itself: stored files, the manual, the wheel and the demo."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from restore_cli.cli.main import restore
+from restore_cli.engines import ENGINES
+from restore_cli.records.repairs import read_rows
+from tests.support import RESTORE, ROOT, SAMPLES, needs, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_files_stored_in_format_1_still_open():
+    shutil.copytree(ROOT / "tests" / "stored" / "format-1", ".", dirs_exist_ok=True)
+    run("verify", "song.restored.wav", "--inputs")
+    assert "up to date" in run("fix", "song.wav", "--gaps", "gaps.yaml", "--profile", "profile.yaml").stderr
+    rows = list(read_rows(Path("song.restored.wav.repairs.csv.gz")))
+    assert [(row.start, row.end, row.kind, len(row.band_db)) for row in rows] == [
+        (800, 816, "missing", 7),
+        (1200, 1208, "click", 7),
+    ]
+    run("report", "song.restored.wav")
+
+
+@needs("ffmpeg")
+@needs("flac")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_documented_commands_run(page):
+    """Blocks marked sh, cron and python are run. Those marked console need a network or a cluster, or are slow."""
+    shutil.copytree(SAMPLES, "sample_audio")
+    Path("archive").mkdir()
+    for name, source in {
+        "song.wav": "song.wav",
+        "gaps.yaml": "gaps.yaml",
+        "side.wav": "side.wav",
+        "tape.wav": "side.wav",
+        "archive/side.wav": "side.wav",
+    }.items():
+        shutil.copy2(SAMPLES / source, name)
+    subprocess.run(["ffmpeg", "-v", "error", "-i", "side.wav", "talk.m4a"], check=True, stdin=subprocess.DEVNULL)
+    programs, blocks = (
+        str(Path(RESTORE).parent),
+        re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE),
+    )
+    for language, text in blocks:
+        if language == "sh":
+            environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+            subprocess.run(
+                ["bash", "-euo", "pipefail", "-c", text], check=True, env=environment, stdin=subprocess.DEVNULL
+            )
+        elif language == "cron":
+            command = (
+                text.split(maxsplit=5)[5].replace("/opt/restore/bin", programs).replace("/srv/audio", str(Path.cwd()))
+            )
+            done = subprocess.run(
+                ["/bin/sh", "-c", command], check=True, env={"PATH": "/usr/bin:/bin"}, capture_output=True
+            )
+            assert done.stdout + done.stderr == b"" and Path("restored/side.wav").exists()
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", text], check=True)
+    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()))
+
+
+def test_every_option_is_in_the_manual():
+    manual = (ROOT / "docs" / "commands.md").read_text()
+    flags = {
+        option.opts[0] for command in restore.commands.values() for option in command.params if option.opts[0][0] == "-"
+    }
+    assert {flag for flag in flags if not re.search(flag + r"\b", manual)} == set()
+
+
+def test_the_wheel_works_outside_the_checkout():
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()], cwd=ROOT, check=True)
+    zipfile.ZipFile(next(Path().glob("*.whl"))).extractall("site")
+    environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
+    run("fix", SAMPLES / "side.wav", "-o", "side.wav", "--profile", "gentle", env=environment)
+    run("report", "side.wav", env=environment)
+    assert list(Path("site").rglob("*.nbi")) and Path("site/restore_cli/detect/weights/hiss.npz").exists()
+
+
+def test_the_demo_comes_close_with_every_engine():
+    printed = subprocess.run(
+        [sys.executable, "-m", "sample_audio.demo"], cwd=ROOT, check=True, capture_output=True, text=True
+    )
+    scores = {name: float(score) for name, score in re.findall(r"^  (\S+) +([\d.]+) dB", printed.stdout, re.MULTILINE)}
+    assert list(scores) == list(ENGINES) and min(scores.values()) > 12

@@ -1,0 +1,149 @@
+"""The pages, in a real browser, and the comparison of engines."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from restore_cli.engines import ENGINES
+from tests.support import RATE, RESTORE, SAMPLES, chord, cut, read, run, song, with_clicks, write, write_gaps
+
+HOSTILE = "=cmd|<img src=x onerror=alert(1)>'$(touch hacked)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed, so the report's pages are not opened")
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page offline in a narrow window. Errors, dialogs and requests for anything else fail the test."""
+    context, faults = browser.new_context(offline=True, viewport={"width": 360, "height": 800}), []
+
+    def open_page(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog) or dialog.dismiss())
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("data:", "blob:")) or request.is_navigation_request() or faults.append(request)
+            ),
+        )
+        page.goto(Path(path).absolute().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults
+
+
+def test_listen_tick_download_and_apply_by_keyboard(visit):
+    before, output = write(f"{HOSTILE}.wav", with_clicks(song(), per_second=5)[0]), f"{HOSTILE}.restored.wav"
+    run("fix", f"{HOSTILE}.wav", "--sensitivity", "0.6")
+    first = read(output)
+    run("report", output, "-o", "page.html")
+    page = visit("page.html")
+    assert page.locator("h1").inner_text() == output
+
+    def sounding():
+        return page.evaluate(
+            "[...document.querySelectorAll('audio')].filter(a => !a.paused).map(a => [a.dataset.sound, a.currentTime])"
+        )
+
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.locator("audio").first.evaluate(
+        "audio => new Promise(done => { audio.ontimeupdate = () => audio.currentTime > 0.2 && done() })"
+    )
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowRight")
+    assert [name for name, _ in sounding()] == ["after"]
+    page.locator(".play").first.press("Enter")
+    times = "[...document.querySelector('.card').querySelectorAll('audio')].map(a => a.currentTime)"
+    page.locator(".switch input").nth(1).press("ArrowRight")
+    left_at, paused_at, switched_at = page.evaluate(times)
+    assert not sounding() and left_at > 0.2 and switched_at == pytest.approx(paused_at, abs=1e-3)
+
+    box = page.locator(".wrong input").first
+    box.press("Space")
+    start = int(box.get_attribute("value").split()[2].strip(","))
+    with page.expect_download() as download:
+        page.locator("#download").press("Enter")
+    download.value.save_as(download.value.suggested_filename)
+    path = f"{Path(RESTORE).parent}:{os.environ['PATH']}"
+    subprocess.run(["bash", "-c", page.locator("#command").inner_text()], check=True, env=os.environ | {"PATH": path})
+    near, far = slice(start, start + 50), np.abs(np.arange(len(first)) - start) > RATE // 3
+    assert np.array_equal(read(output)[near], before[near]) and not np.array_equal(first[near], before[near])
+    assert np.array_equal(read(output)[far], first[far]) and not Path("hacked").exists()
+
+
+def test_what_is_left_comes_first_and_gibbs_shows_its_band(visit):
+    gaps = [(9000, 9100), (RATE, RATE * 7 // 2)]
+    write("a.wav", cut(chord(4), gaps))
+    write_gaps(gaps)
+    run("fix", "a.wav", "--gaps", "gaps.yaml", "--method", "gibbs", status=1)
+    run("report", "a.restored.wav")
+    page = visit("a.restored.wav.report.html")
+    assert page.locator("h2").first.inner_text() == "Left unrepaired"
+    assert "credible band" in page.locator(".card img").get_attribute("alt")
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+def test_the_overview_sorts_filters_and_links(visit):
+    for name, rate in (("light.wav", 2), (f"{HOSTILE}.wav", 20), ("medium #2.wav", 8)):
+        write(f"archive/{name}", with_clicks(chord(), per_second=rate)[0])
+    Path("archive/letter.wav").write_text("This is a letter, not a recording. " * 9)
+    run("fix", "archive", "-o", "restored", status=1)
+    run("report", "restored", "--pages", "2")
+    with Path("restored/report.csv").open(encoding="utf-8-sig") as table:
+        rows = list(csv.DictReader(table))
+    assert [row["file"] for row in rows] == ["letter.wav", f"'{HOSTILE}.wav", "medium #2.wav", "light.wav"]
+    assert [row["clicks_per_minute"] for row in rows] == ["", "1200.0", "480.0", "120.0"]
+
+    page = visit("restored/report.html")
+
+    def listed():
+        return page.evaluate(
+            "[...document.querySelectorAll('td:first-child')].map(cell => cell.firstChild.textContent)"
+        )
+
+    assert listed() == ["letter.wav", f"{HOSTILE}.wav", "medium #2.wav", "light.wav"]
+    for _ in range(2):
+        page.get_by_role("button", name="Clicks a minute").press("Enter")
+    assert listed() == ["light.wav", "medium #2.wav", f"{HOSTILE}.wav", "letter.wav"]
+    page.get_by_role("searchbox").fill("MEDIUM")
+    page.locator("td a").click()
+    assert page.locator("h1").inner_text() == "medium #2.wav"
+
+
+def test_a_moved_or_altered_input_is_named_and_other_files_are_spared():
+    write("a.wav", with_clicks(chord())[0])
+    run("fix", "a.wav")
+    Path("a.wav").rename("b.wav")
+    assert "was moved or deleted" in run("report", "a.restored.wav", status=1).stderr
+    write("a.wav", chord())
+    assert "was altered" in run("report", "a.restored.wav", status=1).stderr
+    Path("mine.html").write_text("my own page")
+    assert "--force" in run("report", "a.restored.wav", "--input", "b.wav", "-o", "mine.html", status=1).stderr
+    run("report", "a.restored.wav", "--input", "b.wav")
+
+
+def test_compare_scores_every_engine():
+    write_gaps([(60_000, 60_100)])
+    lines = run("compare", SAMPLES / "song.clean.wav", "--gaps", "gaps.yaml", "--json").stdout.splitlines()
+    scores = [json.loads(line) for line in lines]
+    assert [score["method"] for score in scores] == list(ENGINES)
+    assert all(score["sdr_db"] > 15 and abs(score["energy_index_db"]) < 1 and score["trials"] == 2 for score in scores)
