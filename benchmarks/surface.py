@@ -75,12 +75,15 @@ def groove_shapes(generator, rate, count=24):
     return shapes
 
 
-def ringing_shapes(generator, rate, shortest_ms, longest_ms, count=24):
+def ringing_shapes(generator, rate, shortest_ms, longest_ms, count=24, lowest_hz=300):
     """Pops and sparks: a rough, dying resonance."""
     shapes, manner = [], generator.choice(["mono", "mixed", "apart", "apart", "one"])
     for _ in range(count):
         time = np.arange(max(2, round(log_uniform(generator, shortest_ms, longest_ms) * rate / 1000))) / rate
-        pitch, roughness = log_uniform(generator, 300, min(14000, 0.45 * rate)), generator.choice([0, 0.1, 0.3, 0.6, 2])
+        pitch, roughness = (
+            log_uniform(generator, lowest_hz, min(17000, 0.45 * rate)),
+            generator.choice([0, 0.1, 0.3, 0.6, 2]),
+        )
         decay = np.exp(-generator.uniform(1.5, 6) * time / time[-1])
 
         def pop(time=time, pitch=pitch, roughness=roughness, decay=decay):

@@ -1,4 +1,4 @@
-"""Repair damaged recordings. See `fix` and `detect`."""
+"""Repair damaged recordings. See `fix` and `find_damage`."""
 
 from typing import TYPE_CHECKING
 
@@ -7,9 +7,9 @@ from restore_cli.settings import Settings
 from restore_cli.version import __version__
 
 if TYPE_CHECKING:
-    from restore_cli.api import Gap, Result, detect, fix
+    from restore_cli.api import Gap, Result, find_damage, fix
 
-__all__ = ["Gap", "RestoreError", "Result", "Settings", "UsageError", "__version__", "detect", "fix"]
+__all__ = ["Gap", "RestoreError", "Result", "Settings", "UsageError", "__version__", "find_damage", "fix"]
 
 
 def __getattr__(name: str) -> object:

@@ -90,7 +90,7 @@ def fix(
     return Result(repaired.reshape(samples.shape), shaped_spread, totals, context.ledger.left_alone)
 
 
-def detect(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
+def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
     """The damage that `fix` would find, in order of time. Passing it to `fix` gives the same audio."""
     source, context = _prepared(np.asarray(audio), rate, settings, jobs)
     with _libraries().limit(limits=1):

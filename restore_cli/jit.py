@@ -13,7 +13,7 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordered sums vectorise. NaN and infinity keep their meaning, because the safety checks need it.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_FAST_MATH = {"reassoc", "contract", "nsz"}
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -11,7 +11,7 @@ import yaml
 
 from restore_cli.errors import UsageError, shown
 
-MOST_TEXT_BYTES = 512 * 2**20
+MOST_TEXT_BYTES = 256 * 2**20
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -21,10 +21,14 @@ def open_text(path: Path) -> TextIO:
     return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
 
 
+def check_size(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> None:
+    if path.stat().st_size > most_bytes:
+        raise UsageError(f"{path} is over the limit of {most_bytes // 2**20} MiB; is it the right file?")
+
+
 def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
     try:
-        if path.stat().st_size > most_bytes:
-            raise UsageError(f"{path} is over the limit of {most_bytes // 2**20} MiB; is it the right file?")
+        check_size(path, most_bytes)
         with open_text(path) as file:
             text = file.read(most_bytes)
     except OSError as error:

@@ -88,7 +88,8 @@ SEEDS = {
         ),
     ],
     gap_list: [
-        b"unit: ms\naudio: {rate: 8000}\ngaps:\n - {start: 0:01.5, length: 4ms, channel: 2, kind: click, confidence: 1}\nkeep: [[1e1, 20]]",
+        b"unit: ms\naudio: {rate: 8000}\ngaps:\n"
+        b" - {start: 0:01.5, length: 4ms, channel: 2, kind: click, confidence: 1}\nkeep: [[1e1, 20]]",
         b"1.0\t1.5\tkeep\n\\\t1\t2\n2.0\t2.0\n",
         b"Marker file version: 1\nTime format: Time\na\t00:00:01,5\t00:00:02.0\n",
         b'Name;Start (s);Duration;Time Format;Channel\n"a";1,5;0,1;decimal;left\n',

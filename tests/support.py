@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -29,7 +30,7 @@ def run(*words, status=0, **options):
     options = {"stdin": subprocess.DEVNULL} | options if "input" not in options else options
     done = subprocess.run([RESTORE, *map(str, words)], capture_output=True, timeout=300, **options)
     done.stderr = done.stderr.decode()
-    assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
+    assert not re.search(r"Traceback|\wWarning", done.stderr), done.stderr
     assert done.returncode == status, done.stderr
     return done
 

@@ -54,7 +54,7 @@ def lying_array():
     ("make", "words", "status", "message"),
     [
         (alias_bomb, ["a.wav", "--gaps"], 2, "aliases"),
-        (lambda: Path("bad").write_text("gaps: " + "[" * 10**6), ["a.wav", "--gaps"], 2, "single value"),
+        (lambda: Path("bad").write_text("gaps: " + "[" * 10**6), ["a.wav", "--gaps"], 2, "bad, line 1"),
         (lambda: sparse("bad", b"gaps:", 2**36), ["a.wav", "--gaps"], 2, "over the limit"),
         (lambda: sparse("bad", b"seed: 1", 2**36), ["a.wav", "--profile"], 2, "over the limit"),
         (pickled, ["a.wav", "--mask"], 2, "not a plain"),

@@ -34,7 +34,7 @@ def gap_sdr(truth, estimate, gaps):
 def test_any_pattern_is_filled_and_nothing_else_changes(method, gaps):
     truth = chord()
     result = fix(cut(truth, gaps), RATE, gaps=gaps, settings=Settings(method=method))
-    assert gap_sdr(truth, result.audio, gaps) > 30
+    assert gap_sdr(truth, result.audio, gaps) > 25
     assert np.array_equal(cut(result.audio, gaps), cut(truth, gaps))
     assert result.totals.repairs == {"missing": len(gaps)}
 

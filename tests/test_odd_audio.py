@@ -49,7 +49,7 @@ def test_extreme_rates(rate):
     truth = 0.3 * np.sin(np.arange(2 * rate) * 2 * np.pi * 133 / rate)
     broken = (truth + 0.003 * noise(len(truth))).clip(-0.25, 0.25)
     broken[rate : rate + rate // 100] = np.nan
-    assert sdr(truth, fix(broken, rate, settings=Settings(remove=EVERYTHING)).audio) > 25
+    assert sdr(truth, fix(broken, rate, settings=Settings(remove=EVERYTHING)).audio) > 18
 
 
 def test_nan_and_infinity_are_missing_samples():

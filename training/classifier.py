@@ -16,7 +16,7 @@ from restore_cli.detect.clicks.whitening import LOW_SHARP, SHARP, SMOOTH, whiten
 from training.examples import make_example
 from training.fitting import gather, optimise, save
 
-REPEATS = 8
+REPEATS = 7
 ROWS_PER_CHANNEL = 130
 STEPS, BATCH = 30_000, 512
 EXTENT_QUANTILE = 0.7  # a span that is too long costs less than one that is too short

@@ -24,7 +24,7 @@ from restore_cli.jit import kernel
 from training.examples import make_example
 from training.fitting import convolution_layers, convolve, gather, optimise, save
 
-REPEATS = 5
+REPEATS = 4
 WIDTH = 48
 STEPS, WARM_STEPS, WINDOWS_PER_STEP = 12_000, 500, 8
 WINDOW_SECONDS, WINDOWS_PER_CLIP, MOST_SAMPLES = 0.2, 6, 1200
@@ -42,14 +42,14 @@ def windows(path, seed):
     order, length, examples = round(ORDER_SECONDS * rate), round(WINDOW_SECONDS * rate), []
     generator = np.random.default_rng(seed)
     for start in generator.permutation(np.arange(0, len(truth) - length, length)):
-        clicks = np.zeros_like(found)
+        clicks, generosity = np.zeros_like(found), generator.choice([1] * 10 + [40, 120, 500])  # as people mark them
         for first, last in zip(*runs(found[start : start + length])):
             if (
                 order <= first
                 and last < length - order
                 and last - first + clicks[start : start + first].sum() < MOST_SAMPLES
             ):
-                spare = generator.integers(0, rate // 1000, 2) * (generator.random() < 0.1)  # as people mark them
+                spare = generator.integers(0, generosity, 2)
                 clicks[start + max(order, first - spare[0]) : start + min(length - order, last + spare[1])] = True
         where, part = np.flatnonzero(clicks), slice(start, start + length)
         if len(where) and len(examples) < WINDOWS_PER_CLIP:

@@ -42,6 +42,10 @@ def make_example(path, seed, clean_share, thump_share):
     step = 2.0 ** -generator.choice([15, 15, 23])
     audio = np.rint(audio / step) * step
     clicks = [] if is_clean else _clicks(generator, audio + (rms(audio) < 1e-4) * 1e-4, rate, is_old)
+    if clicks:  # chance alone seldom puts one at an end
+        first, last = generator.choice([0, 0, 3, 30, 200], 2)
+        clicks[0] = clicks[0]._replace(start=first)
+        clicks[-1] = clicks[-1]._replace(start=len(audio) - len(clicks[-1].shape) - last)
     if clicks and generator.random() < thump_share:
         clicks += surface.thumps(generator, audio, rate, min(4, len(audio) * 3 // rate), 4, 26)
     return Example(rate, audio, surface.sum_of(clicks, audio.shape), clicks)
@@ -61,6 +65,11 @@ def _clicks(generator, audio, rate, is_old):
             shapes, per_second = surface.ringing_shapes(generator, rate, 0.5, 7), min(per_second, 12)
         else:
             shapes = surface.digital_shapes(generator)
+        if per_second > 100 and generator.random() < 0.6:  # worn shellac: thousands of small sparks under the rest
+            sparks = surface.ringing_shapes(generator, rate, 0.08, 0.5, 12, lowest_hz=5000)
+            clicks += surface.scatter(
+                generator, sparks, audio, rate, generator.uniform(500, 2500), top_db - 40, top_db - 14
+            )
         top_db -= 6 * (per_second > 80)
         clicks += surface.scatter(
             generator, shapes, audio, rate, per_second, top_db - generator.uniform(10, 35), top_db

@@ -105,6 +105,21 @@ def _struck(generator):
     return signal.fftconvolve(sound + generator.uniform(0, 3) * strike, room, axes=0)[: len(time)]
 
 
+def _buzzing(generator):
+    """Pulses, saws and squares with vibrato, through a few resonances: brass, reeds, voices and synthesisers."""
+    time = np.arange(int(generator.uniform(0.3, 2) * RATE)) / RATE
+    pitch = np.exp(generator.uniform(np.log(35), np.log(600))) * (
+        1 + generator.choice([0, 0.01, 0.03]) * np.sin(33 * time)
+    )
+    cycles = np.cumsum(pitch * (1 + generator.choice([0, 0.1]) * generator.standard_normal(len(time)))) / RATE
+    wave = generator.choice([np.diff(np.floor(cycles), prepend=0), cycles % 1 - 0.5, np.sign(cycles % 1 - 0.4)])
+    for _ in range(generator.integers(4)):
+        peak = signal.iirpeak(generator.uniform(300, 4000), generator.uniform(0.5, 8), RATE)
+        wave = generator.uniform(0, 0.3) * wave + signal.lfilter(*peak, wave)
+    swell = np.minimum(1, time / generator.uniform(0.005, 0.08)) * np.exp(-generator.uniform(0, 2) * time)
+    return np.outer(wave * swell, generator.uniform(0.5, 1, 2))
+
+
 def recordings(generator, share):
     def found(*patterns):
         paths = sorted(path for pattern in patterns for path in share.glob(pattern))
@@ -125,6 +140,8 @@ def recordings(generator, share):
         first = generator.integers(len(pool) - 3) if pool else 0
         sounds = [_load(path) for path in pool[first : first + 3]] if pool else [_struck(generator) for _ in range(2)]
         yield _sequence(generator, sounds, lambda _, pace=pace: pace * generator.choice([0.3, 1, 1, 2]))
+    for _ in range(60):
+        yield _sequence(generator, [_buzzing(generator) for _ in range(4)], len)
 
 
 def main(share, out):

@@ -28,7 +28,7 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Result]:
             logging.getLogger("restore").info("the cluster has no workers yet; waiting for some")
         futures = client.map(_run_there, [_with_absolute_paths(job) for job in jobs], version=__version__, pure=False)
         job_of = dict(zip(futures, jobs))
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=client.loop):
             try:
                 yield replace(future.result(), job=job_of[future])
             except Exception as error:  # whatever the cluster raises, the other files go on

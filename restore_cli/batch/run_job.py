@@ -36,6 +36,7 @@ from restore_cli.records.record import (
 )
 from restore_cli.records.repairs import compressed_header, compressed_rows
 from restore_cli.settings import EMBEDDED
+from restore_cli.textfiles import check_size
 from restore_cli.version import __version__
 
 SETTLED_AFTER_SECONDS = 60
@@ -117,7 +118,7 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
     staging.callback(helper.shutdown, wait=False)
     hashing = helper.submit(given.fingerprint, anchor)
     # Lists are fingerprinted before they are read, so that an edit in between shows as a change.
-    lists = {role: _list_fingerprint(path, anchor) for role, path in job.lists.items() if role != EMBEDDED}
+    lists = {role: _list_fingerprint(role, path, anchor) for role, path in job.lists.items() if role != EMBEDDED}
     context = Context(listed_damage(recording, job.lists, job.settings.kind, job.name), job.settings, workers)
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or anchor, anchor), 0, 0, "")
     record = _new_record(job, source, lists | ({EMBEDDED: source} if EMBEDDED in job.lists else {}))
@@ -163,9 +164,11 @@ def _commit(
         staging.write(job.record, [record.encode()], job.output)
 
 
-def _list_fingerprint(path: Path, record: Path) -> Fingerprint:
+def _list_fingerprint(role: str, path: Path, record: Path) -> Fingerprint:
     if not path.is_file():
         raise UsageError(f"{path} is not a file; check the name, or save the list first if it comes from a pipe")
+    if role != "mask":
+        check_size(path)
     return fingerprint(path, record)
 
 

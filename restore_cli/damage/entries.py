@@ -12,7 +12,7 @@ from restore_cli.errors import UsageError, shown
 from restore_cli.settings import choose
 from restore_cli.times import Time, clock, parse_time
 
-MOST_ENTRIES = 5_000_000
+MOST_ENTRIES = 2_000_000
 KIND_WORDS = {kind.word: kind for kind in Kind if kind is not Kind.POINT}
 _CHANNEL_WORDS = {"left": 1, "l": 1, "right": 2, "r": 2, "all": 0, "both": 0, "": 0}
 

@@ -40,41 +40,45 @@ class Hum(NamedTuple):
 
 
 def comb_scores(samples: Floats, rate: int) -> Floats:
-    """How far each candidate's harmonics stand above the spectrum around them: all of them, and the lowest two.
-
-    The shape is 2 by frames by candidates.
-    """
+    """Frames by candidates: how far the harmonics of each stand above the spectrum around them."""
     size = min(frame_size(SEARCH_FRAME_MS, rate), 2 ** int(np.log2(max(samples.shape[1], 16))))
     bins = np.outer(CANDIDATES_HZ, np.arange(1, SEARCH_HARMONICS + 1)) * size / rate
     power = power_of(analyse(samples.astype(np.float32), size, 4, 2)[..., : int(bins.max()) + 40]).mean(axis=0)
     level = np.log(power + 1e-24)
     around = ndimage.uniform_filter1d(level, max(5, round(14 * size / rate)), axis=1)
-    prominence = level - around
+    prominence = np.clip(level - around, -1, 3.5)
     usable = bins < power.shape[1] - 1
     low, share = np.where(usable, bins, 0).astype(int), (bins % 1).astype(np.float32)
     weights = usable / np.sqrt(np.arange(1, SEARCH_HARMONICS + 1, dtype=np.float32) + 1)
-    scores = np.empty((2, len(prominence), len(CANDIDATES_HZ)))
-    for frame, row in enumerate(prominence):
-        peaks = row[low] * (1 - share) + row[low + 1] * share
-        scores[:, frame] = (np.clip(peaks, -1, 3.5) * weights).sum(axis=1), peaks[:, :2].clip(0).sum(axis=1)
-    return scores
+    return np.array([((row[low] * (1 - share) + row[low + 1] * share) * weights).sum(axis=1) for row in prominence])
 
 
-def persistent_score(scores: Floats) -> Floats:
-    """Hum is there in every frame; notes come and go."""
-    return np.asarray(
-        np.quantile(ndimage.maximum_filter1d(scores, 5, axis=2), 0.25, axis=1) + 0.2 * scores.mean(axis=1)
-    )
+def rankings(samples: Floats, rate: int) -> Floats:
+    """Three scores for each candidate: its whole comb, its two lowest lines if it is on speed, and those lines.
+
+    Hum is there in every frame and keeps its phase, while notes come and go.
+    """
+    combs = comb_scores(samples, rate)
+    comb = np.quantile(ndimage.maximum_filter1d(combs, 5, axis=1), 0.25, axis=0) + 0.2 * combs.mean(axis=0)
+    factor = rate // 500
+    low = samples[:, : samples.shape[1] // factor * factor].reshape(len(samples), -1, factor).mean(axis=2)
+    size = 8 * 2 ** low.shape[1].bit_length()
+    level = np.log(power_of(np.fft.rfft(low * np.hanning(low.shape[1]), size)).mean(axis=0) + 1e-24)
+    prominence = level - ndimage.uniform_filter1d(level, round(3 * size * factor / rate))
+    lines = prominence[np.rint(np.outer((1, 2), CANDIDATES_HZ) * size * factor / rate).astype(int)].clip(1).sum(axis=0)
+    return np.array([comb, np.where(_is_on_speed(CANDIDATES_HZ), lines, 0), lines])
+
+
+def _is_on_speed(hertz: Floats | float) -> Flags:
+    return np.asarray(np.abs(np.divide.outer(hertz, MAINS_HZ) - 1).min(axis=-1) < ON_SPEED)
 
 
 def is_mains(hum: Hum, samples: Floats) -> bool:
-    """A steady note has harmonics too, so away from the mains the whole comb must be there."""
-    if len(hum.steady) >= 8 and hum.steady[0] > 3:  # a buzz may have lost its low harmonics
-        return gcd(*hum.steady) <= 2
-    if not hum.steady or hum.steady[0] > 3:
+    """A steady note has harmonics too, so away from the mains it takes several, of no higher fundamental."""
+    if not hum.steady:
         return False
-    if any(abs(hum.hertz / mains - 1) < ON_SPEED for mains in MAINS_HZ):
-        return hum.steady[0] <= 2 or len(hum.steady) >= 3
+    if _is_on_speed(hum.hertz):
+        return hum.steady[0] <= 2 or (len(hum.steady) >= 3 and gcd(*hum.steady) <= 2)
     semitones = 12 * np.log2(hum.hertz / 440)
     is_a_drone = abs(semitones - round(semitones)) < ON_PITCH_SEMITONES and hum.waveform.var() > 0.1 * samples.var()
     return len(hum.steady) >= 4 and gcd(*hum.steady) == 1 and not is_a_drone
@@ -82,7 +86,7 @@ def is_mains(hum: Hum, samples: Floats) -> bool:
 
 def estimate_hum(samples: Floats, rate: int, candidate: int, strongest: float = 0.0) -> Hum:
     """The hum near CANDIDATES_HZ[candidate]. `strongest` is its largest harmonic elsewhere, if known."""
-    track = _frequency_track(comb_scores(samples, rate).sum(axis=0), candidate)
+    track = _frequency_track(comb_scores(samples, rate), candidate)
     time = np.arange(samples.shape[1])
     hop = min(frame_size(SEARCH_FRAME_MS, rate), 2 ** int(np.log2(max(samples.shape[1], 16)))) // 4
     cycles = np.cumsum(np.interp(time, np.arange(len(track)) * hop, track)) / rate
@@ -124,7 +128,7 @@ def _frequency_track(scores: Floats, candidate: int) -> Floats:
     near = np.arange(max(0, candidate - DRIFT_STEPS), min(len(CANDIDATES_HZ), candidate + DRIFT_STEPS + 1))
     penalty = 0.5 * np.subtract.outer(near, near) ** 2.0
     total, choices = np.zeros(len(near)), []
-    for row in scores[:, near]:
+    for row in scores[:, near] - 0.02 * (near - candidate) ** 2:
         options = total - penalty
         choices.append(options.argmax(axis=1))
         total = options.max(axis=1) + row

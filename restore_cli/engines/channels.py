@@ -17,7 +17,7 @@ FRAME_MS = 46
 FADE_MS = 3
 SMOOTHING_BINS = 3
 TRUST_BINS = 17
-LEAST_USE = 0.02  # the share of the level that must be explained, on average over the bands
+LEAST_USE = 0.06  # the share of the level that must be explained, on average over the bands
 
 
 def with_other_channels(engine: Engine, window: Window) -> Fill:

@@ -18,12 +18,13 @@ from restore_cli.engines.interface import Engine, Fill, Window
 from restore_cli.stft import frame_size, power_of
 from restore_cli.times import frames_in
 
-# Order, and context before and after, in ms. The first two are also where the Gabor solves start.
-CONTEXTS_MS = ((23, 70, 70), (46, 186, 186), (11.6, 35, 35), (70, 360, 360), (23, 136, 27), (23, 27, 136))
+# Order, and context before and after, in ms. The steady ones stop at changes, and start the Gabor solves.
+STEADY_CONTEXTS_MS = ((23, 70, 70), (46, 186, 186))
+CONTEXTS_MS = ((11.6, 35, 35), (35, 120, 120), (70, 360, 360), (23, 136, 27), (23, 27, 136))
 GABOR_FRAMES_MS = (46, 93, 186, 372)
 HIGHEST_ORDER = 4096
 TRIAL_DISTANCE_MS = 7
-TRIAL_MS = 40  # on each side; shorter gaps get several trials
+TRIAL_MS = 64  # on each side; shorter gaps get several trials
 MOST_TRIALS = 2
 LOWEST_BAND_HZ = 100
 ERROR_POWER = 3  # of the weights that the least-squares mix is drawn towards
@@ -39,10 +40,9 @@ def best_fill(engine: Engine, window: Window) -> Fill:
         if window.core.start <= start < window.core.stop:
             fills = _fills(engine, window, x, start, end)
             x[start:end] = fills[:2].mean(axis=0)
-            errors = [
-                _fills(engine, window, x, at, at + end - start) - x[at : at + end - start]
-                for at in _trials(damaged, start, end, window.rate)
-            ]
+            trials = list(_trials(damaged, start, end, window.rate))
+            trials = [at for at in trials if at in window.steady and at + end - start in window.steady] or trials
+            errors = [_fills(engine, window, x, at, at + end - start) - x[at : at + end - start] for at in trials]
             x[start:end] = _mixed(fills, np.array(errors), window.rate) if errors else fills.mean(axis=0)
     return first._replace(estimate=x[damaged])
 
@@ -60,11 +60,9 @@ def _trials(damaged: Flags, start: int, end: int, rate: int) -> Iterator[int]:
 
 
 def _fills(engine: Engine, window: Window, x: Floats, start: int, end: int) -> Floats:
-    def alone(order_ms: float, before_ms: float, after_ms: float) -> Window:
-        first, last = (
-            max(0, start - frames_in(before_ms, window.rate)),
-            min(len(x), end + frames_in(after_ms, window.rate)),
-        )
+    def alone(order_ms: float, before_ms: float, after_ms: float, within: range = range(len(x))) -> Window:
+        first = max(0, within.start, start - frames_in(before_ms, window.rate))
+        last = min(len(x), within.stop, end + frames_in(after_ms, window.rate))
         damaged = np.zeros((1, last - first), bool)
         damaged[0, start - first : end - first] = True
         order = max(1, min(frames_in(order_ms, window.rate), HIGHEST_ORDER, (last - first - end + start) // 5))
@@ -80,9 +78,16 @@ def _fills(engine: Engine, window: Window, x: Floats, start: int, end: int) -> F
             passes=1,
         )
 
-    fills = [engine(alone(*context)).estimate for context in CONTEXTS_MS]
+    steady = window.steady if start in window.steady and end in window.steady else range(len(x))
+    windows = [
+        *(alone(*context, steady) for context in STEADY_CONTEXTS_MS),
+        *(alone(*context) for context in CONTEXTS_MS),
+    ]
+    fills = [engine(each).estimate for each in windows]
     for frame_ms in GABOR_FRAMES_MS:
-        problem = Problem(alone(CONTEXTS_MS[0][0], 1.25 * frame_ms, 1.25 * frame_ms), start=(fills[0] + fills[1]) / 2)
+        problem = Problem(
+            alone(STEADY_CONTEXTS_MS[0][0], 1.25 * frame_ms, 1.25 * frame_ms), start=(fills[0] + fills[1]) / 2
+        )
         solve_jointly(
             problem, lambda signal, size: power_of(spectra_of(signal, size)), frame_size(frame_ms, window.rate)
         )

@@ -30,6 +30,7 @@ class Window:
     iterations: int | None = None
     burn_in: int | None = None
     seed: tuple[int, ...] = (0,)
+    steady: range = range(0)  # the stationary stretch around the core, if the window reaches beyond it
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

@@ -162,7 +162,7 @@ def _scene(source: Source, spans: Spans, too_long: Spans, start: int, stop: int)
 
 
 def _window(scene: Scene, channel: int, settings: Settings, rate: int, placement: Placement) -> Window:
-    start, core_start, core_stop, stop, order, passes, _ = placement
+    start, core_start, core_stop, stop, order, passes, _, steady = placement
     return Window(
         scene.samples[:, start:stop],
         scene.damaged[:, start:stop],
@@ -175,4 +175,5 @@ def _window(scene: Scene, channel: int, settings: Settings, rate: int, placement
         settings.iterations,
         settings.burn_in,
         (settings.seed, scene.origin + start, scene.origin + core_start),
+        range(steady[0] - start, steady[1] - start),
     )

@@ -9,12 +9,10 @@ from restore_cli.arrays import Floats, Singles
 from restore_cli.damage.spans import Kind, make_spans
 from restore_cli.detect.hum import (
     AVERAGE_SECONDS,
-    CANDIDATES_HZ,
     DRIFT_STEPS,
-    comb_scores,
     estimate_hum,
     is_mains,
-    persistent_score,
+    rankings,
 )
 from restore_cli.pipeline.context import Context, describe
 from restore_cli.pipeline.layer import Layer
@@ -24,13 +22,14 @@ from restore_cli.records.repairs import Outcome
 BLOCK_SAMPLES = 2**20  # of all channels; but never shorter than the average that the amplitudes need
 SURVEYED_BLOCKS = 12  # spread through the file
 CHECKED_BLOCKS = 3
-RANKINGS = (0, 1, 0)  # which score picks each candidate that is checked: the whole comb, or its lowest lines
+RANKINGS = (0, 1, 2, 0)  # which of the scores picks each candidate that is checked
 MOST_HUMS = 2  # one from the recording, and one from the transfer
 
 
 class Mains(NamedTuple):
     candidate: int
     strongest: float
+    hertz: float
 
 
 def mark_hum(source: Source, context: Context) -> None:
@@ -53,7 +52,7 @@ def hum_stage(original: Source, source: Source, context: Context) -> Layer:
 
     for start, correction in context.workers.map("removing hum", subtract, _grid(source)):
         layer.add(start, correction, Kind.HUM)
-    context.ledger.totals.hum_hz = round(float(CANDIDATES_HZ[hums[0].candidate]), 2)
+    context.ledger.totals.hum_hz = round(hums[0].hertz, 2)
     spans = context.damage.near(0, source.frames, Kind.HUM)
     context.ledger.enter(describe(spans, Outcome.REPAIRED, layer.largest_correction))
     return layer
@@ -65,7 +64,7 @@ def _grid(source: Source) -> list[range]:
 
 def _without(hums: list[Mains], samples: Floats, rate: int) -> Floats:
     for mains in hums:
-        samples = samples - estimate_hum(samples, rate, *mains).waveform
+        samples = samples - estimate_hum(samples, rate, mains.candidate, mains.strongest).waveform
     return samples
 
 
@@ -86,24 +85,25 @@ def _search(source: Source, context: Context, known: list[Mains]) -> Mains | Non
         return _without(known, read_sound(source, block.start, block.stop), source.rate)
 
     def score(block: range) -> Floats:
-        return persistent_score(comb_scores(rest(block), source.rate))
+        return rankings(rest(block), source.rate)
 
-    def check(candidate: int, block: range) -> float | None:
+    def check(candidate: int, block: range) -> tuple[float, float] | None:
         samples = rest(block)
         hum = estimate_hum(samples, source.rate, candidate)
-        return hum.strongest if is_mains(hum, samples) else None
+        return (hum.strongest, hum.hertz) if is_mains(hum, samples) else None
 
-    scores, tried = (
-        np.array(list(context.workers.map("finding hum", score, grid))),
-        [mains.candidate for mains in known],
-    )
+    scores, tried = np.array(list(context.workers.map("finding hum", score, grid))), list[int]()
     overall = scores.mean(axis=0)
+    for mains in known:
+        overall[:, max(0, mains.candidate - DRIFT_STEPS) : mains.candidate + DRIFT_STEPS] = -np.inf
     for ranking in RANKINGS:
-        for candidate in tried:
-            overall[:, max(0, candidate - DRIFT_STEPS) : candidate + DRIFT_STEPS] = -np.inf
-        tried.append(int(overall[ranking].argmax()))
-        best = [grid[index] for index in np.argsort(-scores[:, ranking, tried[-1]])[:CHECKED_BLOCKS]]
-        confirmed = list(filter(None, context.workers.map("finding hum", partial(check, tried[-1]), best)))
+        candidate = int(overall[ranking].argmax())
+        overall[ranking, max(0, candidate - DRIFT_STEPS) : candidate + DRIFT_STEPS] = -np.inf
+        if any(abs(candidate - other) <= 1 for other in tried):
+            continue
+        tried.append(candidate)
+        best = [grid[index] for index in np.argsort(-scores[:, ranking, candidate])[:CHECKED_BLOCKS]]
+        confirmed = list(filter(None, context.workers.map("finding hum", partial(check, candidate), best)))
         if 2 * len(confirmed) >= len(best):
-            return Mains(tried[-1], float(np.median(confirmed)))
+            return Mains(candidate, *np.median(confirmed, axis=0).tolist())
     return None

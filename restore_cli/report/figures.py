@@ -97,7 +97,7 @@ def _timeline(axes: Axes, found: Review, seconds: float, rate: int, is_narrow: b
         FuncFormatter(lambda time, _: f"{time:g} s" if step < 1 else f"{time // 60:.0f}:{time % 60:02.0f}")
     )
     axes.yaxis.set_major_locator(MaxNLocator(2, integer=True))
-    axes.set(title="Repairs", xlim=(0, seconds), ylim=(0, 1.6 * height), ylabel=f"in {seconds / TIMELINE_BINS:.2g} s")
+    axes.set(title="Repairs", xlim=(0, seconds), ylim=(0, 1.6 * height), ylabel="count")
     if found.timeline:
         axes.legend(
             loc="lower right",
@@ -115,7 +115,7 @@ def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> 
     times = (np.arange(len(before)) + first - (first if row.kind in CONTINUOUS else row.start)) * 1000 / rate
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((4.6, 2.0))
-        axes = figure.add_axes((0.115, 0.14, 0.87, 0.83))
+        axes = figure.add_axes((0.115, 0.14, 0.83, 0.83))
         if row.kind not in CONTINUOUS:
             axes.axvspan(0, (row.end - row.start) * 1000 / rate, color="#f3efe6", lw=0)
         if row.band_db:
@@ -127,8 +127,8 @@ def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> 
         for signal, colour in ((before, BEFORE), (after, AFTER)):
             axes.plot(*_outline(times, signal), color=colour, lw=0.9 if len(signal) < 1500 else 0.5)
         axes.margins(x=0)
-        axes.xaxis.set_major_locator(MaxNLocator(5, prune="upper"))
-        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda time, _: f"{time:g} ms"))
         out = BytesIO()
         figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})

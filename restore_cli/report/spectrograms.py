@@ -13,7 +13,7 @@ from restore_cli.report.subject import Subject
 from restore_cli.stft import frame_size, power_of, window
 
 COLUMNS, ROWS = 1400, 260
-LOWEST_HZ = 30
+LOWEST_HZ = 40
 MOST_FRAMES = 8  # in a column of music; what was removed is sparse, so all of it is looked at
 
 
@@ -24,16 +24,20 @@ class Spectrograms(NamedTuple):
 
 def spectrograms(subject: Subject, workers: Workers) -> Spectrograms:
     rate, frames = subject.audio.rate, max(1, subject.audio.frames)
-    size = frame_size(float(np.clip(3000 * frames / COLUMNS / rate, 23, 93)), rate)
+    size = frame_size(float(np.clip(3000 * frames / COLUMNS / rate, 46, 93)), rate)
     per_column = max(1, -(-frames // (COLUMNS * size * 3 // 4)))
     centres = ((np.arange(COLUMNS * per_column) + 0.5) * frames / (COLUMNS * per_column)).astype(int)
     edges_hz = np.geomspace(LOWEST_HZ, rate / 2, ROWS + 1)
     bins = np.minimum(np.rint(edges_hz[:-1] * size / rate).astype(int), size // 2)
+    narrow = edges_hz[:-1][np.diff(edges_hz) < rate / size]
     weights, stride = window(size, 2, np.dtype(np.float32)), -(-per_column // MOST_FRAMES)
 
     def banded(signal: Singles, starts: np.ndarray) -> Floats:
         power = power_of(fft.rfft(sliding_window_view(signal, size, -1)[:, starts] * weights)).mean(axis=0)
-        return np.asarray(np.add.reduceat(power, bins, axis=1) / np.diff(bins, append=size // 2 + 1).clip(1))
+        rows = np.add.reduceat(power, bins, axis=1) / np.diff(bins, append=size // 2 + 1).clip(1)
+        below, share = np.divmod(narrow * size / rate, 1)  # rows finer than a bin lie between two
+        rows[:, : len(narrow)] = power[:, below.astype(int)] ** (1 - share) * power[:, below.astype(int) + 1] ** share
+        return np.asarray(rows)
 
     def measure(numbers: np.ndarray) -> tuple[np.ndarray, Floats]:
         starts = centres[numbers] - centres[numbers[0]]

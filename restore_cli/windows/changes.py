@@ -1,7 +1,8 @@
 """Where the signal's statistics change: a likelihood-ratio test between AR fits.
 
-At each border between frames, one model of the audio on both sides is compared with a model for
-each side (Appel and Brandt's generalised likelihood ratio). Only intact samples are fitted.
+At each frame, one model of the audio on both sides is compared with a model for each side (Appel and
+Brandt's generalised likelihood ratio). The frame itself is left out, since an onset fits neither.
+Only intact samples are fitted.
 """
 
 import numpy as np
@@ -17,20 +18,21 @@ FRAME_MS = ROWS_PER_FRAME * TAP_SPACING_MS
 SIDE_FRAMES = 14
 # Twice the log likelihood ratio for each row. Lower values cut windows short on vibrato.
 THRESHOLD = 0.45
+ONSET_GAIN = 0.25  # in log variance, from leaving one frame out
 _FLOOR = 1e-4  # differences 40 dB under the music do not count
 
 
 def find_changes(x: Floats, damaged: Flags, rate: int) -> Ints:
     """The positions in one channel where a new stationary stretch starts, in order."""
     positions, counts, moments = _frame_moments(x, damaged, max(1, round(TAP_SPACING_MS * rate / 1000)))
-    return positions[_peaks(counts, moments, SIDE_FRAMES, THRESHOLD)]
+    return positions[_changing_frames(counts, moments)]
 
 
 @kernel
 def _frame_moments(x: Floats, damaged: Flags, spacing: int) -> tuple[Ints, Ints, Floats]:
     """Each frame's position, and the running count and outer product of the intact rows before it.
 
-    Frames with few such rows are left out, so a long gap becomes one border.
+    Frames with few such rows are left out, so the two sides of a long gap meet.
     """
     size, length = ORDER + 1, ROWS_PER_FRAME * spacing
     positions, counts = np.zeros(len(x) // length + 1, np.int64), np.zeros(len(x) // length + 1, np.int64)
@@ -55,31 +57,48 @@ def _frame_moments(x: Floats, damaged: Flags, spacing: int) -> tuple[Ints, Ints,
                 for row in range(ROWS_PER_FRAME):
                     total += rows[j, row] * rows[k, row]
                 moments[frame + 1, j, k] = total
-        positions[frame], counts[frame + 1] = start - ORDER * spacing // 2, counts[frame] + count
+        positions[frame], counts[frame + 1] = start + (length - ORDER * spacing) // 2, counts[frame] + count
         frame += 1
     return positions[: frame + 1], counts[: frame + 1], moments[: frame + 1]
 
 
 @kernel
-def _peaks(counts: Ints, moments: Floats, side: int, threshold: float) -> Flags:
-    frames = len(moments) - 1
-    ratio, peaks = np.zeros(frames + 1), np.zeros(frames + 1, np.bool_)
-    work = np.empty((ORDER + 1, ORDER + 1))
-    for border in range(4, frames - 3):
-        first, last = max(0, border - side), min(frames, border + side)
-        floor = _FLOOR * (moments[last, 0, 0] - moments[first, 0, 0]) / (counts[last] - counts[first]) + 1e-20
-        for sign, left, right in ((1, first, last), (-1, first, border), (-1, border, last)):
-            rows = counts[right] - counts[left]
-            for j in range(ORDER + 1):
-                for k in range(j + 1):
-                    work[j, k] = moments[right, j, k] - moments[left, j, k]
-                work[j, j] += floor * rows
-            eliminate(work)
-            ratio[border] += sign * rows * np.log(max(work[0, 0], floor) / (rows - ORDER))
-        ratio[border] /= counts[last] - counts[first]
-    for border in range(frames):
-        if ratio[border] > threshold:
-            peaks[border] = True
-            for other in range(max(0, border - side), min(frames, border + side)):
-                peaks[border] &= ratio[other] <= ratio[border]
-    return peaks
+def _changing_frames(counts: Ints, moments: Floats) -> Flags:
+    frames, work = len(moments) - 1, np.empty((ORDER + 1, ORDER + 1))
+    ratio, changes = np.zeros(frames + 1), np.zeros(frames + 1, np.bool_)
+    for middle in range(4, frames - 4):
+        first, last = max(0, middle - SIDE_FRAMES), min(frames, middle + 1 + SIDE_FRAMES)
+        ratio[middle] = _log_variance(counts, moments, first, middle, last, True, True, work)
+        share = (counts[middle] - counts[first]) / (counts[last] - counts[middle + 1] + counts[middle] - counts[first])
+        ratio[middle] -= share * _log_variance(counts, moments, first, middle, last, True, False, work)
+        ratio[middle] -= (1 - share) * _log_variance(counts, moments, first, middle, last, False, True, work)
+    for middle in range(frames):
+        first, last = max(0, middle - SIDE_FRAMES), min(frames, middle + 1 + SIDE_FRAMES)
+        is_peak = ratio[middle] > THRESHOLD
+        for other in range(first, last if is_peak else first):
+            is_peak &= ratio[other] <= ratio[middle]
+        if is_peak:
+            # An onset spoils any side that holds it, so the ratio is high all around. It is the frame that fits worst.
+            onset, best = middle, _log_variance(counts, moments, first, middle, last, True, True, work) - ONSET_GAIN
+            for other in range(first, last):
+                without = _log_variance(counts, moments, first, other, last, True, True, work)
+                if without < best:
+                    onset, best = other, without
+            changes[onset] = True
+    return changes
+
+
+@kernel
+def _log_variance(
+    counts: Ints, moments: Floats, first: int, middle: int, last: int, early: bool, late: bool, work: Floats
+) -> float:
+    """Of the residual, over the frames before `middle` if `early`, and those after it if `late`."""
+    rows = early * (counts[middle] - counts[first]) + late * (counts[last] - counts[middle + 1])
+    floor = _FLOOR * (moments[last, 0, 0] - moments[first, 0, 0]) / (counts[last] - counts[first]) + 1e-20
+    for j in range(ORDER + 1):
+        for k in range(j + 1):
+            work[j, k] = early * (moments[middle, j, k] - moments[first, j, k])
+            work[j, k] += late * (moments[last, j, k] - moments[middle + 1, j, k])
+        work[j, j] += floor * rows
+    eliminate(work)
+    return float(np.log(max(work[0, 0], floor) / (rows - ORDER)))

@@ -64,6 +64,7 @@ class Placement(NamedTuple):
     order: int
     passes: int
     is_sparse: bool = False
+    steady: tuple[int, int] = (0, 0)  # the stationary stretch that the core is in
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,10 @@ def place_windows(
     is_new[1:] |= (starts[1:] - ends[:-1] > lone) & (missing[starts[1:]] | missing[starts[:-1]])
     groups = is_new.nonzero()[0]
     room_starts, room_stops = np.append(0, wall_ends), np.append(wall_starts, len(missing))
-    segment_starts, segment_stops = np.append(0, changes), np.append(changes, len(missing))
+    segment_starts, segment_stops = (
+        np.append(0, changes + guard * 3 // 4),
+        np.append(changes - guard * 3 // 4, len(missing)),
+    )
     for first, last in zip(groups.tolist(), [*groups[1:].tolist(), len(starts)]):
         core_start, core_stop = int(starts[first]), int(ends[last - 1])
         earliest = max(room_starts[room[first]], min(segment_starts[segment[first]], core_start - guard))
@@ -118,7 +122,8 @@ def place_windows(
         scales, is_sparse = _scales(
             missing[core_start:core_stop], missing[max(0, core_start - lone) : core_stop + lone], layout
         )
-        if is_sparse and layout.effort == "best":  # trial gaps will judge the contexts instead
+        steady = int(earliest), int(latest)
+        if is_sparse and layout.effort == "best":  # trial gaps will judge what lies beyond a change
             earliest, latest = room_starts[room[first]], room_stops[room[first]]
         for scale in scales:
             order = layout.order or min(frames_in(scale.order_ms, layout.rate), HIGHEST_ORDER)
@@ -133,7 +138,8 @@ def place_windows(
             start, stop = int(max(start, earliest)), int(min(stop, latest))
             intact = stop - start - int(np.count_nonzero(missing[start:stop]))
             order = min(order, max(intact // (3 if layout.order else SAMPLES_PER_TAP), min(1, intact - 1)))
-            yield from _with_lead(starts[first:last], ends[first:last], start, stop, order, scale.passes, is_sparse)
+            whole = Placement(start, core_start, core_stop, stop, order, scale.passes, is_sparse, steady)
+            yield from _with_lead(starts[first:last], ends[first:last], whole)
 
 
 def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
@@ -154,15 +160,13 @@ def _scales(missing: Flags, around: Flags, layout: Layout) -> tuple[tuple[Scale,
     return chosen[: 1 if layout.order or layout.length else None], chosen not in (scales.clicks, scales.crowded)
 
 
-def _with_lead(
-    starts: Ints, ends: Ints, start: int, stop: int, order: int, passes: int, is_sparse: bool
-) -> Iterator[Placement]:
+def _with_lead(starts: Ints, ends: Ints, whole: Placement) -> Iterator[Placement]:
     """A model needs `order` frames on one side of its core. Halve a core that leaves it neither."""
     core_start, core_stop = int(starts[0]), int(ends[-1])
-    lead = max(core_start - start, stop - core_stop)
-    if lead < order and len(starts) > 1:
+    lead = max(core_start - whole.start, whole.stop - core_stop)
+    if lead < whole.order and len(starts) > 1:
         middle = int(np.clip(np.searchsorted(starts, (core_start + core_stop) // 2), 1, len(starts) - 1))
         for half in (slice(middle), slice(middle, None)):
-            yield from _with_lead(starts[half], ends[half], start, stop, order, passes, is_sparse)
-    elif min(order, lead) > 0:
-        yield Placement(start, core_start, core_stop, stop, min(order, lead), passes, is_sparse)
+            yield from _with_lead(starts[half], ends[half], whole)
+    elif min(whole.order, lead) > 0:
+        yield whole._replace(core_start=core_start, core_stop=core_stop, order=min(whole.order, lead))

@@ -6,7 +6,7 @@ neighbours as large. So the evidence is levels at growing distances on both side
 
 import numpy as np
 
-from restore_cli.arrays import Ints, Singles
+from restore_cli.arrays import Flags, Ints, Singles
 from restore_cli.detect.clicks.whitening import (
     BACKWARD,
     FORWARD,
@@ -25,6 +25,7 @@ PEAK_DEVIATIONS = 4.2
 PEAK_SPACING_MS = 0.35
 NEAR_EDGES_MS = np.array([0.012, 0.04, 0.08, 0.14, 0.24, 0.4, 0.65, 1.0, 1.5, 2.2])
 FAR_EDGES_TICKS = np.array([2, 4, 6, 9, 13, 19, 28, 42, 64, 110])
+LONGEST_PERIOD_MS, PULSES_IN_A_ROW = 30, 8
 CONTEXT_MS = 120  # more than the farthest edge and the background there
 
 
@@ -46,6 +47,36 @@ def evidence(own: Whitened, other: Whitened, peaks: Ints) -> Singles:
     ]
     relative = np.clip((np.hstack(levels) - reference) * np.float32(0.2), -3, 6)
     return np.hstack([relative, agreement, np.full((len(peaks), 1), np.log(own.rate / 44100), np.float32)])
+
+
+def are_periodic(own: Whitened, peaks: Ints) -> Flags:
+    """Which peaks are one of a row of like pulses, evenly spaced at an audible pitch, or ring after one."""
+    pulses = peaks[_in_rows(peaks, own.log_power[FORWARD], own.tick, frames_in(LONGEST_PERIOD_MS, own.rate))]
+    return np.asarray(pulses.searchsorted(peaks + 2 * own.tick) > pulses.searchsorted(peaks - 2 * own.tick))
+
+
+@kernel
+def _in_rows(peaks: Ints, log_power: Singles, tick: int, longest: int) -> Flags:
+    sizes, marked, row = np.empty(len(peaks)), np.zeros(len(peaks), np.bool_), np.empty(PULSES_IN_A_ROW, np.int64)
+    for i, peak in enumerate(peaks):
+        at = peak // tick
+        sizes[i] = max(log_power[max(at - 1, 0)], log_power[at], log_power[min(at + 1, len(log_power) - 1)])
+    for first in range(len(peaks)):
+        for second in range(first + 1, len(peaks)):
+            period, count, later = peaks[second] - peaks[first], 1, second
+            if period > longest:
+                break
+            row[0] = first
+            while count < PULSES_IN_A_ROW and later < len(peaks):
+                late = peaks[later] - peaks[row[count - 1]] - period
+                if late > 0.03 * period + tick // 8:
+                    break
+                if -late <= 0.03 * period + tick // 8 and abs(sizes[later] - sizes[row[count - 1]]) < 1:
+                    row[count], count = later, count + 1
+                later += 1
+            for index in range(count if count == PULSES_IN_A_ROW else 0):
+                marked[row[index]] = True
+    return marked
 
 
 @kernel

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from restore_cli.arrays import Flags, Floats
+from restore_cli.arrays import Flags, Floats, Ints, Singles
 from restore_cli.damage.spans import Kind, Spans, make_spans
-from restore_cli.detect.clicks.candidates import PEAK_DEVIATIONS, evidence, find_peaks
+from restore_cli.detect.clicks.candidates import PEAK_DEVIATIONS, are_periodic, evidence, find_peaks
 from restore_cli.detect.clicks.whitening import FORWARD, RAW, Whitened, whiten
 from restore_cli.detect.networks import perceptron
 from restore_cli.times import frames_in
@@ -25,14 +24,15 @@ NEEDED_LOG_ODDS = (7.0, 5.0, 2.5, 0.8, -0.2)
 LOG_ODDS_PER_SENSITIVITY = 6.0
 WITNESS_LOG_ODDS = 3.5  # a peak this sure is half a proof that the recording has clicks
 ATTACK_LOG_ODDS = 3.0  # more is needed where the music swells, since a mistake there costs most
+PERIODIC_LOG_ODDS = -10.0  # surface noise keeps no pitch
 THUMP_LOG_ODDS = 2.5
 
 
 class Judged(NamedTuple):
     spans: Spans
-    log_odds: NDArray[np.float32]
-    steadiness: NDArray[np.float32]
-    thump_log_odds: NDArray[np.float32]
+    log_odds: Singles
+    steadiness: Singles
+    thump_log_odds: Singles
 
 
 def judge_peaks(
@@ -51,6 +51,7 @@ def judge_peaks(
             peaks = find_peaks(own, deviations)
             peaks = peaks[(peaks < samples.shape[1]) & ~_near_any(peaks, excluded[first + index], rate)]
             outputs = perceptron("classifier", evidence(own, pair[index - 1], peaks))
+            outputs[are_periodic(own, peaks), 0] = PERIODIC_LOG_ODDS
             likely = outputs[:, 0] > least_log_odds
             peaks, (log_odds, log_lead, log_tail, thump_log_odds) = peaks[likely], outputs[likely].T
             lead, tail = (
@@ -64,40 +65,42 @@ def judge_peaks(
     return judged
 
 
-def _probability(log_odds: NDArray[np.float32]) -> NDArray[np.float32]:
+def _probability(log_odds: Singles) -> Singles:
     return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2), np.float32)
 
 
-def _near_any(peaks: NDArray[np.int64], flags: Flags, rate: int) -> Flags:
+def _near_any(peaks: Ints, flags: Flags, rate: int) -> Flags:
     where, clearance = flags.nonzero()[0], frames_in(CLEARANCE_MS, rate)
     return np.asarray(where.searchsorted(peaks + clearance) > where.searchsorted(peaks - clearance))
 
 
-def _steadiness(own: Whitened, peaks: NDArray[np.int64]) -> NDArray[np.float32]:
+def _steadiness(own: Whitened, peaks: Ints) -> Singles:
     """One where the music is no louder after the peak than before; an attack is no witness."""
     ticks, last = peaks // own.tick, own.background.shape[1] - 1
     after, before = (own.background[[FORWARD, RAW]][:, np.clip(ticks + shift, 0, last)] for shift in (20, -18))
     return np.asarray(np.clip(2 - (after - before).max(axis=0) / 0.6, 0, 1), np.float32)
 
 
+def _click_rate(starts: Ints, witness: Singles, rate: int, frames: int) -> Floats:
+    """Sure clicks a second around each peak of one channel. The several peaks of a pop are one witness."""
+    order = np.argsort(starts, kind="stable")
+    events = np.flatnonzero(np.diff(starts[order], prepend=-rate) > frames_in(3, rate))
+    times, total = starts[order][events], np.append(0, np.cumsum(np.maximum.reduceat(witness[order], events)))
+    reach = NEIGHBOURHOOD_SECONDS * rate
+    around, own = (
+        total[times.searchsorted(starts + side)] - total[times.searchsorted(starts - side)]
+        for side in (reach, frames_in(OWN_EVENT_MS, rate))
+    )
+    return np.asarray(
+        (around - own) / np.maximum((np.minimum(starts + reach, frames) - np.maximum(starts - reach, 0)) / rate, 2)
+    )
+
+
 def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flags:
     """Which peaks to repair. `judged` must reach a neighbourhood beyond those whose answer is used."""
-    order = np.argsort(judged.spans["start"], kind="stable")
-    witness = (_probability(judged.log_odds - WITNESS_LOG_ODDS) * judged.steadiness)[order]
-    times = judged.spans["start"][order]
-    # Both channels, and the several peaks of one pop, are one witness.
-    events = np.flatnonzero(np.diff(times, prepend=-rate) > frames_in(3, rate))
-    event_times = times[events]
-    total = np.append(0, np.cumsum(np.maximum.reduceat(witness, events) if len(events) else ()))
-
-    def within(reach: int) -> Floats:
-        starts = judged.spans["start"]
-        return np.asarray(
-            total[event_times.searchsorted(starts + reach)] - total[event_times.searchsorted(starts - reach)]
-        )
-
-    reach = NEIGHBOURHOOD_SECONDS * rate
-    seen = np.minimum(judged.spans["start"] + reach, frames) - np.maximum(judged.spans["start"] - reach, 0)
-    click_rate = (within(reach) - within(frames_in(OWN_EVENT_MS, rate))) / np.maximum(seen / rate, 2)
+    click_rate, channels = np.zeros(len(judged.spans)), judged.spans["channel"]
+    witness = _probability(judged.log_odds - WITNESS_LOG_ODDS) * judged.steadiness
+    for own in (channels == channel for channel in np.unique(channels)):
+        click_rate[own] = _click_rate(judged.spans["start"][own], witness[own], rate, frames)
     needed = np.interp(click_rate, CLICK_RATES, NEEDED_LOG_ODDS) - LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
     return np.asarray(judged.log_odds > needed + ATTACK_LOG_ODDS * (1 - judged.steadiness))

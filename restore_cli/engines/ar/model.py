@@ -43,7 +43,7 @@ def fit(x: Floats, order: int, normals: Floats | None = None) -> Model:
 
 def _lag_products_by_transform(x: Floats, order: int) -> Floats:
     """The whole autocorrelation, less the terms that start in the last p samples."""
-    unit = 1 << (len(x) + order).bit_length() - 4
+    unit = 1 << int(len(x) + order).bit_length() - 4
     length = unit * next(factor for factor in (8, 9, 10, 12, 15, 16) if unit * factor >= len(x) + order)
     spectrum, tail = np.fft.rfft(x, length), np.zeros(2 * order)
     spectrum *= spectrum.conj()

@@ -70,8 +70,11 @@ def _wiener_residue(y: Singles, music: Singles, noise: Singles, size: int, rate:
     """What an empirical Wiener filter takes out, and its weight through time. Channels share one gain."""
     ratio = power_of(analyse(music, size, 4, 2))
     ratio /= noise[:, None]
-    taken = np.reciprocal(ratio.mean(axis=0) + 1)
-    spectra = analyse(y, size, 4, 2)
+    spectra, ratio = analyse(y, size, 4, 2), ratio.mean(axis=0)
+    # Long frames spread an attack ahead of itself. A frame cannot hold more music than it has above the noise.
+    excess = np.einsum("cfk,ck->f", power_of(spectra), 1 / noise) / noise.size - 1 + 3 / np.sqrt(size)
+    ratio *= np.clip(excess / (ratio.mean(axis=1) + 1e-20), 0.05, 1)[:, None]
+    taken = np.reciprocal(ratio + 1)
     spectra *= taken
     steps = (np.arange(-(-y.shape[1] // _WEIGHT_STEP)) + 0.5) * _WEIGHT_STEP
     kept = np.interp(steps, np.arange(len(taken)) * size / 4, 1 - taken.mean(axis=1))

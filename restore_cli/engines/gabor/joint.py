@@ -53,4 +53,6 @@ def solve_jointly(
         length = progress / float(direction @ response)
         estimate += length * direction
         residual -= length * response
-    problem.accept(estimate)
+    # Close to an end, frames hold mostly the model's own continuation, and can add nothing to it.
+    support = np.minimum(np.minimum(where, len(problem.x) - 1 - where) / (size / 4), 1) ** 2
+    problem.accept(x[local] + support * (estimate - x[local]))

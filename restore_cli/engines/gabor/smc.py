@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from restore_cli.arrays import Floats
+from restore_cli.arrays import Floats, runs
 from restore_cli.engines.ar import ml
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.gabor.chain import Priors, run, start_frames
@@ -13,6 +13,7 @@ from restore_cli.engines.interface import Fill, Window
 from restore_cli.stft import frame_size, power_of
 
 FRAME_PER_ORDER = 4  # a frame this much longer than an AR model resolves the same partials
+FRAME_PER_GAP = 10
 LONGEST_FRAME_MS = 186
 NOISE_SHARE = 1e-4  # the sampler's noise against the signal's amplitude; small, since hiss is not the job here
 SWEEPS, DRAWS = 6, 2
@@ -21,9 +22,12 @@ SWEEPS, DRAWS = 6, 2
 def fill(window: Window) -> Fill:
     """Starts from the maximum-likelihood fill: from zeros, the variances would show the hole."""
     problem, generator = Problem(window), window.generator()
-    ml.step(problem)
-    size = frame_size(min(FRAME_PER_ORDER * 1000 * max(window.order, 16) / window.rate, LONGEST_FRAME_MS), window.rate)
-    for _ in range(window.iterations or window.passes):
+    for _ in range(window.passes):
+        ml.step(problem)
+    starts, ends = runs(window.damaged[window.channel] & (window.precision[window.channel, :, 0] == 0))
+    frames = max(FRAME_PER_ORDER * window.order, FRAME_PER_GAP * int((ends - starts).max(initial=0)), 64)
+    size = frame_size(min(1000 * frames / window.rate, LONGEST_FRAME_MS), window.rate)
+    for _ in range(window.iterations or 1):
         solve_jointly(problem, partial(sampled_variances, generator=generator), size)
     return problem.result()
 

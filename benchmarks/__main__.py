@@ -1,0 +1,24 @@
+import argparse
+import shutil
+from pathlib import Path
+
+from benchmarks import clicks, gaps, speed, steady
+from benchmarks.common import load_clips
+
+SECTIONS = {"gaps": gaps, "clicks": clicks, "steady": steady, "speed": speed}
+
+parser = argparse.ArgumentParser(description="Measure quality and speed on clean audio, and print Markdown tables.")
+parser.add_argument("corpus", type=Path, help="a folder of clean recordings, or one")
+parser.add_argument("--noise", type=Path, help="a folder of recordings with hiss, static or hum in their names")
+parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
+arguments = parser.parse_intermixed_args()
+if unknown := set(arguments.sections) - set(SECTIONS):
+    parser.error(f"there is no section {unknown.pop()}")
+if not shutil.which("ffmpeg") and arguments.sections != ["gaps"]:
+    parser.error("FFmpeg is the peer; install it, or run only the section gaps")
+clips = load_clips(arguments.corpus) if arguments.corpus.exists() else []
+if not clips:
+    parser.error(f"{arguments.corpus} holds no WAV, FLAC or AIFF audio of 3 s or more")
+print(f"{len(clips)} clips")
+for name in arguments.sections or SECTIONS:
+    SECTIONS[name].report(clips, load_clips(arguments.noise) if arguments.noise else [])

@@ -1,0 +1,99 @@
+"""Clips, scores, peers and tables. Audio is frames by channels."""
+
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+from scipy import signal
+
+import restore_cli
+from benchmarks.surface import rms
+from restore_cli.cores import usable_cores
+
+RATE = 44100
+SECONDS = 6
+PEAK = 0.35  # leaves room for the damage
+UNTOUCHED_DB = 80
+RESTORE = str(Path(sys.executable).with_name("restore"))
+
+
+class Clip(NamedTuple):
+    name: str
+    audio: np.ndarray
+
+    def generator(self, purpose):
+        return np.random.default_rng(zlib.crc32(f"{purpose} in {self.name}".encode()))
+
+
+def load_clips(path, seconds=SECONDS):
+    """The start of each recording, at one rate, in at most two channels."""
+    files = (
+        sorted(each for each in path.rglob("*") if each.suffix.lower() in (".wav", ".flac", ".aif", ".aiff"))
+        if path.is_dir()
+        else [path]
+    )
+    clips = []
+    for file in files:
+        audio, rate = soundfile.read(file, seconds * soundfile.info(file).samplerate, always_2d=True)
+        if len(audio) >= 3 * rate and audio.any():
+            audio = signal.resample_poly(audio[:, :2], RATE, rate, axis=0)
+            clips.append(Clip(file.stem, audio * PEAK / np.abs(audio).max()))
+    return clips
+
+
+def sdr(truth, estimate):
+    return min(UNTOUCHED_DB, 20 * np.log10(rms(truth) / (rms(truth - estimate) + 1e-15)))
+
+
+def gain(truth, damaged, estimate):
+    return sdr(truth, estimate) - sdr(truth, damaged)
+
+
+def perceptual(truth, estimate):
+    """Zimtohrli's mean opinion score, from 1 to 5, on the first channel."""
+    import zimtohrli
+
+    pair = (signal.resample_poly(audio[:, 0], 48000, RATE).astype(np.float32) for audio in (truth, estimate))
+    return float(zimtohrli.mos_from_signals(*pair))
+
+
+def fix(audio, rate=RATE, gaps=None, mask=None, **options):
+    return restore_cli.fix(audio, rate, gaps=gaps, mask=mask, settings=restore_cli.Settings(**options), jobs=1).audio
+
+
+def ffmpeg(graph, audio, rate=RATE):
+    """A filter's output, moved back by any delay that it adds."""
+    with tempfile.TemporaryDirectory() as folder:
+        soundfile.write(f"{folder}/in.wav", np.pad(audio, ((0, 8192), (0, 0)), "reflect"), rate, "FLOAT")
+        words = ["ffmpeg", "-v", "error", "-nostdin", "-i", "in.wav", "-af", graph, "-c:a", "pcm_f32le", "out.wav"]
+        subprocess.run(words, cwd=folder, check=True)
+        out = soundfile.read(f"{folder}/out.wav", always_2d=True)[0]
+    delay = int(np.argmax(signal.correlate(out[:, 0], audio[:, 0], "valid"))) if graph.startswith("afftdn") else 0
+    return out[delay : delay + len(audio)]
+
+
+def mean_over(clips, measure):
+    """The mean of each figure that `measure` returns for a clip. Clips for which it returns None are left out."""
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        figures = [each for each in pool.map(measure, clips) if each is not None]
+    return np.atleast_1d(np.mean(figures, axis=0)).tolist() if figures else []
+
+
+def wall_seconds(command, folder):
+    began = time.perf_counter()
+    subprocess.run(command, shell=True, cwd=folder, check=True, stdin=subprocess.DEVNULL)
+    return time.perf_counter() - began
+
+
+def table(title, header, rows):
+    """Print Markdown as the rows arrive."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(f'{cell:.2f}' if isinstance(cell, float) else str(cell) for cell in row)} |", flush=True)

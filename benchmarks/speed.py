@@ -1,0 +1,101 @@
+"""Wall time of whole processes with every core, through each interface, beside FFmpeg. Run it on an idle machine."""
+
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+import restore_cli
+from benchmarks import surface
+from benchmarks.clicks import worn
+from benchmarks.common import RATE, RESTORE, fix, table, wall_seconds
+from benchmarks.steady import with_noise
+
+SECONDS = 120
+SHORT_FILES, SHORT_SECONDS = 1000, 1
+FILES_FOR_FFMPEG = 100  # its loop is as slow for each further file
+
+
+def _long(parts):
+    mono = np.resize(np.concatenate([part[:, 0] for part in parts]), SECONDS * RATE)
+    return np.column_stack([mono, np.roll(mono, 7 * RATE)])
+
+
+def _rows(clips, folder, inputs):
+    def timed(source, options, graph):
+        soundfile.write(folder / "in.wav", inputs[source][: 2 * RATE], RATE)
+        if source != "mask":
+            wall_seconds(f"{RESTORE} fix in.wav -q --force {options}", folder)  # compiles
+        soundfile.write(folder / "in.wav", inputs[source], RATE)
+        ours = min(
+            wall_seconds(f"{RESTORE} fix in.wav -q --force {options}", folder) for _ in range(1 + (source == "mask"))
+        )
+        theirs = graph and wall_seconds(f"ffmpeg -v error -y -i in.wav -af {graph} out.wav", folder)
+        return [
+            f"{source}, file `{options or ' '}`",
+            ours,
+            SECONDS / ours,
+            f"{theirs / ours:.1f} x {graph}" if graph else "",
+        ]
+
+    yield timed("mask", "--mask mask.npy", "adeclick")
+    yield timed("ticks", "", "adeclick")
+    piped = wall_seconds(f"cat in.wav | {RESTORE} fix - -q | cat > /dev/null", folder)
+    yield ["ticks, pipe", piped, SECONDS / piped, ""]
+    fix(inputs["ticks"][:RATE])
+    began = time.perf_counter()
+    restore_cli.fix(inputs["ticks"], RATE)
+    yield ["ticks, Python", (in_process := time.perf_counter() - began), SECONDS / in_process, ""]
+    yield timed("ticks", "--effort fast", "adeclick")
+    yield timed("hiss", "--remove hiss --effort fast", "afftdn")
+
+    x, spans = clips[0].audio[:, :1], [(RATE, RATE + 441)]
+    for options in ({}, {"effort": "best"}):
+        fix(x, gaps=spans, **options)
+        began = time.perf_counter()
+        fix(x, gaps=spans, **options)
+        yield [
+            f"one 10 ms gap, Python, {options.get('effort', 'normal')} effort",
+            f"{time.perf_counter() - began:.3f}",
+            "",
+            "",
+        ]
+
+
+def _collection(audio, folder):
+    (folder / "archive").mkdir()
+    for number in range(SHORT_FILES):
+        start = number * (len(audio) - SHORT_SECONDS * RATE) // SHORT_FILES
+        soundfile.write(folder / "archive" / f"{number:04}.wav", audio[start : start + SHORT_SECONDS * RATE, 0], RATE)
+    first, again = (wall_seconds(f"{RESTORE} fix archive -o restored -q", folder) for _ in range(2))
+    shutil.rmtree(folder / "restored")
+    loop = f"ls archive/* | head -{FILES_FOR_FFMPEG} | xargs -I F ffmpeg -v error -y -i F -af adeclick out.wav"
+    theirs = wall_seconds(loop, folder) * SHORT_FILES / FILES_FOR_FFMPEG
+    yield [
+        f"{SHORT_FILES} mono files of {SHORT_SECONDS} s, folder",
+        first,
+        SHORT_FILES * SHORT_SECONDS / first,
+        f"{theirs / first:.1f} x a loop over adeclick",
+    ]
+    yield ["the same again, with nothing to do", again, "", ""]
+
+
+def report(clips, _noises):
+    generator, music = np.random.default_rng(0), _long([clip.audio for clip in clips])
+    mask = np.convolve(generator.random(len(music)) < 0.005, np.ones(10), "same") > 0
+    inputs = {
+        "mask": music * ~mask[:, None],
+        "ticks": _long(
+            [truth + surface.sum_of(clicks, truth.shape) for truth, clicks in (worn(clip, "ticks") for clip in clips)]
+        ),
+        "hiss": _long([with_noise(clip, 0, -25) for clip in clips]),
+    }
+    with tempfile.TemporaryDirectory() as name:
+        np.save(Path(name) / "mask.npy", mask)
+        rows = (
+            row for part in (_rows(clips, Path(name), inputs), _collection(inputs["ticks"], Path(name))) for row in part
+        )
+        table(f"Speed on {SECONDS} s of CD audio", ["Job", "Seconds", "Times real time", "Against FFmpeg"], rows)

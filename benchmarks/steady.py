@@ -1,0 +1,85 @@
+"""Hiss, hum and clipping."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.common import RATE, ffmpeg, fix, gain, mean_over, perceptual, table
+from benchmarks.surface import coloured_noise, rms
+
+HISS_DB = -25  # against the music
+REDUCTIONS = (6, 12, 18, 40)
+
+
+def with_noise(clip, noise, level_db):
+    """`noise` is a spectral slope, or a recording."""
+    x = clip.audio
+    if isinstance(noise, int):
+        noise = coloured_noise(clip.generator("hiss"), x.shape, RATE, noise)
+    noise = np.resize(noise[:, [0, -1]][:, : x.shape[1]], x.shape)
+    return x + noise * rms(x) / rms(noise) * 10 ** (level_db / 20)
+
+
+def hiss(clips, noises):
+    def measure(noise, clip):
+        noisy = with_noise(clip, noise, HISS_DB)
+        floor = np.clip(20 * np.log10(rms(noisy - clip.audio)) + 2, -80, -20)
+        removed = noisy - fix(noisy, remove="hiss", reduction=120)  # each reduction takes a share of the same estimate
+        outs = [
+            ffmpeg(f"afftdn=nf={floor:.1f}", noisy),
+            *(noisy - (1 - 10 ** (-db / 20)) * removed for db in REDUCTIONS),
+        ]
+        return [
+            perceptual(clip.audio, noisy),
+            *(figure for out in outs for figure in (gain(clip.audio, noisy, out), perceptual(clip.audio, out))),
+        ]
+
+    def row(name, noise):
+        before, *figures = mean_over(clips[::2], partial(measure, noise))
+        return [name, before, *(f"{db:.1f} dB, {score:.2f}" for db, score in zip(figures[::2], figures[1::2]))]
+
+    sources = {"white": 0, "pink": 1} | {
+        noise.name: noise.audio for noise in noises if "hiss" in noise.name or "static" in noise.name
+    }
+    header = ["Hiss", "Noisy", "afftdn, told the level", *(f"--reduction {db}" for db in REDUCTIONS)]
+    table(
+        f"Hiss {-HISS_DB} dB under the music: gain, and perceptual score (1 to 5)",
+        header,
+        (row(*each) for each in sources.items()),
+    )
+
+
+def hum(clips, noises):
+    def measure(noise, clip):
+        humming = with_noise(clip, noise, -20)
+        return gain(clip.audio, humming, fix(humming, remove="hum"))
+
+    cycles = np.cumsum(49.2 + 0.04 * np.sin(np.arange(8 * RATE) / RATE)) / RATE
+    sources = {"49.2 Hz, drifting": sum(np.sin(2 * np.pi * k * cycles + k * k) / k for k in range(1, 16))[:, None]}
+    sources |= {noise.name: noise.audio for noise in noises if "hum" in noise.name}
+    table(
+        "Hum 20 dB under the music",
+        ["Hum", "Gain (dB)"],
+        ([name, *mean_over(clips[::2], partial(measure, noise))] for name, noise in sources.items()),
+    )
+
+
+def clipping(clips):
+    def measure(share, clip):
+        x = clip.audio[: 3 * RATE, :1]
+        level = np.quantile(np.abs(x), 1 - share)
+        clipped = x.clip(-level, level)
+        outs = [
+            ffmpeg("adeclip", clipped),
+            *(fix(clipped, remove="clipping", effort=effort) for effort in ("fast", "normal")),
+        ]
+        return [gain(x, clipped, out) for out in outs]
+
+    rows = ([f"{share:.0%}", *mean_over(clips[::2], partial(measure, share))] for share in (0.01, 0.05))
+    table("Clipping: gain (dB)", ["Samples clipped", "adeclip", "fast", "normal"], rows)
+
+
+def report(clips, noises):
+    hiss(clips, noises)
+    hum(clips, noises)
+    clipping(clips)
