@@ -173,6 +173,19 @@ def test_a_signal_leaves_no_partial_output_and_no_worker(slow_archive, number, s
     assert outputs() == ["a.wav", "b.wav", "c.wav"]
 
 
+def test_a_signal_that_strikes_in_a_callback_is_not_lost():
+    script = """
+import ctypes, signal, time
+from restore_cli.interrupts import exit_on
+exit_on(signal.SIGTERM)
+ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
+for _ in range(3000):
+    time.sleep(0.01)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (done.returncode, done.stderr) == (143, b"")
+
+
 def test_a_killed_worker_fails_one_file_and_an_overlapping_run_leaves(slow_archive):
     process, worker = start_and_find_a_worker(slow_archive)
     worker.kill()

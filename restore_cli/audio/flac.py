@@ -35,11 +35,6 @@ class FlacHeader:
     def bits(self) -> int:
         return (int.from_bytes(self.blocks[0].data[12:14]) >> 4 & 31) + 1
 
-    @property
-    def frames(self) -> int:
-        """Zero if the encoder did not know."""
-        return int.from_bytes(self.blocks[0].data[13:18]) % 2**36
-
 
 def read_header(file: IO[bytes]) -> FlacHeader | None:
     """Leaves `file` at the first audio frame. None if it is not FLAC."""
@@ -84,9 +79,12 @@ def write_flac(out: IO[bytes], header: FlacHeader, wanted: SampleFormat, blocks:
     """Encode to a spool first, since the checksum and length come before the audio."""
     with tempfile.TemporaryFile() as spool:
         options = {"subtype": wanted.subtype, "format": "FLAC", "closefd": False}
-        with soundfile.SoundFile(spool.fileno(), "w", wanted.rate, wanted.channels, **options) as encoder:
-            for raw in blocks:
-                encoder.write((wanted.decode(raw) * 2**31).astype(np.int32))
+        try:
+            with soundfile.SoundFile(spool.fileno(), "w", wanted.rate, wanted.channels, **options) as encoder:
+                for raw in blocks:
+                    encoder.write((wanted.decode(raw) * 2**31).astype(np.int32))
+        except (soundfile.LibsndfileError, AssertionError) as error:  # the latter is soundfile's short write
+            raise RestoreError(f"FLAC encoding failed ({error}); check that {tempfile.gettempdir()} has room") from None
         encoded = read_header(spool)
         if encoded is None:
             raise RestoreError("FLAC cannot hold audio with no samples; write .wav")

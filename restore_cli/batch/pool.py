@@ -1,5 +1,6 @@
 """Worker processes, each doing one file at a time. One that dies costs only its own file."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -11,9 +12,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
-from typing import NoReturn, cast
+from typing import cast
 
 from restore_cli.batch.job import Job, Result
+from restore_cli.interrupts import exit_on
 
 _GRACE_SECONDS = 5
 
@@ -32,7 +34,9 @@ def run_in_processes(jobs: list[Job], cores: int, on_progress: Callable[[Job, st
                 if link is None:
                     link, far_end = context.Pipe()
                     is_first = not processes and logging.getLogger("restore").isEnabledFor(logging.INFO)
-                    processes[link] = context.Process(target=_serve, args=(far_end, is_first), daemon=True)
+                    processes[link] = context.Process(
+                        target=_serve, args=(far_end, is_first, gc.get_threshold()), daemon=True
+                    )
                     processes[link].start()
                     far_end.close()
                 size, job = busy[link] = waiting.popleft()
@@ -68,13 +72,11 @@ def _stop(processes: list[multiprocessing.process.BaseProcess]) -> None:
         process.kill()
 
 
-def _serve(link: Connection, says_notices: bool) -> None:
-    def leave(*_: object) -> NoReturn:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        raise SystemExit
+def _serve(link: Connection, says_notices: bool, thresholds: tuple[int, int, int]) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which ends its workers
-    signal.signal(signal.SIGTERM, leave)
+    exit_on(signal.SIGTERM)
+    gc.set_threshold(*thresholds)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("restore").setLevel(logging.INFO if says_notices else logging.WARNING)

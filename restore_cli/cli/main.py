@@ -16,6 +16,7 @@ from restore_cli.cli.fix import fix
 from restore_cli.cli.report import report
 from restore_cli.cli.verify import verify
 from restore_cli.errors import RestoreError
+from restore_cli.interrupts import exit_on
 from restore_cli.version import __version__
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -30,19 +31,12 @@ def restore() -> None:
     """Repair gaps, clicks, clipping, hum and hiss in recordings. The input is never changed."""
 
 
-def _interrupt(number: int, _: object) -> NoReturn:
-    for each in (signal.SIGINT, signal.SIGTERM):  # a second signal must not cut the clean-up short
-        signal.signal(each, signal.SIG_IGN)
-    raise SystemExit(128 + number)
-
-
 def main() -> NoReturn:
     # Our own threads fill the cores, and BLAS rounds differently with each thread count.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     gc.set_threshold(200_000)  # loading numba makes many lasting objects, and scanning them is wasted
     bytes(31 * 2**20)  # once it has freed a block this large, glibc reuses memory instead of mapping it afresh
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    exit_on(signal.SIGINT, signal.SIGTERM)
     status = 0
     try:
         restore(prog_name="restore")

@@ -1,5 +1,6 @@
 """Entries as a user wrote them, in any kind of list, and their conversion to spans."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import isfinite
@@ -13,6 +14,7 @@ from restore_cli.settings import choose
 from restore_cli.times import Time, clock, parse_time
 
 MOST_ENTRIES = 2_000_000
+_THREE_DECIMALS = parse_time("1.000").denominator
 KIND_WORDS = {kind.word: kind for kind in Kind if kind is not Kind.POINT}
 _CHANNEL_WORDS = {"left": 1, "l": 1, "right": 2, "r": 2, "all": 0, "both": 0, "": 0}
 
@@ -46,11 +48,14 @@ class GapList:
     def fault(self, line: int, message: object) -> UsageError:
         return UsageError(f"{self.name}, {self.place} {line}: {message}")
 
+    def expect(self, entries: int) -> None:
+        """Refuse a list that is too long before reading it."""
+        if entries > MOST_ENTRIES:
+            raise UsageError(f"{self.name} has over {MOST_ENTRIES:,} entries; use a mask, or split the audio")
+
     def add(self, line: int, cells: dict[str, str], kind: Kind | None = None) -> None:
         """Add an entry from its cells. `kind` is what the entry's place or label says."""
         try:
-            if len(self.entries) == MOST_ENTRIES:
-                raise ValueError(f"a list holds at most {MOST_ENTRIES:,} entries; use a mask, or split the audio")
             start, end, length = cells.get("start"), cells.get("end"), cells.get("length")
             if not start or not (end or length or kind is Kind.POINT):
                 raise ValueError("an entry needs a start, and an end or a length")
@@ -114,6 +119,9 @@ class GapList:
 
 def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
     """The entry's span, which is empty for a point marker."""
+    for time in (entry.start, entry.end, entry.length):
+        if time and time.denominator == _THREE_DECIMALS and (time.unit or unit) == "samples":
+            raise ValueError("a count of samples has three decimals or a thousands separator; write only its digits")
     start, start_scale = entry.start.in_frames(shape.rate, unit)
     ends = [entry.end.in_frames(shape.rate, unit)] if entry.end else []
     if entry.length:
@@ -141,7 +149,7 @@ def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
 
 def _channels(text: str) -> tuple[int, ...]:
     numbers = []
-    for word in text.lower().replace(",", " ").split():
+    for word in re.sub(r"[.,]0+\b", "", text.lower()).replace(",", " ").split():
         number = int(word) or -1 if word.isdecimal() and len(word) < 6 else _CHANNEL_WORDS.get(word, -1)
         if number < 0:
             raise ValueError(f"channel {shown(word)} is not left, right, all or a number from 1")

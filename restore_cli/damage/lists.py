@@ -9,7 +9,7 @@ from restore_cli.damage.yaml_list import parse_yaml_list
 from restore_cli.errors import UsageError
 from restore_cli.textfiles import read_text
 
-_YAML_LINE = re.compile(r"""^\s*(- |\[|\{|["']?(gaps|keep)["']?\s*:)""", re.MULTILINE | re.IGNORECASE)
+_YAML_LINE = re.compile(r"""^[ \t]*(- |\[|\{|["']?(gaps|keep)["']?\s*:)""", re.MULTILINE | re.IGNORECASE)
 
 
 def read_gap_list(path: Path) -> GapList:
@@ -17,8 +17,9 @@ def read_gap_list(path: Path) -> GapList:
 
 
 def parse_gap_list(text: str, name: str) -> GapList:
-    if markers := parse_markers(text, name):
+    is_yaml = bool(_YAML_LINE.search(text[:100_000]))
+    if markers := parse_markers(text, name, is_yaml):
         return markers
-    if name.lower().endswith((".csv", ".tsv")) and text.strip() and not _YAML_LINE.search(text[:10_000]):
+    if not is_yaml and re.search(r'^"?\d', text[:100_000], re.MULTILINE):
         raise UsageError(f"{name} has no header row; name its columns start and end (or length), and perhaps channel")
     return parse_yaml_list(text, name)

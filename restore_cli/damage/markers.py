@@ -22,25 +22,29 @@ _COLUMNS = {
 }
 _SEPARATORS = "\t;,|"
 _HEADER_WITHIN_LINES = 30
-_AUDACITY_ROW = re.compile(r"^-?\d[\d.,]*\t-?\d[\d.,]*(\t|$)", re.MULTILINE)
+_AUDACITY_ROW = re.compile(r'(?:[^\t]*\t *"?-?\d[\d.,:eE+-]*"? *)(\t|$)')  # a number after the first tab
 _MUSICAL_TIME = re.compile(r"\d+\.\d+\.\d+")
 _TIMECODE = re.compile(r"\d+:\d+:\d+[:;]\d+")
 
 
-def parse_markers(text: str, name: str) -> GapList | None:
+def parse_markers(text: str, name: str, is_yaml: bool) -> GapList | None:
     """None if the text is none of these formats."""
-    lines = [line.rstrip("\n") for line in islice(io.StringIO(text, newline=None), _HEADER_WITHIN_LINES)]
+    lines = [line.rstrip("\n") for line in islice(io.StringIO(text[:100_000], newline=None), _HEADER_WITHIN_LINES)]
     gaps = GapList(name)
     first = next((line for line in lines if line.strip()), "")
     if first.lower().lstrip('" ').startswith("marker file version"):
         _read_rx(gaps, text)
     elif header := _find_header(lines):
         _read_table(gaps, text, *header)
-    elif _AUDACITY_ROW.match(first.strip()):
-        gaps.unit = "seconds" if re.match(r"[^\t]*[.,]", first) else None
+    elif (
+        not is_yaml
+        and (start := next((n for n, line in enumerate(lines) if _AUDACITY_ROW.match(line)), None)) is not None
+    ):
         for line, row in _rows(gaps, text, "\t", csv.QUOTE_NONE):
-            if not row[0].startswith("\\"):  # that row holds the frequencies of a spectral selection
-                _add(gaps, line, dict(zip(("start", "end", "label"), row)), is_marker=True)
+            if line > start and not row[0].startswith("\\"):  # that row holds a spectral selection's frequencies
+                _add(
+                    gaps, line, dict(zip(("start", "end", "label"), (cell.strip('"') for cell in row))), is_marker=True
+                )
     else:
         return None
     return gaps
@@ -66,6 +70,7 @@ def audacity_lines(tables: Iterable[Spans], shape: Shape) -> Iterator[str]:
 def _rows(
     gaps: GapList, text: str, separator: str, quoting: int = csv.QUOTE_MINIMAL
 ) -> Iterator[tuple[int, list[str]]]:
+    gaps.expect(text.count("\n") - _HEADER_WITHIN_LINES)
     source = io.StringIO(text, newline=None)
     reader = csv.reader(source, delimiter=separator, quoting=quoting, skipinitialspace=True)  # type: ignore[arg-type]
     try:

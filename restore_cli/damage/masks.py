@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tokenize import TokenError
@@ -15,6 +16,7 @@ from restore_cli.errors import RestoreError, UsageError, shown
 from restore_cli.textfiles import open_text
 
 _BLOCK_FRAMES = 2**18
+_LONGEST_LINE = 2**13  # characters; a longer one is cut, and so fails
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
 _TRUTH_WORDS = {"true": "1", "false": "0"}
 
@@ -98,7 +100,7 @@ def _audio_blocks(path: Path) -> Iterator[np.ndarray]:
 def _text_blocks(path: Path, shape: Shape) -> Iterator[np.ndarray]:
     with open_text(path) as file:
         first_line, columns = 1, 0
-        while lines := list(islice(file, _BLOCK_FRAMES)):
+        while lines := list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), _BLOCK_FRAMES // 8)):
             # A mask has few distinct lines, so each is parsed once.
             rows: dict[str, list[float] | None] = {}
             skipped = 0 if columns else next((n for n, line in enumerate(lines[:30]) if _numbers(line, shape)), 0)

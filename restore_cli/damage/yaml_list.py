@@ -20,6 +20,7 @@ _AUDIO_KEYS = {key: key for key in ("rate", "frames")}
 
 def parse_yaml_list(text: str, name: str) -> GapList:
     reader, gaps = YamlReader(text, name), GapList(name)
+    gaps.expect(max(text.count(mark) for mark in "-[{") - 10)
     if reader.at_sequence:
         _read_entries(reader, gaps, None)
     elif not reader.skip_blank():

@@ -24,8 +24,7 @@ CONTEXTS_MS = ((11.6, 35, 35), (35, 120, 120), (70, 360, 360), (23, 136, 27), (2
 GABOR_FRAMES_MS = (46, 93, 186, 372)
 HIGHEST_ORDER = 4096
 TRIAL_DISTANCE_MS = 7
-TRIAL_MS = 64  # on each side; shorter gaps get several trials
-MOST_TRIALS = 2
+TRIALS_EACH_SIDE = 2
 LOWEST_BAND_HZ = 100
 ERROR_POWER = 3  # of the weights that the least-squares mix is drawn towards
 
@@ -40,8 +39,7 @@ def best_fill(engine: Engine, window: Window) -> Fill:
         if window.core.start <= start < window.core.stop:
             fills = _fills(engine, window, x, start, end)
             x[start:end] = fills[:2].mean(axis=0)
-            trials = list(_trials(damaged, start, end, window.rate))
-            trials = [at for at in trials if at in window.steady and at + end - start in window.steady] or trials
+            trials = _trials(damaged, start, end, window.rate)
             errors = [_fills(engine, window, x, at, at + end - start) - x[at : at + end - start] for at in trials]
             x[start:end] = _mixed(fills, np.array(errors), window.rate) if errors else fills.mean(axis=0)
     return first._replace(estimate=x[damaged])
@@ -56,7 +54,7 @@ def _trials(damaged: Flags, start: int, end: int, rate: int) -> Iterator[int]:
             for at in places
             if distance < at < len(damaged) - length - distance and not damaged[at : at + length].any()
         ]
-        yield from free[: max(1, min(MOST_TRIALS, frames_in(TRIAL_MS, rate) // length))]
+        yield from free[:TRIALS_EACH_SIDE]
 
 
 def _fills(engine: Engine, window: Window, x: Floats, start: int, end: int) -> Floats:

@@ -55,7 +55,10 @@ def resolve_points(source: Source, context: Context) -> None:
         )
         spans, channels = judged.spans, points["channel"][points["start"] == frame]
         near = (spans["start"] < frame + reach) & (spans["end"] > frame - reach) & np.isin(spans["channel"], channels)
-        return select(spans, near & (judged.log_odds >= min(0, judged.log_odds[near].max(initial=-np.inf))))
+        likely = near & (judged.log_odds > 0)
+        if near.any():
+            likely[np.where(near, judged.log_odds, -np.inf).argmax()] = True
+        return select(spans, likely)
 
     found = join(*context.workers.map("finding marked clicks", likeliest, np.unique(points["start"]).tolist()))
     context.damage.add(found)

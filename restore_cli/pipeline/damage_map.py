@@ -24,6 +24,7 @@ from restore_cli.pipeline.shelf import Shelf
 _ROWS_PER_ENTRY = 4096
 # A false alarm is what `keep` is for, so a found span that touches one goes entirely.
 _OVERRULED_BY_KEEP = (Kind.CLICK, Kind.THUMP, Kind.DROPOUT, Kind.POINT)
+_PASSAGE_FRAMES = 2**16  # a span this long is no single event, and is only trimmed
 
 
 class DamageMap:
@@ -60,7 +61,8 @@ class DamageMap:
         spans = merge(join(*(select(table, (table["start"] < stop) & (table["end"] > start)) for table in tables)))
         if len(spans) and Kind.KEEP in self and kinds != (Kind.KEEP,):
             kept = self.near(int(spans["start"].min()), int(spans["end"].max()), Kind.KEEP)
-            spans = select(spans, ~(np.isin(spans["kind"], _OVERRULED_BY_KEEP) & overlapping(spans, kept)))
+            is_event = np.isin(spans["kind"], _OVERRULED_BY_KEEP) & (spans["end"] - spans["start"] < _PASSAGE_FRAMES)
+            spans = select(spans, ~(is_event & overlapping(spans, kept)))
         return spans
 
     def absent(self, start: int, stop: int) -> Spans:

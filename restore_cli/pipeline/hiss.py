@@ -28,6 +28,7 @@ from restore_cli.settings import parse_stretch
 from restore_cli.times import clock
 
 BLOCK_STEPS = 44  # with its margins, a length that the transforms like
+BLOCK_SAMPLES = 3 * 2**18  # of all channels, which bounds memory at high rates
 MARGIN_STEPS = 2
 FAST_STRIDE = 4  # a long file has evidence to spare
 NEIGHBOURHOOD_SECONDS = 30  # on each side of a block, for its spectrum
@@ -80,7 +81,8 @@ def hiss_stage(source: Source, context: Context) -> Layer:
 
 
 def _grid(source: Source) -> list[range]:
-    return blocks(source, BLOCK_STEPS * step_frames(source.rate))
+    step = step_frames(source.rate)
+    return blocks(source, min(BLOCK_STEPS, max(8, BLOCK_SAMPLES // step // source.channels)) * step)
 
 
 def _cells(source: Source, stride: int, block: range) -> Singles:
