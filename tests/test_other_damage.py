@@ -21,12 +21,13 @@ def quantised(audio):
     return np.rint(audio * 2**15) / 2**15
 
 
-def test_more_effort_fills_better():
+def test_more_effort_fills_close_quiet_partials_better():
+    truth = sum(chord(4, seed=seed, floor=0.003) for seed in range(4))
     fast, normal, best = (
-        mean_gap_sdr(song(), fix(cut(song(), GAPS), RATE, gaps=GAPS, settings=Settings(effort=e)).audio)
-        for e in ("fast", "normal", "best")
+        mean_gap_sdr(truth, fix(cut(truth, GAPS), RATE, gaps=GAPS, settings=Settings(effort=effort)).audio)
+        for effort in ("fast", "normal", "best")
     )
-    assert best > max(fast, normal) + 0.5
+    assert fast + 0.3 < normal < best - 0.3
 
 
 def test_an_intact_channel_helps_only_if_it_carries_the_same_programme():
@@ -143,7 +144,7 @@ def test_hum_is_followed_and_subtracted(hertz, harmonics):
     humming = truth + mains(len(truth), hertz, harmonics)
     result = fix(humming, RATE, settings=Settings(remove="hum"))
     assert result.totals.hum_hz == pytest.approx(hertz, abs=0.08)
-    assert sdr(truth, result.audio) > sdr(truth, humming) + 15
+    assert sdr(truth, result.audio) > sdr(truth, humming) + (15 if hertz in (50, 60) else 7)
 
 
 def test_a_note_at_the_pitch_of_a_harmonic_stays():

@@ -36,7 +36,7 @@ class Hum(NamedTuple):
     waveform: Floats  # channels by frames
     hertz: float
     steady: list[int]  # harmonics that are clearly there from start to end, in any channel
-    strongest: float  # the amplitude of the largest of those
+    strongest: float  # the largest fundamental that they suggest, if harmonics fall as 1 / k
 
 
 def comb_scores(samples: Floats, rate: int) -> Floats:
@@ -85,7 +85,7 @@ def is_mains(hum: Hum, samples: Floats) -> bool:
 
 
 def estimate_hum(samples: Floats, rate: int, candidate: int, strongest: float = 0.0) -> Hum:
-    """The hum near CANDIDATES_HZ[candidate]. `strongest` is its largest harmonic elsewhere, if known."""
+    """The hum near CANDIDATES_HZ[candidate]. `strongest` comes from another stretch, if known."""
     track = _frequency_track(comb_scores(samples, rate), candidate)
     time = np.arange(samples.shape[1])
     hop = min(frame_size(SEARCH_FRAME_MS, rate), 2 ** int(np.log2(max(samples.shape[1], 16)))) // 4
@@ -103,9 +103,9 @@ def estimate_hum(samples: Floats, rate: int, candidate: int, strongest: float = 
         return Hum(np.zeros_like(samples), hertz, [], 0.0)
     amplitudes, offsets, steady = _fit(phasors.astype(complex), harmonics, hop_cycles / hertz)
     sizes = np.abs(amplitudes)
-    strongest = max(strongest, float(np.median(sizes, axis=1)[steady].max(initial=0)))
+    strongest = max(strongest, float((np.median(sizes, axis=1) * np.minimum(harmonics, 10))[steady].max(initial=0)))
     # What is not steady itself, and is louder than the harmonics that are, is a held note.
-    plausible = strongest * np.minimum(1, 3 / harmonics)
+    plausible = strongest * np.minimum(1, 2 / harmonics)
     amplitudes *= np.where(steady[:, None], 1, np.clip(2 - sizes / (plausible + 1e-30), 0, 1))
 
     frame = np.clip(cycles / hop_cycles - 1, 0, len(offsets) - 1.000001)
