@@ -147,6 +147,11 @@ def test_hum_is_followed_and_subtracted(hertz, harmonics):
     assert sdr(truth, result.audio) > sdr(truth, humming) + (15 if hertz in (50, 60) else 7)
 
 
+def test_hum_at_a_high_rate():
+    truth, hum = song(4 * RATE), signal.resample_poly(mains(4 * RATE, 50), 4, 1)
+    assert sdr(truth, fix(truth + hum, 4 * RATE, settings=Settings(remove="hum")).audio) > sdr(truth, truth + hum) + 12
+
+
 def test_a_note_at_the_pitch_of_a_harmonic_stays():
     note = np.zeros((8 * RATE, 1))
     note[3 * RATE : 5 * RATE, 0] = (

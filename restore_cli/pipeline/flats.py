@@ -1,6 +1,8 @@
 """Finding dropouts and clipping in a whole recording, and the stage that rebuilds clipped peaks."""
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
 from restore_cli.times import frames_in
 
 BLOCK_MS, MARGIN_MS = 6000, 400
+BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates
 MOST_BEYOND = 0.25  # samples beyond a true ceiling, as a share of those at it: clicks added after the clipping
 LISTED_TOLERANCE = 0.98  # in a span drawn by hand, samples this near to its extremes are the clipped ones
 
@@ -72,30 +75,33 @@ def declip_stage(source: Source, context: Context) -> Layer:
     layer = context.measurements.get(Kind.CLIPPED)
     if not isinstance(layer, Layer):
         layer = context.measurements[Kind.CLIPPED] = Layer(source, context.damage)
-        grid = [
-            block
-            for block in blocks(source, frames_in(BLOCK_MS, source.rate))
-            if context.damage.touches(block, Kind.CLIPPED)
-        ]
-        tasks = [(block, channel) for block in grid for channel in range(source.channels)]
+        length = min(frames_in(BLOCK_MS, source.rate), max(source.rate, BLOCK_SAMPLES // source.channels))
+        grid = [block for block in blocks(source, length) if context.damage.touches(block, Kind.CLIPPED)]
+        margin = frames_in(MARGIN_MS, source.rate)
+        tasks = [stretch for block in grid for stretch in _stretches(context, block, margin)]
         for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks):
             layer.replace(change)
     return layer
 
 
-def _rebuild(source: Source, context: Context, task: tuple[range, int]) -> Replacement:
-    (block, channel), margin = task, frames_in(MARGIN_MS, source.rate)
+def _stretches(context: Context, block: range, margin: int) -> Iterator[tuple[int, range]]:
+    """A block's peaks in each channel, in groups that are near enough to share their surroundings."""
     spans = context.damage.near(block.start - 1, block.stop + margin, Kind.CLIPPED)
-    spans = select(spans, (spans["channel"] == channel) & (spans["end"] > block.start - 1))
     # A peak is rebuilt whole by the block that it starts in; a marked passage is cut at the borders.
     is_long = spans["end"] - spans["start"] > margin // 2
-    owned = select(spans, starts_in(spans, block) | (is_long & (spans["start"] < block.start)))
-    owned["start"] = np.maximum(owned["start"], block.start)
-    owned["end"] = np.minimum(owned["end"], block.stop + margin // 2)
-    if not len(owned):
-        return Replacement(channel, np.empty(0, np.int64), np.empty(0))
-    start, stop = max(0, int(owned["start"][0]) - margin), min(source.frames, int(owned["end"][-1]) + margin)
-    y = read_sound(source, start, stop)[channel]
+    owned = select(
+        spans, starts_in(spans, block) | (is_long & (spans["start"] < block.start) & (spans["end"] > block.start))
+    )
+    starts, ends = np.maximum(owned["start"], block.start), np.minimum(owned["end"], block.stop + margin // 2)
+    apart = np.flatnonzero((np.diff(owned["channel"]) != 0) | (starts[1:] - ends[:-1] > 2 * margin)) + 1
+    for first, last in pairwise([0, *apart.tolist(), len(owned)] if len(owned) else []):
+        yield int(owned["channel"][first]), range(starts[first], ends[last - 1])
+
+
+def _rebuild(source: Source, context: Context, task: tuple[int, range]) -> Replacement:
+    (channel, stretch), margin = task, frames_in(MARGIN_MS, source.rate)
+    start, stop = max(0, stretch.start - margin), min(source.frames, stretch.stop + margin)
+    y = read_sound(source, start, stop)[channel].copy()
     absent = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)[channel]
     y[absent] = 0
     clipped = _at_extremes(
@@ -110,7 +116,7 @@ def _rebuild(source: Source, context: Context, task: tuple[range, int]) -> Repla
         for values, fill in ((y, 0), (lower, -np.inf), (upper, np.inf))
     )
     rebuilt = declip(y, lower, upper, source.rate, context.settings.effort)[lead:]
-    where = np.flatnonzero(clipped & paint(owned, source.channels, start, stop)[channel])
+    where = np.flatnonzero(clipped[stretch.start - start : stretch.stop - start]) + stretch.start - start
     return Replacement(channel, where + start, rebuilt[where])
 
 

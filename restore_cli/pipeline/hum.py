@@ -16,13 +16,14 @@ from restore_cli.detect.hum import (
 )
 from restore_cli.pipeline.context import Context, describe
 from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.source import Source, blocks, crossfade, read_sound, spare_silence
+from restore_cli.pipeline.source import Averaged, Source, blocks, crossfade, read_sound, spare_silence
 from restore_cli.records.repairs import Outcome
 
 BLOCK_SAMPLES = 2**20  # of all channels; but never shorter than the average that the amplitudes need
 SURVEYED_BLOCKS = 12  # spread through the file
 CHECKED_BLOCKS = 3
 RANKINGS = (0, 1, 2, 0)  # which of the scores picks each candidate that is checked
+LOWEST_RATE = 32_000
 MOST_HUMS = 2  # one from the recording, and one from the transfer
 
 
@@ -33,12 +34,12 @@ class Mains(NamedTuple):
 
 
 def mark_hum(source: Source, context: Context) -> None:
-    if _hums(source, context):
+    if _hums(_lowered(source), context):
         context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), Kind.HUM))
 
 
-def hum_stage(original: Source, source: Source, context: Context) -> Layer:
-    layer, hums = Layer(source, context.damage), _hums(original, context)
+def hum_stage(original: Source, full: Source, context: Context) -> Layer:
+    layer, source, hums = Layer(full, context.damage), _lowered(full), _hums(_lowered(original), context)
     if not hums:
         context.ledger.notes.append("hum is listed, but none was found")
         return layer
@@ -48,14 +49,22 @@ def hum_stage(original: Source, source: Source, context: Context) -> Layer:
         start, stop = max(0, block.start - margin), min(source.frames, block.stop + margin)
         samples = read_sound(source, start, stop)
         correction = spare_silence((_without(hums, samples, source.rate) - samples).astype(np.float32), samples)
-        return crossfade(correction, block, block.start - start, source.rate // 2, source.frames)
+        first, faded = crossfade(correction, block, block.start - start, source.rate // 2, source.frames)
+        return first * source.factor, source.at_full_rate(faded)
 
     for start, correction in context.workers.map("removing hum", subtract, _grid(source)):
         layer.add(start, correction, Kind.HUM)
     context.ledger.totals.hum_hz = round(hums[0].hertz, 2)
-    spans = context.damage.near(0, source.frames, Kind.HUM)
+    spans = context.damage.near(0, full.frames, Kind.HUM)
     context.ledger.enter(describe(spans, Outcome.REPAIRED, layer.largest_correction))
     return layer
+
+
+def _lowered(source: Source) -> Averaged:
+    """Hum ends at a few kilohertz, so high rates would only cost time and memory."""
+    return Averaged(
+        source, next(factor for factor in range(max(1, source.rate // LOWEST_RATE), 0, -1) if source.rate % factor == 0)
+    )
 
 
 def _grid(source: Source) -> list[range]:

@@ -21,8 +21,8 @@ class Pass(NamedTuple):
 
 
 EFFORTS = {
-    "fast": (Pass(93, 2, 45),),
-    "normal": (Pass(186, 2, 90),),
+    "fast": (Pass(93, 2, 40),),
+    "normal": (Pass(186, 2, 72),),
     "best": tuple(Pass(frame_ms, 4, 300) for frame_ms in (93, 186, 372)),
 }
 THRESHOLDS = (3.0, 0.02)  # amplitudes, against the clipping level
