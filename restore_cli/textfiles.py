@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TextIO
 
@@ -49,7 +49,7 @@ class YamlReader:
         self.name = name
         # Tabs, no-break spaces and curly quotes come from editors; no value here depends on them.
         text = text.expandtabs(2).translate({0xA0: " ", 0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
-        self._events = yaml.parse(text, _Loader)
+        self._next_event: Callable[[], yaml.Event] = _Loader(text).get_event
         self._advance()
         self._skip(yaml.StreamStartEvent, yaml.DocumentStartEvent)
 
@@ -82,13 +82,14 @@ class YamlReader:
             raise self.fault(f"expected keys with values, such as '{next(iter(known))}: ...'")
         self._advance()
         seen = set()
-        while type(self._event) is not yaml.MappingEndEvent:
-            line, text = self.line, self.scalar()
+        while type(event := self._event) is not yaml.MappingEndEvent:
+            text = event.value if type(event) is yaml.ScalarEvent else self.scalar()
             key = known.get(text) or known.get(re.sub(r"[\s-]+", "_", text.strip(" -").lower()))
             if key is None:
-                raise self.fault(_unknown_key(text, known), line)
+                raise self.fault(_unknown_key(text, known))
             if key in seen:
-                raise self.fault(f"{shown(text)} is given twice; remove one, or start a new entry with '- '", line)
+                raise self.fault(f"{shown(text)} is given twice; remove one, or start a new entry with '- '")
+            self._advance()
             seen.add(key)
             yield key
         self._advance()
@@ -111,7 +112,9 @@ class YamlReader:
 
     def words(self) -> str:
         """A value, or a list of values joined by spaces."""
-        return " ".join(self.scalar() for _ in self.items()) if self.at_sequence else self.scalar()
+        if type(self._event) is yaml.SequenceStartEvent:
+            return " ".join(self.scalar() for _ in self.items())
+        return self.scalar()
 
     def finish(self) -> None:
         while type(self._event) is not yaml.StreamEndEvent:
@@ -125,7 +128,7 @@ class YamlReader:
 
     def _advance(self) -> None:
         try:
-            self._event: yaml.Event = next(self._events)
+            self._event: yaml.Event = self._next_event()
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             hint = "check the indentation and brackets, and put a space after each colon"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import isfinite
 from typing import NamedTuple
 
@@ -147,6 +148,7 @@ def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
     return first, min(last, shape.frames)
 
 
+@lru_cache(256)
 def _channels(text: str) -> tuple[int, ...]:
     numbers = []
     for word in re.sub(r"[.,]0+\b", "", text.lower()).replace(",", " ").split():
