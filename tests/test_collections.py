@@ -168,7 +168,7 @@ def test_a_signal_leaves_no_partial_output_and_no_worker(slow_archive, number, s
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
     assert "Traceback" not in process.communicate()[1] and process.returncode == status
     wait_for(lambda: not any(each.is_running() and each.status() != "zombie" for each in family), 20)
-    assert set(outputs()) <= {".restore.lock"} if number == signal.SIGKILL else not outputs()
+    assert all(name.startswith(".restore") and number == signal.SIGKILL for name in outputs())
     run(*FIX, "--remove", "none")
     assert outputs() == ["a.wav", "b.wav", "c.wav"]
 

@@ -1,23 +1,22 @@
 """From the names on the command line to jobs: which files, and where their outputs go."""
 
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
 from restore_cli.batch.guards import check_outside_bag
 from restore_cli.batch.job import CONTAINERS, Job, Result
-from restore_cli.errors import RestoreError, UsageError
-from restore_cli.records.record import PIPE, read_record, record_path
+from restore_cli.batch.tree import OUTPUT_MARK, is_own_output, removed_files, walk
+from restore_cli.errors import UsageError
+from restore_cli.records.record import PIPE, record_path
 from restore_cli.settings import EMBEDDED
 
 # The second group cannot be read. They fail by name, since passing them over would hide them.
 AUDIO_SUFFIXES = {*CONTAINERS, ".mp3", ".ogg", ".oga", ".opus", ".caf", ".au"} | {".m4a", ".aac", ".wma", ".ape", ".wv"}
 SIDECAR_SUFFIXES = (".gaps.yaml", ".gaps.yml")
-OUTPUT_MARK = ".restored"
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def _found(request: Request, plan: Plan, template: Job) -> Iterator[tuple[Path, 
             continue
         prefix = Path(path.resolve().name if len(request.inputs) > 1 else "")
         files = list(walk(path, folder))
-        by_products = _removed_files(files)
+        by_products = removed_files(files)
         for found in files:
             if isinstance(found, OSError):
                 job = replace(template, input=Path(found.filename))
@@ -153,63 +152,14 @@ def _found(request: Request, plan: Plan, template: Job) -> Iterator[tuple[Path, 
             yield path, below
 
 
-def walk(root: Path, skipped: Path | None = None) -> Iterator[Path | OSError]:
-    """Every file that is not hidden. Links to folders are followed last, and no folder twice."""
-    seen = {_identity(skipped)} if skipped and skipped.exists() else set()
-    waiting = deque([root])
-    while waiting:
-        folder = waiting.popleft()
-        try:
-            if _identity(folder) in seen:
-                continue
-            seen.add(_identity(folder))
-            with os.scandir(folder) as listing:
-                entries = sorted((entry for entry in listing if entry.name[0] != "."), key=lambda entry: entry.name)
-        except OSError as error:
-            yield error
-            continue
-        inner = []
-        for entry in entries:
-            path = folder / entry.name
-            if entry.is_symlink() and path.is_dir():
-                waiting.append(path)
-            elif entry.is_dir(follow_symlinks=False):
-                inner.append(path)
-            elif entry.is_file(follow_symlinks=False) or path.is_file() or not path.exists():
-                yield path
-        waiting.extendleft(reversed(inner))
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
-
-
 def _is_wanted(path: Path, below: Path, request: Request) -> bool:
     def matches(patterns: tuple[str, ...]) -> bool:
         names = (below.as_posix(), *below.parts, *(parent.as_posix() for parent in below.parents[:-1]))
         return any(fnmatch(name.lower(), pattern.lower().rstrip("/")) for pattern in patterns for name in names)
 
-    if path.name.startswith(".") or path.suffix.lower() not in AUDIO_SUFFIXES or _is_own_output(path):
+    if path.name.startswith(".") or path.suffix.lower() not in AUDIO_SUFFIXES or is_own_output(path):
         return False
     return (not request.include or matches(request.include)) and not (request.exclude and matches(request.exclude))
-
-
-def _removed_files(files: list[Path | OSError]) -> set[Path]:
-    """What --removed wrote has no record of its own, but its output's record names it."""
-    removed = set()
-    for path in files:
-        if isinstance(path, Path) and path.suffix == ".json" and Path(path.stem).suffix.lower() in CONTAINERS:
-            with suppress(RestoreError):
-                if (record := read_record(path)) and record.removed:
-                    removed.add(Path(os.path.normpath(path.parent / record.removed.path)))
-    return removed
-
-
-def _is_own_output(path: Path) -> bool:
-    with suppress(RestoreError):
-        return path.stem.endswith(OUTPUT_MARK) or read_record(record_path(path)) is not None
-    return False
 
 
 def _without_collisions(plan: Plan) -> Plan:
@@ -232,17 +182,3 @@ def _without_collisions(plan: Plan) -> Plan:
         else:
             plan.jobs.append(job)
     return plan
-
-
-def find_records(path: Path) -> list[Path]:
-    """Where the records of a folder's outputs, or of one output, are or should be."""
-    if not path.is_dir():
-        return [path if path.suffix == ".json" else record_path(path)]
-    records = {}
-    for found in walk(path):
-        if isinstance(found, OSError):
-            raise found
-        output = found.with_name(found.name.removesuffix(".json"))
-        if output.suffix.lower() in CONTAINERS:
-            records[record_path(output)] = True
-    return list(records)

@@ -130,23 +130,30 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
         tally(recording, context)
         return Result(job, "planned", record=record)
 
-    table = staging.stage(table_path(job.record), lock) if job.record else None
+    staged = _stage_outputs(job, given, context, kind, staging, record)
+    record.input = hashing.result()
+    record.lists = {role: record.input if role == EMBEDDED else known for role, known in record.lists.items()}
+    _commit(job, given, staging, staged, record, owner)
+    return Result(job, "done", record=record)
+
+
+def _stage_outputs(
+    job: Job, given: Input, context: Context, kind: str, staging: Staging, record: Record
+) -> list[Staged]:
+    """Repair, write every file under its hidden name, and enter its fingerprint in the record."""
+    table = staging.stage(table_path(job.record), job.output or job.record) if job.record else None
     if table:
         table.write(compressed_header())
         context.ledger.on_rows = lambda repairs: table.write(compressed_rows(repairs))
-    layer = repair(recording, context)
+    layer = repair(given.recording, context)
     out = staging.stage(job.output) if job.output else HashingWriter(sys.stdout.buffer)
     removed = staging.stage(job.removed) if job.removed else None
-    render(recording, layer, context, kind, cast(IO[bytes], out), cast(IO[bytes] | None, removed), given.piped)
+    render(given.recording, layer, context, kind, cast(IO[bytes], out), cast(IO[bytes] | None, removed), given.piped)
     out.file.flush()
-    record.input = hashing.result()
-    record.lists = {role: record.input if role == EMBEDDED else known for role, known in record.lists.items()}
-    staged = [each for each in (table, removed, out) if isinstance(each, Staged)]
-    record.output = out.seal(job.output.name) if job.output and isinstance(out, Staged) else out.fingerprint(PIPE)
-    record.removed = removed.seal(relative(job.removed, anchor)) if removed and job.removed else None
+    record.output = out.seal(out.target.name) if isinstance(out, Staged) else out.fingerprint(PIPE)
+    record.removed = removed.seal(relative(removed.target, job.record or removed.target)) if removed else None
     record.table = table.seal(table.target.name) if table else None
-    _commit(job, given, staging, staged, record, owner)
-    return Result(job, "done", record=record)
+    return [each for each in (table, removed, out) if isinstance(each, Staged)]
 
 
 def _commit(

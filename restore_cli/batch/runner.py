@@ -42,6 +42,8 @@ def run_plan(
             else:
                 due.append(job)
         watcher.begin(due)
+        if writes:
+            stack.callback(_sweep, Plan(due), None)  # after workers that were killed
         if due and scheduler:
             from restore_cli.batch.cluster import run_on_cluster
 
@@ -54,8 +56,6 @@ def run_plan(
             from restore_cli.batch.pool import run_in_processes
 
             yield from run_in_processes(due, cores, watcher.advance)
-        if due and writes:
-            _sweep(Plan(due), None)  # after workers that were killed
 
 
 def _sweep(plan: Plan, tree: Path | None) -> None:

@@ -19,14 +19,17 @@ from restore_cli.cli.options import jobs_option, json_option, quiet_option
 @quiet_option
 def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool, quiet: bool) -> None:
     """Check by SHA-256 that the outputs in PATHS (files or folders) are as they were written."""
-    from restore_cli.batch.discovery import find_records
+    from restore_cli.batch.tree import find_records
     from restore_cli.pipeline.workers import Workers
+    from restore_cli.records.record import table_path
     from restore_cli.records.verify import problems
     from restore_cli.records.wording import counted
 
-    # Audio in a folder that has no record may be an input, so it is counted but is no fault.
+    # Audio in a folder that has no record may be an input, so it is no fault unless its table is there.
     expected = [(record, path.is_dir()) for path in paths for record in find_records(path)]
-    records = [record for record, in_folder in expected if not in_folder or record.exists() or _lost_its_record(record)]
+    records = [
+        record for record, in_folder in expected if not in_folder or record.exists() or table_path(record).exists()
+    ]
     with closing(Bar(quiet)) as bar:
         checked = Workers(jobs, bar.show).map("verifying", lambda record: problems(record, with_inputs), records)
         found = {str(record).removesuffix(".json"): faults for record, faults in zip(records, checked)}
@@ -43,9 +46,3 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool,
     if not found:
         say("restore: there are no records here; name a folder of outputs")
     sys.exit(1 if bad or not found else 0)
-
-
-def _lost_its_record(record: Path) -> bool:
-    from restore_cli.records.record import table_path
-
-    return table_path(record).exists()

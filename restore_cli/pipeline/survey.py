@@ -1,4 +1,4 @@
-"""The first passes: finding damage, before any sample is changed. Each finder is loaded only if it is asked for."""
+"""The first passes: finding damage, before any sample is changed. Hum and hiss load slowly, so only on demand."""
 
 from restore_cli.damage.spans import Kind
 from restore_cli.pipeline import clicks, flats, thumps

@@ -1,7 +1,7 @@
 """Blocks shared out among threads. The kernels release the interpreter lock."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
@@ -17,14 +17,14 @@ class Workers:
     progress: Progress | None = None
 
     def map(self, label: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        for done, result in enumerate(self.stream(work, items) if len(items) > 1 else map(work, items), 1):
+        for done, result in enumerate(self._in_order(work, items), 1):
             if self.progress and len(items) > 1:
                 self.progress(label, done / len(items))
             yield result
 
-    def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Results in order. Only a few are computed ahead, which bounds memory."""
-        if self.threads == 1:
+    def _in_order(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Only a few results are computed ahead, which bounds memory."""
+        if min(self.threads, len(items)) <= 1:
             yield from map(work, items)
             return
         pool, ahead = ThreadPoolExecutor(self.threads), deque[Future[Result]]()
