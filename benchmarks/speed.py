@@ -35,7 +35,7 @@ def _rows(clips, folder, inputs):
         )
         theirs = graph and wall_seconds(f"ffmpeg -v error -y -i in.wav -af {graph} out.wav", folder)
         return [
-            f"{source}, file `{options or ' '}`",
+            f"{source}, file `{options}`".removesuffix(" ``"),
             ours,
             SECONDS / ours,
             f"{theirs / ours:.1f} x {graph}" if graph else "",

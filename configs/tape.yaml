@@ -1,3 +1,3 @@
 # Reels, cassettes and DAT: dropouts, an overloaded converter, hum, and hiss lowered to an even floor.
 remove: [dropouts, clipping, hum, hiss]
-reduction: 10
+reduction: 12

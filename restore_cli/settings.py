@@ -82,7 +82,7 @@ class Settings:
     method: str = _choice("ml", ENGINES, "The engine that fills gaps and clicks.")
     effort: str = _choice("normal", EFFORTS, "Trade time for accuracy.")
     sensitivity: float = _option(0.5, "0..1", _number(float, 0, 1), "Higher finds more clicks, at more risk to music.")
-    reduction: float = _option(12.0, "DB", _number(float, 0, 120, "db"), "The most that hiss is lowered.")
+    reduction: float = _option(15.0, "DB", _number(float, 0, 120, "db"), "The most that hiss is lowered.")
     noise_from: str | None = _option(
         None, "START-END", _checked_text(parse_stretch), "A stretch that holds only hiss, in seconds."
     )

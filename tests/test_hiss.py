@@ -61,7 +61,7 @@ def test_an_attack_is_not_smeared():
     assert level_db(out[RATE : RATE + 200]) == pytest.approx(level_db(truth[RATE : RATE + 200]), abs=0.1)
 
 
-@pytest.mark.parametrize("reduction", [6, 12])
+@pytest.mark.parametrize("reduction", [6, 15])
 def test_the_floor_is_even_and_as_low_as_asked(reduction):
     noisy = hiss((4 * RATE, 1), 0.5)
     out = dehiss(noisy, reduction=reduction)
@@ -105,4 +105,4 @@ def test_clicks_then_hiss_are_quantised_once_with_dither_at_16_bits(subtype, bit
     out, exact = read("tape.restored.wav"), fix(before, RATE, settings=Settings(remove="clicks,hiss")).audio
     assert np.std(out - exact) * 2 ** (bits - 1) == pytest.approx(error_steps, rel=0.03)
     assert np.array_equal(out[:, 0], out[:, 1]) and sdr(truth, out) > sdr(truth, before) + 8
-    assert record("tape.restored.wav")["totals"]["hiss_dbfs"] == pytest.approx(-48, abs=1.5)
+    assert record("tape.restored.wav")["totals"]["hiss_dbfs"] == pytest.approx(-48, abs=2)

@@ -23,27 +23,30 @@ class Pass(NamedTuple):
 EFFORTS = {
     "fast": (Pass(93, 2, 40),),
     "normal": (Pass(186, 2, 72),),
-    "best": tuple(Pass(frame_ms, 4, 300) for frame_ms in (93, 186, 372)),
+    "best": tuple(Pass(frame_ms, 4, 400) for frame_ms in (186, 372)),
 }
-THRESHOLDS = (3.0, 0.02)  # amplitudes, against the clipping level
+THRESHOLDS = (5.0, 0.02)  # amplitudes, against the clipping level
+# Music falls with frequency faster than distortion does, so the threshold rises with it.
+TILT_CORNER_HZ, TILT_POWER = 2000, 0.6
 
 
 def declip(y: Floats, lower: Floats, upper: Floats, rate: int, effort: str) -> Floats:
     """The signal between the bounds, which are equal where a sample is intact. Passes are averaged."""
     scale = float(np.abs(y).max()) + 1e-30
     start, low, high = ((each / scale).astype(np.float32) for each in (y, lower, upper))
-    estimates = [_iterate(start, low, high, frame_size(each.frame_ms, rate), each) for each in EFFORTS[effort]]
+    estimates = [_iterate(start, low, high, rate, each) for each in EFFORTS[effort]]
     return np.asarray(np.clip(np.mean(estimates, axis=0, dtype=np.float64) * scale, lower, upper))
 
 
-def _iterate(x: Singles, lower: Singles, upper: Singles, size: int, plan: Pass) -> Singles:
-    power = 1 if plan.overlap == 2 else 2
+def _iterate(x: Singles, lower: Singles, upper: Singles, rate: int, plan: Pass) -> Singles:
+    size, power = frame_size(plan.frame_ms, rate), 1 if plan.overlap == 2 else 2
+    tilt = np.hypot(1, np.fft.rfftfreq(size, 1 / rate) / TILT_CORNER_HZ) ** TILT_POWER
     multipliers = np.zeros(1, np.complex64)
     for threshold in np.geomspace(*THRESHOLDS, plan.iterations) ** 2:
         spectra = analyse(x[None], size, plan.overlap, power)
         spectra += multipliers
         # What the shrinkage takes out is carried to the next round.
-        sparse = shrink(spectra.copy(), float(threshold))
+        sparse = shrink(spectra.copy(), threshold * tilt)
         spectra -= sparse
         multipliers = spectra
         sparse -= multipliers
