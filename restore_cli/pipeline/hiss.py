@@ -42,7 +42,7 @@ class Measured(NamedTuple):
 
 
 def mark_hiss(source: Source, context: Context) -> None:
-    """Mark each channel that has audible hiss, from end to end."""
+    """If any channel has audible hiss, mark them all from end to end."""
     measured = context.measurements[Kind.HISS] = _measure(source, context)
     grid, noise_print = _grid(source), _noise_print(source, context)
     grid = grid[:: max(1, NEIGHBOURHOOD_SECONDS * source.rate // len(grid[0]))]  # each estimate covers its neighbours
@@ -57,7 +57,7 @@ def mark_hiss(source: Source, context: Context) -> None:
             for each in cells
         ]
     is_audible = (hiss > music * 10 ** (INAUDIBLE_DB / 10)) & (hiss > 10 ** (INAUDIBLE_DBFS / 10))
-    if is_audible.any() or (context.settings.noise_from and source.frames):
+    if is_audible.any() or noise_print:
         context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), Kind.HISS))
 
 

@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from restore_cli.arrays import Floats, Singles
 from restore_cli.pipeline.source import block_frames
 from restore_cli.pipeline.workers import Workers
 from restore_cli.report.subject import Subject
-from restore_cli.stft import frame_size, power_of, window
+from restore_cli.stft import frame_size, power_of, spectra_at
 
 COLUMNS, ROWS = 1400, 260
 LOWEST_HZ = 40
@@ -30,10 +28,10 @@ def spectrograms(subject: Subject, workers: Workers) -> Spectrograms:
     edges_hz = np.geomspace(LOWEST_HZ, rate / 2, ROWS + 1)
     bins = np.minimum(np.rint(edges_hz[:-1] * size / rate).astype(int), size // 2)
     narrow = edges_hz[:-1][np.diff(edges_hz) < rate / size]
-    weights, stride = window(size, 2, np.dtype(np.float32)), -(-per_column // MOST_FRAMES)
+    stride = -(-per_column // MOST_FRAMES)
 
     def banded(signal: Singles, starts: np.ndarray) -> Floats:
-        power = power_of(fft.rfft(sliding_window_view(signal, size, -1)[:, starts] * weights)).mean(axis=0)
+        power = power_of(spectra_at(signal, starts, size, 2)).mean(axis=0)
         rows = np.add.reduceat(power, bins, axis=1) / np.diff(bins, append=size // 2 + 1).clip(1)
         below, share = np.divmod(narrow * size / rate, 1)  # rows finer than a bin lie between two
         rows[:, : len(narrow)] = power[:, below.astype(int)] ** (1 - share) * power[:, below.astype(int) + 1] ** share

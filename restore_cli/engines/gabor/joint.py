@@ -23,9 +23,7 @@ def spectra_of(x: np.ndarray, size: int) -> np.ndarray:
     return analyse(x, size, OVERLAP, 2)
 
 
-def solve_jointly(
-    problem: Problem, variances_of: Callable[[Floats, int], Floats], size: int, steps: int = STEPS
-) -> None:
+def solve_jointly(problem: Problem, variances_of: Callable[[Floats, int], Floats], size: int) -> None:
     """Move the problem's estimate towards the joint mean. `variances_of` gives V for a signal and a frame size."""
     where = problem.solved_positions
     # Frames that reach past an end would see a jump to zero there, so the ends are continued by the model.
@@ -42,7 +40,7 @@ def solve_jointly(
     estimate, probe = x[local], np.zeros_like(x)
     residual = problem.disturbance_pull(problem.observed - estimate) - pull(x)
     direction, previous = np.zeros_like(estimate), np.inf
-    for _ in range(steps):
+    for _ in range(STEPS):
         guess = problem.inverse_times(model, residual)
         progress = float(residual @ guess)
         if not progress > 1e-20:
