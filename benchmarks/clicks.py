@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks import surface
 from benchmarks.common import RATE, ffmpeg, fix, gain, mean_over, sdr, table
-from restore_cli.arrays import runs
+from restore_cli.dsp.arrays import runs
 
 # Shapes, clicks a second, and the range of their peaks against the music's RMS in dB.
 KINDS = {

@@ -15,7 +15,7 @@ from scipy import signal
 
 import restore_cli
 from benchmarks.surface import rms
-from restore_cli.cores import usable_cores
+from restore_cli.basics.cores import usable_cores
 
 RATE = 44100
 SECONDS = 6

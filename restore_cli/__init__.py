@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from restore_cli.errors import RestoreError, UsageError
-from restore_cli.settings import Settings
-from restore_cli.version import __version__
+from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.basics.version import __version__
+from restore_cli.settings.options import Settings
 
 if TYPE_CHECKING:
     from restore_cli.api import Gap, Result, find_damage, fix

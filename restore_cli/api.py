@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from restore_cli.arrays import Floats
 from restore_cli.audio.samples import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
-from restore_cli.cores import usable_cores
+from restore_cli.basics.cores import usable_cores
+from restore_cli.basics.errors import UsageError
 from restore_cli.damage.entries import KIND_WORDS, GapList
 from restore_cli.damage.masks import array_blocks, checked_mask
 from restore_cli.damage.spans import Kind
-from restore_cli.errors import UsageError
+from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.layer import Replacement
@@ -28,7 +28,7 @@ from restore_cli.pipeline.source import ArraySource, block_frames, blocks, shape
 from restore_cli.pipeline.survey import survey
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
-from restore_cli.settings import Settings
+from restore_cli.settings.options import Settings
 
 
 class Gap(NamedTuple):

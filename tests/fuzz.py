@@ -51,8 +51,8 @@ def mask(data):
 
 
 def profile(data):
-    from restore_cli.profiles import parse_profile
-    from restore_cli.settings import Settings
+    from restore_cli.settings.options import Settings
+    from restore_cli.settings.profiles import parse_profile
 
     Settings(**parse_profile(data.decode(errors="replace"), "profile"))
 
@@ -101,7 +101,7 @@ SEEDS = {
 
 
 def try_parser(parser, data):
-    from restore_cli.errors import RestoreError
+    from restore_cli.basics.errors import RestoreError
 
     with suppress(RestoreError):
         parser(data)
@@ -110,7 +110,9 @@ def try_parser(parser, data):
 def main():
     import atheris
 
-    with atheris.instrument_imports(include=["restore_cli"], exclude=["restore_cli.audio.output", "restore_cli.jit"]):
+    with atheris.instrument_imports(
+        include=["restore_cli"], exclude=["restore_cli.audio.output", "restore_cli.dsp.jit"]
+    ):
         for parser, seeds in SEEDS.items():
             parser(seeds[0])
     parsers = list(SEEDS)

@@ -8,8 +8,8 @@ import pytest
 from scipy import signal
 
 from restore_cli import Gap, Settings, find_damage, fix
-from restore_cli.detect.clicks.whitening import BACKWARD, FORWARD, SHARP, whiten
 from restore_cli.engines import ENGINES
+from restore_cli.stages.clicks.whitening import BACKWARD, FORWARD, SHARP, whiten
 from tests.support import RATE, chord, noise, read, record, run, sdr, song, with_clicks, write
 
 

@@ -176,7 +176,7 @@ def test_a_signal_leaves_no_partial_output_and_no_worker(slow_archive, number, s
 def test_a_signal_that_strikes_in_a_callback_is_not_lost():
     script = """
 import ctypes, signal, time
-from restore_cli.interrupts import exit_on
+from restore_cli.basics.interrupts import exit_on
 exit_on(signal.SIGTERM)
 ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
 for _ in range(3000):

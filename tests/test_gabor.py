@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from restore_cli.dsp.stft import analyse, synthesise
 from restore_cli.engines.gabor.shrinkage import shrink
 from restore_cli.engines.gabor.sweep import ACTIVE, IMAGINARY, MEAN_REAL, REAL, Frames, coefficients, split_bins, sweep
-from restore_cli.stft import analyse, synthesise
 from tests.support import noise
 
 SIZE, FRAMES = 8, 5  # the outer frames are held at zero, and so are the bins at 0 and 4

@@ -9,9 +9,9 @@ import restore_cli
 from restore_cli import Gap, Settings, UsageError, fix
 from restore_cli.engines import ENGINES
 from restore_cli.engines.interface import Fill, Window
-from restore_cli.windows.changes import find_changes
-from restore_cli.windows.plan import Placement
-from restore_cli.windows.stitch import overlap_add
+from restore_cli.engines.windows.changes import find_changes
+from restore_cli.engines.windows.plan import Placement
+from restore_cli.engines.windows.stitch import overlap_add
 from tests.support import RATE, chord, cut, noise, sdr, song
 
 methods = pytest.mark.parametrize("method", ENGINES)

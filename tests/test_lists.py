@@ -14,7 +14,7 @@ from restore_cli.damage.markers import audacity_lines
 from restore_cli.damage.masks import read_mask
 from restore_cli.damage.spans import Kind, make_spans, merge, overlapping, paint
 from restore_cli.damage.yaml_list import yaml_lines
-from restore_cli.profiles import built_in_profiles, load_profile
+from restore_cli.settings.profiles import built_in_profiles, load_profile
 from tests.support import write
 
 MONO, STEREO = Shape(48000, 1, 48000 * 100), Shape(48000, 2, 48000 * 100)

@@ -11,8 +11,8 @@ from scipy import ndimage
 from torch import nn
 
 from benchmarks.surface import extent
-from restore_cli.detect.clicks.candidates import evidence, find_peaks
-from restore_cli.detect.clicks.whitening import LOW_SHARP, SHARP, SMOOTH, whiten
+from restore_cli.stages.clicks.candidates import evidence, find_peaks
+from restore_cli.stages.clicks.whitening import LOW_SHARP, SHARP, SMOOTH, whiten
 from training.examples import make_example
 from training.fitting import gather, optimise, save
 

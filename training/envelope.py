@@ -12,15 +12,15 @@ import torch
 from scipy import signal
 from torch import nn
 
-from restore_cli.arrays import runs
 from restore_cli.damage.spans import paint, select
-from restore_cli.detect.clicks import envelope
-from restore_cli.detect.clicks.finder import judge_peaks
-from restore_cli.detect.clicks.whitening import whiten
+from restore_cli.dsp.arrays import runs
+from restore_cli.dsp.jit import kernel
 from restore_cli.engines.ar.gaps import band_shape
 from restore_cli.engines.ar.model import fit
 from restore_cli.engines.ar.solvers import solve_band
-from restore_cli.jit import kernel
+from restore_cli.stages.clicks import envelope
+from restore_cli.stages.clicks.finder import judge_peaks
+from restore_cli.stages.clicks.whitening import whiten
 from training.examples import make_example
 from training.fitting import convolution_layers, convolve, gather, optimise, save
 

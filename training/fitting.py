@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from restore_cli.detect.networks import DILATIONS, neighbours
+from restore_cli.dsp.networks import DILATIONS, neighbours
 
-WEIGHTS = Path(__file__).parent.parent / "restore_cli" / "detect" / "weights"
+WEIGHTS = Path(__file__).parent.parent / "restore_cli" / "dsp" / "weights"
 HELD_OUT_EVERY = 12
 
 

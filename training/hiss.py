@@ -14,8 +14,8 @@ import torch
 from scipy import ndimage, signal
 
 from benchmarks.surface import band_limited, log_uniform, rms
-from restore_cli.detect import hiss
-from restore_cli.stft import analyse, frame_size, power_of
+from restore_cli.dsp.stft import analyse, frame_size, power_of
+from restore_cli.stages.hiss import floor as hiss
 from training.fitting import convolution_layers, convolve, gather, optimise, save
 
 REPEATS = 8

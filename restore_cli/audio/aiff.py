@@ -4,7 +4,7 @@ import struct
 
 from restore_cli.audio.chunks import Chunk, Chunked
 from restore_cli.audio.samples import SampleFormat, pcm_subtype
-from restore_cli.errors import RestoreError
+from restore_cli.basics.errors import RestoreError
 
 _COMMON = struct.Struct(">HIHHQ")  # channels, frames, bits, and the rate as an 80-bit float
 _EXPONENT_OF_ONE = 16383

@@ -8,7 +8,7 @@ import struct
 from dataclasses import dataclass, replace
 from typing import IO, NamedTuple
 
-from restore_cli.errors import RestoreError, TruncatedError
+from restore_cli.basics.errors import RestoreError, TruncatedError
 
 MOST_METADATA_BYTES = 128 * 2**20
 MOST_CHUNKS = 10_000

@@ -13,7 +13,7 @@ import soundfile
 from restore_cli.audio.chunks import MOST_CHUNKS, MOST_METADATA_BYTES
 from restore_cli.audio.id3 import tag_size
 from restore_cli.audio.samples import SampleFormat
-from restore_cli.errors import RestoreError, TruncatedError
+from restore_cli.basics.errors import RestoreError, TruncatedError
 
 STREAMINFO, PADDING, APPLICATION, SEEKTABLE, COMMENTS, CUESHEET, PICTURE = range(7)
 BLOCK_NAMES = {APPLICATION: "application data", CUESHEET: "cue sheet", PICTURE: "picture"}

@@ -6,14 +6,14 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Singles
 from restore_cli.audio import flac
 from restore_cli.audio.chunks import Chunked
 from restore_cli.audio.metadata import kind_of
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
-from restore_cli.errors import RestoreError
-from restore_cli.jit import kernel
+from restore_cli.basics.errors import RestoreError
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.jit import kernel
 
 
 def stored_format(recording: Recording, kind: str) -> SampleFormat:

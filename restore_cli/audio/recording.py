@@ -11,12 +11,12 @@ from typing import IO
 import numpy as np
 import soundfile
 
-from restore_cli.arrays import Floats
 from restore_cli.audio import aiff, flac, wave
 from restore_cli.audio.chunks import Chunk, Chunked, Scan, scan
 from restore_cli.audio.id3 import tag_size
 from restore_cli.audio.samples import WIDTH_BYTES, SampleFormat
-from restore_cli.errors import ChangedError, RestoreError, TruncatedError
+from restore_cli.basics.errors import ChangedError, RestoreError, TruncatedError
+from restore_cli.dsp.arrays import Floats
 
 _DECODE_FRAMES = 2**16
 _SHORTEST_HEADER = 12

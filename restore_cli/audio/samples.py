@@ -8,8 +8,8 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from restore_cli.arrays import Floats
-from restore_cli.errors import RestoreError
+from restore_cli.basics.errors import RestoreError
+from restore_cli.dsp.arrays import Floats
 
 WIDTH_BYTES = {
     "PCM_U8": 1,

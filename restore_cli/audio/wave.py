@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from restore_cli.audio.chunks import Chunk, Chunked
 from restore_cli.audio.samples import SampleFormat, pcm_subtype
-from restore_cli.errors import RestoreError
+from restore_cli.basics.errors import RestoreError
 
 _PCM, _FLOAT, _ALAW, _ULAW, _EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
 _TAGS = {"FLOAT": _FLOAT, "DOUBLE": _FLOAT, "ALAW": _ALAW, "ULAW": _ULAW}

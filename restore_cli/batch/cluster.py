@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.basics.version import __version__
 from restore_cli.batch.job import Job, Result
-from restore_cli.errors import RestoreError, UsageError
-from restore_cli.version import __version__
 
 CONNECT_SECONDS = 15
 

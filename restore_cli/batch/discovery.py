@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
+from restore_cli.basics.errors import UsageError
 from restore_cli.batch.guards import check_outside_bag
 from restore_cli.batch.job import CONTAINERS, Job, Result
 from restore_cli.batch.tree import OUTPUT_MARK, is_own_output, removed_files, walk
-from restore_cli.errors import UsageError
 from restore_cli.records.record import PIPE, record_path
-from restore_cli.settings import EMBEDDED
+from restore_cli.settings.options import EMBEDDED
 
 # The second group cannot be read. They fail by name, since passing them over would hide them.
 AUDIO_SUFFIXES = {*CONTAINERS, ".mp3", ".ogg", ".oga", ".opus", ".caf", ".au"} | {".m4a", ".aac", ".wma", ".ape", ".wv"}

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.batch.job import Job
-from restore_cli.errors import RestoreError, UsageError
 from restore_cli.records.record import PIPE, Fingerprint, Record, read_record, relative, table_path
 
 

@@ -14,15 +14,15 @@ from typing import IO, NamedTuple
 from restore_cli.audio.chunks import Chunked
 from restore_cli.audio.recording import Recording, open_recording
 from restore_cli.audio.wave import regions
+from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.damage.entries import KIND_WORDS
 from restore_cli.damage.lists import read_gap_list
 from restore_cli.damage.markers import regions_list
 from restore_cli.damage.masks import read_mask
-from restore_cli.errors import RestoreError, UsageError
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.source import shape_of
 from restore_cli.records.record import PIPE, Fingerprint, relative
-from restore_cli.settings import EMBEDDED
+from restore_cli.settings.options import EMBEDDED
 
 
 class Input(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from restore_cli.records.record import Record
-from restore_cli.settings import Settings
+from restore_cli.settings.options import Settings
 
 CONTAINERS = {
     **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".bw64"), "wav"),

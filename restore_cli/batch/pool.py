@@ -14,8 +14,8 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import cast
 
+from restore_cli.basics.interrupts import exit_on
 from restore_cli.batch.job import Job, Result
-from restore_cli.interrupts import exit_on
 
 _GRACE_SECONDS = 5
 

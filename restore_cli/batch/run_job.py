@@ -13,11 +13,13 @@ from msgspec.structs import replace
 
 from restore_cli.audio.metadata import kind_of
 from restore_cli.audio.output import stored_format
+from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError, UsageError
+from restore_cli.basics.textfiles import check_size
+from restore_cli.basics.version import __version__
 from restore_cli.batch.guards import check_destinations, claim_outputs, current_record
 from restore_cli.batch.inputs import Input, listed_damage, open_input
 from restore_cli.batch.job import CONTAINERS, Job, Result
 from restore_cli.batch.staging import HashingWriter, Staged, Staging
-from restore_cli.errors import ChangedError, LockedError, RestoreError, TruncatedError, UsageError
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.render import render
 from restore_cli.pipeline.repair import repair, tally
@@ -35,9 +37,7 @@ from restore_cli.records.record import (
     table_path,
 )
 from restore_cli.records.repairs import compressed_header, compressed_rows
-from restore_cli.settings import EMBEDDED
-from restore_cli.textfiles import check_size
-from restore_cli.version import __version__
+from restore_cli.settings.options import EMBEDDED
 
 SETTLED_AFTER_SECONDS = 60
 

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from restore_cli.basics.errors import UsageError
 from restore_cli.batch.discovery import Plan
 from restore_cli.batch.guards import check_outside_bag, current_record
 from restore_cli.batch.job import Job, Result
 from restore_cli.batch.staging import folder_lock, sweep
-from restore_cli.errors import UsageError
 from restore_cli.records.record import Fingerprint
 
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
-from restore_cli.errors import LockedError
+from restore_cli.basics.errors import LockedError
 from restore_cli.records.record import Fingerprint
 
 _MARK = ".restore-"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.job import CONTAINERS
-from restore_cli.errors import RestoreError
 from restore_cli.records.record import read_record, record_path
 
 OUTPUT_MARK = ".restored"

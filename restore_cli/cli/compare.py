@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from restore_cli.basics.errors import UsageError
 from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import FILE, list_options, lists_from, settings_from, settings_options
-from restore_cli.errors import UsageError
 
 
 @click.command(short_help="Try each engine on this recording.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from restore_cli.errors import printable
+from restore_cli.basics.errors import printable
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from restore_cli.basics.errors import RestoreError
 from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import NAME, force_option, jobs_option, quiet_option, settings_from, settings_options
-from restore_cli.errors import RestoreError
 
 
 @click.command(short_help="List the damage, to edit and feed back.")

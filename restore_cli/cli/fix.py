@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import click
 
+from restore_cli.basics.errors import UsageError
 from restore_cli.cli.console import Bar, show_notices
 from restore_cli.cli.options import (
     FILE,
@@ -21,7 +22,6 @@ from restore_cli.cli.options import (
     settings_from,
     settings_options,
 )
-from restore_cli.errors import UsageError
 
 
 @click.command(short_help="Repair files, folders or a pipe.")

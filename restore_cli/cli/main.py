@@ -9,15 +9,15 @@ from typing import NoReturn
 
 import click
 
+from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.interrupts import exit_on
+from restore_cli.basics.version import __version__
 from restore_cli.cli.compare import compare
 from restore_cli.cli.console import say
 from restore_cli.cli.detect import detect
 from restore_cli.cli.fix import fix
 from restore_cli.cli.report import report
 from restore_cli.cli.verify import verify
-from restore_cli.errors import RestoreError
-from restore_cli.interrupts import exit_on
-from restore_cli.version import __version__
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from restore_cli.cores import usable_cores
-from restore_cli.errors import UsageError
-from restore_cli.settings import EMBEDDED, OPTIONS, Settings
+from restore_cli.basics.cores import usable_cores
+from restore_cli.basics.errors import UsageError
+from restore_cli.settings.options import EMBEDDED, OPTIONS, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(readable=False, path_type=Path)
@@ -51,7 +51,7 @@ def _completions(words: Callable[[], list[str]]) -> Callable[[click.Context, cli
 
 
 def _profile_names() -> list[str]:
-    from restore_cli.profiles import built_in_profiles
+    from restore_cli.settings.profiles import built_in_profiles
 
     return list(built_in_profiles())
 
@@ -82,6 +82,6 @@ def settings_from(options: dict[str, Any]) -> Settings:
     chosen = {name: options[name] for name in OPTIONS if options.get(name) not in (None, ())}
     if options["profile"] is None:
         return Settings(**chosen)
-    from restore_cli.profiles import load_profile
+    from restore_cli.settings.profiles import load_profile
 
     return Settings(**load_profile(options["profile"]) | chosen)

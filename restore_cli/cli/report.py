@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from restore_cli.basics.errors import UsageError
 from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import FILE, force_option, jobs_option, quiet_option
-from restore_cli.errors import UsageError
 
 
 @click.command(short_help="See and hear what was changed.")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.basics.errors import UsageError, shown
+from restore_cli.basics.times import Time, clock, parse_time
 from restore_cli.damage.spans import SPAN, Kind, Spans, merge
-from restore_cli.errors import UsageError, shown
-from restore_cli.settings import choose
-from restore_cli.times import Time, clock, parse_time
+from restore_cli.settings.options import choose
 
 MOST_ENTRIES = 2_000_000
 _THREE_DECIMALS = parse_time("1.000").denominator

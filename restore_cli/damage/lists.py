@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from restore_cli.basics.errors import UsageError
+from restore_cli.basics.textfiles import read_text
 from restore_cli.damage.entries import GapList
 from restore_cli.damage.markers import parse_markers
 from restore_cli.damage.yaml_list import parse_yaml_list
-from restore_cli.errors import UsageError
-from restore_cli.textfiles import read_text
 
 _YAML_LINE = re.compile(r"""^[ \t]*(- |\[|\{|["']?(gaps|keep)["']?\s*:)""", re.MULTILINE | re.IGNORECASE)
 

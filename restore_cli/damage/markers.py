@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from restore_cli.basics.errors import UsageError, shown
+from restore_cli.basics.times import UNITS
 from restore_cli.damage.entries import KIND_WORDS, GapList, Shape
 from restore_cli.damage.spans import Kind, Spans
-from restore_cli.errors import UsageError, shown
-from restore_cli.times import UNITS
 
 _COLUMNS = {
     **dict.fromkeys(("start", "begin", "from", "in"), "start"),

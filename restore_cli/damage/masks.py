@@ -9,11 +9,11 @@ from tokenize import TokenError
 
 import numpy as np
 
-from restore_cli.arrays import Flags
 from restore_cli.audio.recording import open_recording
+from restore_cli.basics.errors import RestoreError, UsageError, shown
+from restore_cli.basics.textfiles import open_text
 from restore_cli.damage.entries import Shape
-from restore_cli.errors import RestoreError, UsageError, shown
-from restore_cli.textfiles import open_text
+from restore_cli.dsp.arrays import Flags
 
 _BLOCK_FRAMES = 2**18
 _LONGEST_LINE = 2**13  # characters; a longer one is cut, and so fails

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from restore_cli.arrays import Flags, expand, runs
+from restore_cli.dsp.arrays import Flags, expand, runs
 
 Spans: TypeAlias = NDArray[np.void]
 SPAN = np.dtype([("start", "i8"), ("end", "i8"), ("channel", "i2"), ("kind", "i2"), ("confidence", "f4")])

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from restore_cli.basics.errors import shown
+from restore_cli.basics.textfiles import YamlReader
+from restore_cli.basics.times import UNITS, clock
 from restore_cli.damage.entries import GapList, Shape
 from restore_cli.damage.spans import Kind, Spans
-from restore_cli.errors import shown
-from restore_cli.textfiles import YamlReader
-from restore_cli.times import UNITS, clock
 
 _TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio")} | {"units": "unit"}
 _ENTRY_KEYS = {key: key for key in ("start", "end", "length", "channel", "kind", "label", "confidence")} | {

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats
+from restore_cli.basics.times import frames_in
+from restore_cli.dsp.arrays import Flags, Floats
+from restore_cli.dsp.stft import analyse, frame_size, power_of, synthesise
 from restore_cli.engines.interface import Engine, Fill, Window
-from restore_cli.stft import analyse, frame_size, power_of, synthesise
-from restore_cli.times import frames_in
 
 FRAME_MS = 46
 FADE_MS = 3

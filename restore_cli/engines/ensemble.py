@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
-from restore_cli.arrays import Flags, Floats, runs
+from restore_cli.basics.times import frames_in
+from restore_cli.dsp.arrays import Flags, Floats, runs
+from restore_cli.dsp.stft import frame_size, power_of
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.gabor.joint import solve_jointly, spectra_of
 from restore_cli.engines.interface import Engine, Fill, Window
-from restore_cli.stft import frame_size, power_of
-from restore_cli.times import frames_in
 
 # Order, and context before and after, in ms. The steady ones stop at changes, and start the Gabor solves.
 STEADY_CONTEXTS_MS = ((23, 70, 70), (46, 186, 186))

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats
+from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.engines import ENGINES
 
 

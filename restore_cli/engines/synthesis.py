@@ -6,10 +6,10 @@ Signals are channels by frames. A side is the intact audio that ends at the gap,
 import numpy as np
 import scipy
 
-from restore_cli.arrays import Flags, Floats
+from restore_cli.basics.times import frames_in
+from restore_cli.dsp.arrays import Flags, Floats
+from restore_cli.dsp.stft import analyse, frame_size, power_of
 from restore_cli.engines.ar.model import extrapolate, fit
-from restore_cli.stft import analyse, frame_size, power_of
-from restore_cli.times import frames_in
 
 SIDE_MS, SHORTEST_SIDE_MS = 280, 10
 ORDER_MS, HIGHEST_ORDER = 46, 4096

@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 import scipy
 
-from restore_cli.arrays import Floats
-from restore_cli.stft import analyse, power_of
+from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.stft import analyse, power_of
 
 LOW_RATE = 1400
 CONTEXT_MS = 500

@@ -4,9 +4,15 @@ from functools import partial
 
 import numpy as np
 
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import ABSENT, Kind, Spans, join, paint, select
-from restore_cli.detect.clicks.candidates import CONTEXT_MS
-from restore_cli.detect.clicks.finder import (
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.damage_map import starts_in
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.pipeline.thumps import tails_after
+from restore_cli.stages.clicks.candidates import CONTEXT_MS
+from restore_cli.stages.clicks.finder import (
     LOG_ODDS_PER_SENSITIVITY,
     NEIGHBOURHOOD_SECONDS,
     THUMP_LOG_ODDS,
@@ -14,12 +20,6 @@ from restore_cli.detect.clicks.finder import (
     accepted,
     judge_peaks,
 )
-from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.damage_map import starts_in
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
-from restore_cli.pipeline.thumps import tails_after
-from restore_cli.times import frames_in
 
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Ints, expand
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import ABSENT, Kind, Spans
+from restore_cli.dsp.arrays import Flags, Floats, Ints, expand
+from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.records.repairs import BAND_POINTS, UNREPAIRED, Outcome, Repairs, levels_db
-from restore_cli.settings import Settings
-from restore_cli.times import frames_in
-from restore_cli.windows.plan import LONGEST_GAP_MS
+from restore_cli.settings.options import Settings
 
 LONGEST_SYNTHESIS_MS = 2000
 MOST_NAMED = 100

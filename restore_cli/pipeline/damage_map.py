@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from restore_cli.arrays import Flags
 from restore_cli.damage.spans import (
     ABSENT,
     NO_SPANS,
@@ -19,6 +18,7 @@ from restore_cli.damage.spans import (
     select,
     spans_of,
 )
+from restore_cli.dsp.arrays import Flags
 from restore_cli.pipeline.shelf import Shelf
 
 _ROWS_PER_ENTRY = 4096

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, expand
+from restore_cli.basics.errors import UsageError
+from restore_cli.basics.times import frames_in, parse_time
 from restore_cli.damage.spans import ABSENT, Kind, Spans, in_time_order, join, of_kind, paint, select
-from restore_cli.detect.clicks.envelope import BANDS, click_precision
+from restore_cli.dsp.arrays import Flags, Floats, expand
 from restore_cli.engines.channels import with_other_channels
 from restore_cli.engines.interface import Engine, Window, load_engine
-from restore_cli.errors import UsageError
+from restore_cli.engines.windows.changes import find_changes
+from restore_cli.engines.windows.plan import LONGEST_GAP_MS, Layout, Placement, place_windows
+from restore_cli.engines.windows.stitch import overlap_add
 from restore_cli.pipeline.context import Context, describe, is_long, span_samples
 from restore_cli.pipeline.damage_map import starts_in
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, blocks, read_sound
 from restore_cli.records.repairs import Outcome, Repairs
-from restore_cli.settings import Settings
-from restore_cli.times import frames_in, parse_time
-from restore_cli.windows.changes import find_changes
-from restore_cli.windows.plan import LONGEST_GAP_MS, Layout, Placement, place_windows
-from restore_cli.windows.stitch import overlap_add
+from restore_cli.settings.options import Settings
+from restore_cli.stages.clicks.envelope import BANDS, click_precision
 
 FILLED_KINDS = (*ABSENT, Kind.CLICK)
 BLOCK_MS = 4000

@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, runs
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import ABSENT, Kind, Spans, join, make_spans, overlapping, paint, select
-from restore_cli.detect.flats import LEAST_PLATEAUS, LONGEST_DROPOUT_MS, Ceiling, commonest, find_ceiling, find_dropouts
+from restore_cli.dsp.arrays import Flags, Floats, runs
 from restore_cli.engines.gabor.declip import declip
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import starts_in
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
-from restore_cli.times import frames_in
+from restore_cli.stages.flats import LEAST_PLATEAUS, LONGEST_DROPOUT_MS, Ceiling, commonest, find_ceiling, find_dropouts
 
 BLOCK_MS, MARGIN_MS = 6000, 400
 BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates

@@ -5,9 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Singles
+from restore_cli.basics.errors import UsageError
+from restore_cli.basics.times import clock
 from restore_cli.damage.spans import Kind, make_spans
-from restore_cli.detect.hiss import (
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.engines.gabor.denoise import EFFORTS, hiss_in
+from restore_cli.pipeline.context import Context, describe
+from restore_cli.pipeline.layer import Layer
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, blocks, crossfade, read_sound, spare_silence
+from restore_cli.records.repairs import Outcome
+from restore_cli.settings.options import parse_stretch
+from restore_cli.stages.hiss.floor import (
     MEAN,
     Hiss,
     band_centres_hz,
@@ -17,15 +26,6 @@ from restore_cli.detect.hiss import (
     printed_hiss,
     step_frames,
 )
-from restore_cli.engines.gabor.denoise import EFFORTS, hiss_in
-from restore_cli.errors import UsageError
-from restore_cli.pipeline.context import Context, describe
-from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, blocks, crossfade, read_sound, spare_silence
-from restore_cli.records.repairs import Outcome
-from restore_cli.settings import parse_stretch
-from restore_cli.times import clock
 
 BLOCK_STEPS = 44  # with its margins, a length that the transforms like
 BLOCK_SAMPLES = 3 * 2**18  # of all channels, which bounds memory at high rates

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Singles
 from restore_cli.damage.spans import Kind, make_spans
-from restore_cli.detect.hum import (
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.pipeline.context import Context, describe
+from restore_cli.pipeline.layer import Layer
+from restore_cli.pipeline.source import Averaged, Source, blocks, crossfade, read_sound, spare_silence
+from restore_cli.records.repairs import Outcome
+from restore_cli.stages.hum.estimate import (
     AVERAGE_SECONDS,
     DRIFT_STEPS,
     estimate_hum,
     is_mains,
     rankings,
 )
-from restore_cli.pipeline.context import Context, describe
-from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.source import Averaged, Source, blocks, crossfade, read_sound, spare_silence
-from restore_cli.records.repairs import Outcome
 
 BLOCK_SAMPLES = 2**20  # of all channels; but never shorter than the average that the amplitudes need
 SURVEYED_BLOCKS = 12  # spread through the file

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Ints, Singles
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Kind, paint
+from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.source import Source
-from restore_cli.times import frames_in
 
 FADE_MS = 20  # a continuous correction fades out where it must stop, or its edge would click
 

@@ -4,17 +4,17 @@ from functools import partial
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import ABSENT, Spans, join, paint, select
+from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.engines.channels import predicted_from_others
 from restore_cli.engines.synthesis import SHORTEST_SIDE_MS, SIDE_MS, borrowed, continued, find_donor
+from restore_cli.engines.windows.stitch import LOUDEST_FILL
 from restore_cli.pipeline.context import Context, describe, is_long, is_too_long
 from restore_cli.pipeline.damage_map import starts_in
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
 from restore_cli.records.repairs import Outcome
-from restore_cli.times import frames_in
-from restore_cli.windows.stitch import LOUDEST_FILL
 
 SEARCHED_SAMPLES = 2**22  # of all channels, around the gap: 47 s of CD audio
 EXPLAINED_SHARE = 0.5  # of a channel's power, above which its intact neighbour is the better guide

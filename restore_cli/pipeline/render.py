@@ -10,11 +10,11 @@ from restore_cli.audio.metadata import carry, kind_of, plain_wave, refreshed
 from restore_cli.audio.output import patch, stored_format, write_audio
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
+from restore_cli.basics.version import __version__
 from restore_cli.damage.spans import Kind
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.source import block_frames, blocks, is_corrupt, read_sound
-from restore_cli.version import __version__
 
 DITHERED_BITS = 16  # and fewer
 

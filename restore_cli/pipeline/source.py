@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Singles, expand, runs
 from restore_cli.damage.entries import Shape
+from restore_cli.dsp.arrays import Flags, Floats, Singles, expand, runs
 
 # Float files are sometimes scaled as 32-bit integers. Anything larger is a corrupt sample.
 LARGEST_SAMPLE = 2.0**32

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import ABSENT, Kind, Spans, make_spans, overlapping, paint, select
 from restore_cli.engines.thump import CONTEXT_MS, tail_of
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, read_sound
-from restore_cli.times import frames_in
 
 TAIL_MS = 220
 SHORTEST_TAIL_MS, LONGEST_TAIL_MS = 20, 500

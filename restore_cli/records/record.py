@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from restore_cli.errors import RestoreError
+from restore_cli.basics.errors import RestoreError
 
 FORMAT_VERSION = 1
 MOST_RECORD_BYTES = 2**20

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from restore_cli.arrays import Floats
+from restore_cli.basics.errors import RestoreError
 from restore_cli.damage.spans import Kind, Spans
-from restore_cli.errors import RestoreError
+from restore_cli.dsp.arrays import Floats
 
 HEADER = "start,length,channel,kind,outcome,confidence,change_db,band_db"
 BAND_POINTS = 7

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from restore_cli.errors import RestoreError
+from restore_cli.basics.errors import RestoreError
 from restore_cli.records.record import PIPE, Fingerprint, read_record
 
 

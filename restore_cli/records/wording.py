@@ -1,7 +1,7 @@
 """A record in plain words, for the terminal and the report."""
 
+from restore_cli.basics.times import clock
 from restore_cli.records.record import Audio, LeftAlone, Record, Totals
-from restore_cli.times import clock
 
 NOUNS = {"missing": "gap", "click": "click", "dropout": "dropout", "clipped": "clipped peak", "thump": "thump"}
 

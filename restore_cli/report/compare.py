@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.api import Gap, fix
-from restore_cli.arrays import Floats
+from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import ABSENT, Kind, Spans, join, select
+from restore_cli.dsp.arrays import Floats
 from restore_cli.engines import ENGINES
-from restore_cli.errors import RestoreError
 from restore_cli.pipeline.context import is_long
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
 from restore_cli.pipeline.workers import Workers
-from restore_cli.settings import Settings
-from restore_cli.times import frames_in
+from restore_cli.settings.options import Settings
 
 MOST_GAPS = 12
 DISTANCES_MS = (250, 320, 400, 150, 80, 40, 20, 10, 5)  # the first where the trial fits

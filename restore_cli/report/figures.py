@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
-from restore_cli.arrays import Floats
+from restore_cli.dsp.arrays import Floats
 from restore_cli.records.repairs import Row
 from restore_cli.records.wording import NOUNS
 from restore_cli.report.review import CONTINUOUS, TIMELINE_BINS, Review

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from restore_cli.errors import RestoreError, printable
+from restore_cli.basics.errors import RestoreError, printable
 from restore_cli.records.record import read_record
 from restore_cli.records.wording import changed_share, clicks_per_minute, repairs_in_words
 from restore_cli.report.templating import filled

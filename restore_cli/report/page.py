@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from restore_cli.arrays import Floats
-from restore_cli.errors import printable
+from restore_cli.basics.errors import printable
+from restore_cli.basics.times import clock, frames_in
+from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.wording import NOUNS, changed_share, clicks_per_minute, damage_in_words, left_alone_in_words
 from restore_cli.report import figures
@@ -19,8 +20,7 @@ from restore_cli.report.review import CONTINUOUS, Pick, review
 from restore_cli.report.spectrograms import spectrograms
 from restore_cli.report.subject import Subject
 from restore_cli.report.templating import filled
-from restore_cli.settings import OPTIONS, Settings
-from restore_cli.times import clock, frames_in
+from restore_cli.settings.options import OPTIONS, Settings
 
 LISTEN_MS = 800  # on each side of a repair
 MOST_EXCERPT_BYTES = 10_000_000

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.guards import check_destination
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import find_records
-from restore_cli.errors import RestoreError
 from restore_cli.pipeline.workers import Workers
 from restore_cli.report.overview import CSV_HEADER, overview_csv, overview_page, worst_first
 from restore_cli.report.templating import GENERATOR

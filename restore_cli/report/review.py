@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Ints
+from restore_cli.dsp.arrays import Ints
 from restore_cli.records.repairs import Row, read_rows
 from restore_cli.report.subject import Subject
 

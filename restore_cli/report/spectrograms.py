@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Singles
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.stft import frame_size, power_of, spectra_at
 from restore_cli.pipeline.source import block_frames
 from restore_cli.pipeline.workers import Workers
 from restore_cli.report.subject import Subject
-from restore_cli.stft import frame_size, power_of, spectra_at
 
 COLUMNS, ROWS = 1400, 260
 LOWEST_HZ = 40

@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from restore_cli.arrays import Floats
 from restore_cli.audio.recording import Recording, open_recording
-from restore_cli.errors import RestoreError
+from restore_cli.basics.errors import RestoreError
+from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.source import read_sound
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 

@@ -4,8 +4,8 @@ from functools import cache
 
 import jinja2
 
-from restore_cli.errors import printable
-from restore_cli.version import __version__
+from restore_cli.basics.errors import printable
+from restore_cli.basics.version import __version__
 
 GENERATOR = '<meta name="generator" content="restore'
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Ints
+from restore_cli.dsp.arrays import Floats, Ints
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.vectors import add_correlation, add_scaled, dot
 from restore_cli.engines.ar.solvers import solve_band, solve_toeplitz
-from restore_cli.jit import kernel
-from restore_cli.vectors import add_correlation, add_scaled, dot
 
 SHORTEST_TOEPLITZ = 32  # below this, the band solver is as quick
 NO_DRAW = np.empty(0)

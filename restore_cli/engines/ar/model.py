@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats
-from restore_cli.jit import kernel
-from restore_cli.vectors import add_correlation, add_scaled, dot, lag_products
+from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.vectors import add_correlation, add_scaled, dot, lag_products
 
 # A white floor 110 dB under the signal: pure tones and empty top octaves leave L'L singular.
 RIDGE = 1e-11

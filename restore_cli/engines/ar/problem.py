@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Ints
+from restore_cli.dsp.arrays import Floats, Ints
+from restore_cli.dsp.jit import kernel
 from restore_cli.engines.ar.gaps import (
     KNOWN_MODEL,
     NO_DRAW,
@@ -14,7 +15,6 @@ from restore_cli.engines.ar.gaps import (
 )
 from restore_cli.engines.ar.model import Model, extrapolate, fit
 from restore_cli.engines.interface import Fill, Window
-from restore_cli.jit import kernel
 
 # Multiplications in one band solve: about half a second. Only long gaps that have neighbours reach it.
 BAND_BUDGET = 3e9

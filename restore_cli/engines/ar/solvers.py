@@ -9,9 +9,9 @@ values[offsets[i]]. `first` never decreases.
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Ints
-from restore_cli.jit import kernel
-from restore_cli.vectors import add_scaled, dot
+from restore_cli.dsp.arrays import Floats, Ints
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.vectors import add_scaled, dot
 
 PANEL = 4
 

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from restore_cli.arrays import Ints, Singles
+from restore_cli.dsp.arrays import Ints, Singles
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.stft import analyse, power_of, synthesise
 from restore_cli.engines.gabor.shrinkage import shrink
 from restore_cli.engines.gabor.sweep import (
     ACTIVE,
@@ -22,8 +24,6 @@ from restore_cli.engines.gabor.sweep import (
     split_bins,
     sweep,
 )
-from restore_cli.jit import kernel
-from restore_cli.stft import analyse, power_of, synthesise
 
 STEP_MS = 93  # or four frames, if that is longer
 MEMORY_SECONDS = 0.5  # of the counts behind the hyperparameters

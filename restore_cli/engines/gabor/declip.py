@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Singles
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.stft import analyse, frame_size, synthesise
 from restore_cli.engines.gabor.shrinkage import shrink
-from restore_cli.stft import analyse, frame_size, synthesise
 
 
 class Pass(NamedTuple):

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import fft
 
-from restore_cli.arrays import Floats, Singles
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.stft import analyse, frame_size, power_of, synthesise
 from restore_cli.engines.gabor.chain import posterior_mean
 from restore_cli.engines.gabor.shrinkage import shrink
-from restore_cli.stft import analyse, frame_size, power_of, synthesise
 
 
 class Effort(NamedTuple):

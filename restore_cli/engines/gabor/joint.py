@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from restore_cli.arrays import Floats
+from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.stft import analyse, synthesise
 from restore_cli.engines.ar.model import fit
 from restore_cli.engines.ar.problem import Problem
-from restore_cli.stft import analyse, synthesise
 
 OVERLAP = 4
 STEPS = 8

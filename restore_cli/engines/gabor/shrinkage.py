@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from restore_cli.arrays import Singles
-from restore_cli.jit import kernel
+from restore_cli.dsp.arrays import Singles
+from restore_cli.dsp.jit import kernel
 
 
 def shrink(spectra: np.ndarray, threshold: np.ndarray | float) -> np.ndarray:

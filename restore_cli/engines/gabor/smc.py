@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from restore_cli.arrays import Floats, runs
+from restore_cli.dsp.arrays import Floats, runs
+from restore_cli.dsp.stft import frame_size, power_of
 from restore_cli.engines.ar import ml
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.gabor.chain import Priors, run, start_frames
 from restore_cli.engines.gabor.joint import solve_jointly, spectra_of
 from restore_cli.engines.interface import Fill, Window
-from restore_cli.stft import frame_size, power_of
 
 FRAME_PER_ORDER = 4  # a frame this much longer than an AR model resolves the same partials
 FRAME_PER_GAP = 10

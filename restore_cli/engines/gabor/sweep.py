@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from restore_cli.arrays import Singles
-from restore_cli.jit import kernel
-from restore_cli.stft import window
+from restore_cli.dsp.arrays import Singles
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.stft import window
 
 TABLE_LENGTH = 2**17
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Ints, Singles
-from restore_cli.jit import kernel
-from restore_cli.times import frames_in
-from restore_cli.vectors import dot, eliminate, lag_products
+from restore_cli.basics.times import frames_in
+from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.vectors import dot, eliminate, lag_products
 
 FRAME_MS = 35
 LOW_RATE, LOW_ORDER, LOW_FRAME_MS = 6300, 44, 105

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, ndimage
 
-from restore_cli.arrays import Flags, Floats
-from restore_cli.stft import analyse, frame_size, power_of
+from restore_cli.dsp.arrays import Flags, Floats
+from restore_cli.dsp.stft import analyse, frame_size, power_of
 
 MAINS_HZ = (50, 60)
 ON_SPEED = 0.007  # this near to the mains, and no musical pitch is

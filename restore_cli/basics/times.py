@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from restore_cli.errors import shown
+from restore_cli.basics.errors import shown
 
 UNITS = {
     **dict.fromkeys(("seconds", "second", "secs", "sec", "s"), "seconds"),

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from restore_cli.arrays import Floats, Singles
-from restore_cli.detect.networks import convolution
-from restore_cli.stft import frame_size, power_of, spectra_at
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.networks import convolution
+from restore_cli.dsp.stft import frame_size, power_of, spectra_at
 
 STEP_MS = 186
 WEAKEST_SHARE = 0.35

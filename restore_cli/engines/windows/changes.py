@@ -7,9 +7,9 @@ Only intact samples are fitted.
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Ints
-from restore_cli.jit import kernel
-from restore_cli.vectors import eliminate
+from restore_cli.dsp.arrays import Flags, Floats, Ints
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.vectors import eliminate
 
 TAP_SPACING_MS = 0.14  # spaced taps hear pitch; adjacent ones hear only timbre
 ORDER = 11

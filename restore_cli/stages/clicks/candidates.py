@@ -6,8 +6,10 @@ neighbours as large. So the evidence is levels at growing distances on both side
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Ints, Singles
-from restore_cli.detect.clicks.whitening import (
+from restore_cli.basics.times import frames_in
+from restore_cli.dsp.arrays import Flags, Ints, Singles
+from restore_cli.dsp.jit import kernel
+from restore_cli.stages.clicks.whitening import (
     BACKWARD,
     FORWARD,
     LOW_FORWARD,
@@ -18,8 +20,6 @@ from restore_cli.detect.clicks.whitening import (
     SMOOTH,
     Whitened,
 )
-from restore_cli.jit import kernel
-from restore_cli.times import frames_in
 
 PEAK_DEVIATIONS = 4.2
 PEAK_SPACING_MS = 0.35

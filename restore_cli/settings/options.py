@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any
 
+from restore_cli.basics.errors import UsageError, shown
+from restore_cli.basics.times import Time, parse_time
 from restore_cli.engines import ENGINES
-from restore_cli.errors import UsageError, shown
-from restore_cli.times import Time, parse_time
 
 REMOVABLE = ("dropouts", "clipping", "clicks", "hum", "hiss")
 EFFORTS = ("fast", "normal", "best")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from restore_cli.arrays import Ints, Singles
+from restore_cli.dsp.arrays import Ints, Singles
 
 DILATIONS = (1, 2, 4, 8)
 

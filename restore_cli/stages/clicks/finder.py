@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Ints, Singles
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Kind, Spans, make_spans
-from restore_cli.detect.clicks.candidates import PEAK_DEVIATIONS, are_periodic, evidence, find_peaks
-from restore_cli.detect.clicks.whitening import FORWARD, RAW, Whitened, whiten
-from restore_cli.detect.networks import perceptron
-from restore_cli.times import frames_in
+from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
+from restore_cli.dsp.networks import perceptron
+from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_periodic, evidence, find_peaks
+from restore_cli.stages.clicks.whitening import FORWARD, RAW, Whitened, whiten
 
 LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8
 CLEARANCE_MS = 1.5  # the edges of other damage look like clicks

@@ -9,7 +9,7 @@ from typing import TextIO
 
 import yaml
 
-from restore_cli.errors import UsageError, shown
+from restore_cli.basics.errors import UsageError, shown
 
 MOST_TEXT_BYTES = 256 * 2**20
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Ints, Singles, expand, runs
-from restore_cli.detect.clicks.whitening import (
+from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles, expand, runs
+from restore_cli.dsp.networks import DILATIONS, convolution
+from restore_cli.stages.clicks.whitening import (
     BACKWARD,
     FORWARD,
     LOW_FORWARD,
@@ -23,7 +24,6 @@ from restore_cli.detect.clicks.whitening import (
     Whitened,
     whiten,
 )
-from restore_cli.detect.networks import DILATIONS, convolution
 
 GROUP = 8  # samples in one row of the network
 MARGIN_GROUPS = 3

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Floats, Ints
+from restore_cli.dsp.arrays import Flags, Floats, Ints
 from restore_cli.engines.interface import Engine, Fill, Window
-from restore_cli.windows.plan import Placement
+from restore_cli.engines.windows.plan import Placement
 
 # A fill that peaks this far (12 dB) above all that is known in its window comes from an unstable model.
 LOUDEST_FILL = 4.0

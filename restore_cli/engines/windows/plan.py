@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Flags, Ints, runs
-from restore_cli.times import frames_in
-from restore_cli.windows.changes import FRAME_MS
+from restore_cli.basics.times import frames_in
+from restore_cli.dsp.arrays import Flags, Ints, runs
+from restore_cli.engines.windows.changes import FRAME_MS
 
 LONGEST_GAP_MS = 100
 CELL_MS = 200

@@ -10,7 +10,7 @@ from math import log2
 import numpy as np
 import scipy
 
-from restore_cli.jit import kernel
+from restore_cli.dsp.jit import kernel
 
 
 def frame_size(milliseconds: float, rate: int) -> int:

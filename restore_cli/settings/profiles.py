@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from restore_cli.errors import UsageError, shown
-from restore_cli.settings import OPTIONS, parse_option
-from restore_cli.textfiles import YamlReader, read_text
+from restore_cli.basics.errors import UsageError, shown
+from restore_cli.basics.textfiles import YamlReader, read_text
+from restore_cli.settings.options import OPTIONS, parse_option
 
 MOST_PROFILE_BYTES = 2**20
 # In the wheel, and in a checkout.
-_FOLDERS = (Path(__file__).parent / "configs", Path(__file__).parent.parent / "configs")
+_FOLDERS = (Path(__file__).parents[1] / "configs", Path(__file__).parents[2] / "configs")
 
 
 def built_in_profiles() -> dict[str, Path]:

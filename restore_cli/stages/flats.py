@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.arrays import Floats, Ints
-from restore_cli.jit import kernel
-from restore_cli.times import frames_in
+from restore_cli.basics.times import frames_in
+from restore_cli.dsp.arrays import Floats, Ints
+from restore_cli.dsp.jit import kernel
 
 DITHER_STEPS = 2.5  # how far apart samples of one plateau may be after the file was turned down
 LEAST_PLATEAUS = 3

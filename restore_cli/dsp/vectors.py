@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from restore_cli.arrays import Floats
-from restore_cli.jit import kernel
+from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.jit import kernel
 
 
 @kernel
