@@ -16,19 +16,18 @@ from threadpoolctl import ThreadpoolController
 from restore_cli.audio.samples import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
-from restore_cli.damage.entries import KIND_WORDS, GapList
+from restore_cli.damage.entries import GapList, Mark
 from restore_cli.damage.masks import array_blocks, checked_mask
-from restore_cli.damage.spans import Kind
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.layer import Replacement
-from restore_cli.pipeline.repair import repair
-from restore_cli.pipeline.source import ArraySource, block_frames, blocks, shape_of
-from restore_cli.pipeline.survey import survey
+from restore_cli.pipeline.source import ArraySource, shape_of
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.settings.options import Settings
+from restore_cli.stages import KINDS, KINDS_BY_CODE
 
 
 class Gap(NamedTuple):
@@ -67,19 +66,18 @@ def fix(
     """
     samples = np.asarray(audio)
     source, context = _prepared(samples, rate, settings, jobs)
-    shape, default_kind = shape_of(source), KIND_WORDS[context.settings.kind]
-    context.damage.add(_listed("gaps", () if gaps is None else gaps, None).spans(shape, default_kind))
-    context.damage.add(_listed("keep", keep, Kind.KEEP).spans(shape, default_kind))
+    shape, default_kind = shape_of(source), KINDS[context.settings.kind]
+    context.damage.add_listed(_listed("gaps", () if gaps is None else gaps, None).spans(shape, default_kind))
+    context.damage.add_listed(_listed("keep", keep, Mark.KEEP).spans(shape, default_kind))
     if mask is not None:
         context.damage.add_flags(
             checked_mask(array_blocks(np.asarray(mask), shape, "mask"), shape, "mask"), default_kind
         )
     spreads: list[Replacement] = []
+    context.ledger.on_spread = spreads.append
     with _libraries().limit(limits=1):
-        survey(source, context, context.settings.removals(gaps is not None or mask is not None))
-        layer = repair(source, context, spreads.append)
-    repaired = np.array(samples, np.float64).reshape(source.frames, source.channels)
-    layer.apply_all(repaired.T, 0)
+        output = repair(source, context, context.settings.removals(gaps is not None or mask is not None))
+    repaired = np.ascontiguousarray(output.read(0, output.frames).T)
     spread = np.zeros(repaired.shape) if spreads else None
     for channel, where, values in spreads:
         assert spread is not None
@@ -94,10 +92,10 @@ def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None
     """The damage that `fix` would find, in order of time. Passing it to `fix` gives the same audio."""
     source, context = _prepared(np.asarray(audio), rate, settings, jobs)
     with _libraries().limit(limits=1):
-        survey(source, context, context.settings.removals(False))
-    tables = context.damage.tables(blocks(source, block_frames(source)))
+        examine(source, context, context.settings.removals(False))
+    tables = context.damage.tables(source)
     return [
-        Gap(start, end, channel + 1, Kind(kind).word)
+        Gap(start, end, channel + 1, KINDS_BY_CODE[kind].word)
         for spans in tables
         for start, end, channel, kind, _ in spans.tolist()
     ]
@@ -128,11 +126,11 @@ def _prepared(
     return source, Context(DamageMap(), settings or Settings(), Workers(jobs or usable_cores()))
 
 
-def _listed(name: str, entries: Iterable[Gap | tuple[int, int]], kind: Kind | None) -> GapList:
+def _listed(name: str, entries: Iterable[Gap | tuple[int, int]], mark: Mark | None) -> GapList:
     listed = GapList(name, unit="samples", place="entry")
     for number, entry in enumerate(entries, 1):
         cells = dict(zip(Gap._fields, entry))
         if not all(isinstance(cells.get(end), Integral) for end in ("start", "end")):
             raise listed.fault(number, f"{entry} is not in whole frames; multiply seconds by the rate")
-        listed.add(number, {key: str(value) for key, value in cells.items() if value is not None}, kind)
+        listed.add(number, {key: str(value) for key, value in cells.items() if value is not None}, mark)
     return listed

@@ -35,9 +35,10 @@ def container(data):
 def gap_list(data):
     from restore_cli.damage.entries import Shape
     from restore_cli.damage.lists import parse_gap_list
-    from restore_cli.damage.spans import Kind
+    from restore_cli.damage.spans import join
+    from restore_cli.stages.gaps import MISSING
 
-    spans = parse_gap_list(data.decode(errors="replace"), "list").spans(Shape(8000, 2, 80_000), Kind.MISSING)
+    spans = join(*parse_gap_list(data.decode(errors="replace"), "list").spans(Shape(8000, 2, 80_000), MISSING))
     assert ((spans["start"] >= 0) & (spans["start"] < spans["end"]) & (spans["end"] <= 80_000)).all()
 
 

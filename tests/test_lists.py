@@ -12,9 +12,12 @@ from restore_cli.damage.entries import Shape
 from restore_cli.damage.lists import read_gap_list
 from restore_cli.damage.markers import audacity_lines
 from restore_cli.damage.masks import read_mask
-from restore_cli.damage.spans import Kind, make_spans, merge, overlapping, paint
+from restore_cli.damage.spans import inside, make_spans, merge, overlapping, paint
 from restore_cli.damage.yaml_list import yaml_lines
 from restore_cli.settings.profiles import built_in_profiles, load_profile
+from restore_cli.stages import KINDS_BY_CODE
+from restore_cli.stages.clicks import CLICK
+from restore_cli.stages.gaps import MISSING
 from tests.support import write
 
 MONO, STEREO = Shape(48000, 1, 48000 * 100), Shape(48000, 2, 48000 * 100)
@@ -23,8 +26,11 @@ EXPECTED = [(592320, 592896, 0, "missing")]  # 12.34 to 12.352 s
 
 def spans(text, shape=MONO, name="list.txt", encoding="utf-8"):
     Path(name).write_bytes(text.encode(encoding))
-    table = read_gap_list(Path(name)).spans(shape, Kind.MISSING)
-    return sorted((start, end, channel, Kind(kind).word) for start, end, channel, kind, _ in table.tolist())
+    damage, keep, points = read_gap_list(Path(name)).spans(shape, MISSING)
+    rows = [(*row[:3], KINDS_BY_CODE[row[3]].word) for row in damage.tolist()]
+    return sorted(
+        rows + [(*row[:3], "keep") for row in keep.tolist()] + [(*row[:3], "point") for row in points.tolist()]
+    )
 
 
 @pytest.mark.parametrize(
@@ -131,7 +137,7 @@ def test_a_fault_is_named(text, message):
 
 
 tables = st.lists(st.tuples(st.integers(0, 300), st.integers(1, 40), st.integers(0, 1)), max_size=12).map(
-    lambda rows: make_spans([r[0] for r in rows], [r[0] + r[1] for r in rows], [r[2] for r in rows], Kind.CLICK)
+    lambda rows: make_spans([r[0] for r in rows], [r[0] + r[1] for r in rows], [r[2] for r in rows], CLICK)
 )
 
 
@@ -142,13 +148,15 @@ def test_span_algebra_agrees_with_painting(table, others):
     assert len(merged) == np.count_nonzero(np.diff(painted.astype(int), prepend=0) == 1)
     expected = [painted[channel, start:end].any() for start, end, channel, _, _ in others.tolist()]
     assert overlapping(others, table).tolist() == expected
+    expected = [painted[channel, start:end].all() for start, end, channel, _, _ in others.tolist()]
+    assert inside(others, table).tolist() == expected
 
 
 @pytest.mark.parametrize("lines", [yaml_lines, audacity_lines])
 @pytest.mark.parametrize("rate", [44100, 192000])
 def test_written_lists_read_back_exactly(lines, rate):
     starts, shape = np.arange(7, 10**6, 9973), Shape(rate, 1, 2 * 10**6)
-    text = "".join(lines([make_spans(starts, starts + starts % 13 + 1, 0, Kind.CLICK, 0.9)], shape))
+    text = "".join(lines([make_spans(starts, starts + starts % 13 + 1, 0, CLICK, 0.9)], shape))
     assert spans(text, shape) == [(start, start + start % 13 + 1, 0, "click") for start in starts.tolist()]
 
 

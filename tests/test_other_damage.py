@@ -68,6 +68,7 @@ def test_dropouts_are_found_exactly():
     broken[80_000:80_300] = broken[79_999]
     found = find_damage(broken, RATE, settings=Settings(remove="dropouts"))
     assert [gap[:2] for gap in found] == [(20_000, 20_012), (50_000, 50_588), (80_000, 80_300), (120_000, 130_000)]
+    assert [gap.kind for gap in found] == 3 * ["dropout"] + ["found-silence"]
     out = fix(broken, RATE, settings=Settings(remove="dropouts")).audio
     assert sdr(truth[:100_000], out[:100_000]) > sdr(truth[:100_000], broken[:100_000]) + 15
 

@@ -21,9 +21,8 @@ from restore_cli.batch.inputs import Input, listed_damage, open_input
 from restore_cli.batch.job import CONTAINERS, Job, Result
 from restore_cli.batch.staging import HashingWriter, Staged, Staging
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.render import render
-from restore_cli.pipeline.repair import repair, tally
-from restore_cli.pipeline.survey import survey
 from restore_cli.pipeline.workers import Progress, Workers
 from restore_cli.records.record import (
     FORMAT_VERSION,
@@ -125,9 +124,8 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
     owner = claim_outputs(job, source, record.lists)
     record.audio, record.totals = Audio(recording.rate, recording.channels, recording.frames), context.ledger.totals
     record.left_alone, record.notes = context.ledger.left_alone, context.ledger.notes
-    survey(recording, context, job.removals)
     if job.dry_run:
-        tally(recording, context)
+        examine(recording, context, job.removals)
         return Result(job, "planned", record=record)
 
     staged = _stage_outputs(job, given, context, kind, staging, record)
@@ -145,10 +143,10 @@ def _stage_outputs(
     if table:
         table.write(compressed_header())
         context.ledger.on_rows = lambda repairs: table.write(compressed_rows(repairs))
-    layer = repair(given.recording, context)
+    repaired = repair(given.recording, context, job.removals)
     out = staging.stage(job.output) if job.output else HashingWriter(sys.stdout.buffer)
     removed = staging.stage(job.removed) if job.removed else None
-    render(given.recording, layer, context, kind, cast(IO[bytes], out), cast(IO[bytes] | None, removed), given.piped)
+    render(given.recording, repaired, context, kind, cast(IO[bytes], out), cast(IO[bytes] | None, removed), given.piped)
     out.file.flush()
     record.output = out.seal(out.target.name) if isinstance(out, Staged) else out.fingerprint(PIPE)
     record.removed = removed.seal(relative(removed.target, job.record or removed.target)) if removed else None

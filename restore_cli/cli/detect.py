@@ -38,9 +38,8 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.damage.yaml_list import yaml_lines
     from restore_cli.pipeline.context import Context
     from restore_cli.pipeline.damage_map import DamageMap
-    from restore_cli.pipeline.repair import tally
-    from restore_cli.pipeline.source import block_frames, blocks, shape_of
-    from restore_cli.pipeline.survey import survey
+    from restore_cli.pipeline.driver import examine
+    from restore_cli.pipeline.source import shape_of
     from restore_cli.pipeline.workers import Workers
     from restore_cli.records.wording import damage_in_words
 
@@ -64,8 +63,8 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     with Staging() as staging, closing(Bar(quiet)) as bar:
         recording = staging.enter_context(open_named_input(path))
         context = Context(DamageMap(), settings, Workers(jobs, bar.show))
-        survey(recording, context, settings.removals(False))
-        tables = context.damage.tables(blocks(recording, block_frames(recording)))
+        examine(recording, context, settings.removals(False))
+        tables = context.damage.tables(recording)
         text = (line.encode() for line in lines(tables, shape_of(recording)))
         if target:
             staging.lock(target)
@@ -73,6 +72,5 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
         else:
             sys.stdout.buffer.writelines(text)
             sys.stdout.flush()
-        tally(recording, context)
     if not quiet:
         say(f"{source}: {damage_in_words(context.ledger.totals) or 'no damage found'}")

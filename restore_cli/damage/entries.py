@@ -1,23 +1,35 @@
 """Entries as a user wrote them, in any kind of list, and their conversion to spans."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import lru_cache
 from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.basics.declarations import Kind
 from restore_cli.basics.errors import UsageError, shown
+from restore_cli.basics.options import choose
 from restore_cli.basics.times import Time, clock, parse_time
-from restore_cli.damage.spans import SPAN, Kind, Spans, merge
-from restore_cli.settings.options import choose
+from restore_cli.damage.spans import EVERY_KIND, SPAN, Listed, merge
+from restore_cli.stages import KINDS
 
 MOST_ENTRIES = 2_000_000
 _THREE_DECIMALS = parse_time("1.000").denominator
-KIND_WORDS = {kind.word: kind for kind in Kind if kind is not Kind.POINT}
 _CHANNEL_WORDS = {"left": 1, "l": 1, "right": 2, "r": 2, "all": 0, "both": 0, "": 0}
+
+
+class Mark(Enum):
+    """An entry that is no span of damage."""
+
+    KEEP = "keep"  # an order to leave a stretch alone
+    POINT = "point"  # a marker near a click
+
+
+KIND_WORDS: dict[str, Kind | Mark] = {**KINDS, Mark.KEEP.value: Mark.KEEP}
+_POINTED_AT = KINDS["click"]
 
 
 class Shape(NamedTuple):
@@ -34,7 +46,8 @@ class Entry(NamedTuple):
     end: Time | None
     length: Time | None
     channels: tuple[int, ...]  # from 1; none means all
-    kind: Kind | None
+    kind: Kind | None  # in a keep entry, the only kind that is held back
+    mark: Mark | None
     confidence: float
 
 
@@ -54,14 +67,15 @@ class GapList:
         if entries > MOST_ENTRIES:
             raise UsageError(f"{self.name} has over {MOST_ENTRIES:,} entries; use a mask, or split the audio")
 
-    def add(self, line: int, cells: dict[str, str], kind: Kind | None = None) -> None:
-        """Add an entry from its cells. `kind` is what the entry's place or label says."""
+    def add(self, line: int, cells: dict[str, str], said: Kind | Mark | None = None) -> None:
+        """Add an entry from its cells. `said` is what the entry's place or label says."""
         try:
             start, end, length = cells.get("start"), cells.get("end"), cells.get("length")
-            if not start or not (end or length or kind is Kind.POINT):
+            if not start or not (end or length or said is Mark.POINT):
                 raise ValueError("an entry needs a start, and an end or a length")
-            if cells.get("kind") and kind not in (Kind.KEEP, Kind.POINT):
-                kind = KIND_WORDS.get(cells["kind"]) or KIND_WORDS[choose(cells["kind"], KIND_WORDS)]
+            word = cells.get("kind") if said is not Mark.POINT else None
+            named = (KIND_WORDS.get(word) or KIND_WORDS[choose(word, KIND_WORDS)]) if word else said
+            mark = named if isinstance(named, Mark) else said if isinstance(said, Mark) else None
             self.entries.append(
                 Entry(
                     line,
@@ -69,14 +83,15 @@ class GapList:
                     parse_time(end) if end else None,
                     parse_time(length) if length else None,
                     _channels(cells["channel"]) if "channel" in cells else (),
-                    kind,
+                    named if isinstance(named, Kind) else None,
+                    mark,
                     _confidence(cells.get("confidence")),
                 )
             )
         except ValueError as error:
             raise self.fault(line, error) from None
 
-    def spans(self, shape: Shape, default_kind: Kind) -> Spans:
+    def spans(self, shape: Shape, default_kind: Kind) -> Listed:
         """The entries in whole samples, rounded outwards and merged."""
         for name, wanted in self.audio.items():
             if wanted != getattr(shape, name):
@@ -85,9 +100,7 @@ class GapList:
                     "use it with the file that it was made from"
                 )
         unit = self.unit or self._implied_unit(shape)
-        return merge(np.fromiter(self._rows(shape, unit, default_kind), SPAN))
-
-    def _rows(self, shape: Shape, unit: str, default_kind: Kind) -> Iterable[tuple[int, int, int, int, float]]:
+        rows: dict[Mark | None, list[tuple[int, int, int, int, float]]] = {None: [], Mark.KEEP: [], Mark.POINT: []}
         for entry in self.entries:
             try:
                 start, end = _frames(entry, shape, unit)
@@ -95,9 +108,16 @@ class GapList:
                     raise ValueError(f"there is no channel {max(entry.channels)}; the audio has {shape.channels}")
             except ValueError as error:
                 raise self.fault(entry.line, error) from None
-            kind = Kind.POINT if start == end else default_kind if entry.kind is None else entry.kind
+            mark: Mark | None
+            if entry.mark is Mark.KEEP:
+                mark, code = entry.mark, entry.kind.code if entry.kind else EVERY_KIND
+            elif start == end:
+                mark, code = Mark.POINT, _POINTED_AT.code
+            else:
+                mark, code = None, (entry.kind or default_kind).code
             for channel in entry.channels or range(1, shape.channels + 1):
-                yield start, max(end, start + 1), channel - 1, kind, entry.confidence
+                rows[mark].append((start, max(end, start + 1), channel - 1, code, entry.confidence))
+        return Listed(*(merge(np.array(each, SPAN)) for each in rows.values()))
 
     def _implied_unit(self, shape: Shape) -> str:
         bare = [
@@ -135,14 +155,14 @@ def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
     if end * start_scale < start * end_scale:
         raise ValueError("its end comes before its start; the second number is the end, unless it is named length")
     # Editors round the end of a file to the millisecond.
-    overrun = last - shape.frames > shape.rate // 1000 and entry.kind is not Kind.KEEP
+    overrun = last - shape.frames > shape.rate // 1000 and entry.mark is not Mark.KEEP
     if first >= shape.frames or overrun:
         raise ValueError(
             f"{clock(first, shape.rate)} to {clock(last, shape.rate)} goes past the end of the audio, at "
             f"{clock(shape.frames, shape.rate)} or {shape.frames} samples; check the unit, read here as {unit}"
         )
     if end * start_scale == start * end_scale:
-        if entry.kind not in (Kind.POINT, Kind.CLICK):
+        if entry.mark is not Mark.POINT and (entry.mark or entry.kind) is not _POINTED_AT:
             raise ValueError("it is empty, since the end is exclusive; for a click near a point, add 'kind: click'")
         return first, first
     return first, min(last, shape.frames)

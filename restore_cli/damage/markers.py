@@ -8,8 +8,9 @@ from itertools import islice
 
 from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.times import UNITS
-from restore_cli.damage.entries import KIND_WORDS, GapList, Shape
-from restore_cli.damage.spans import Kind, Spans
+from restore_cli.damage.entries import KIND_WORDS, GapList, Mark, Shape
+from restore_cli.damage.spans import Spans
+from restore_cli.stages import KINDS_BY_CODE
 
 _COLUMNS = {
     **dict.fromkeys(("start", "begin", "from", "in"), "start"),
@@ -64,7 +65,7 @@ def audacity_lines(tables: Iterable[Spans], shape: Shape) -> Iterator[str]:
         for start, end, kind in dict.fromkeys(spans[["start", "end", "kind"]].tolist()):
             # Rounded inwards, since reading rounds outwards.
             first, last = -(-start * 10**6 // shape.rate), end * 10**6 // shape.rate
-            yield f"{first / 1e6:.6f}\t{last / 1e6:.6f}\t{Kind(kind).word}\n"
+            yield f"{first / 1e6:.6f}\t{last / 1e6:.6f}\t{KINDS_BY_CODE[kind].word}\n"
 
 
 def _rows(
@@ -159,4 +160,4 @@ def _add(gaps: GapList, line: int, cells: dict[str, str], is_marker: bool) -> No
         raise gaps.fault(line, f"{shown(start)} is in {what}; set the ruler to seconds or samples and export again")
     is_point = is_marker and (end == start if end else not re.search("[1-9]", length))
     named = KIND_WORDS.get(cells.get("label", "").lower())
-    gaps.add(line, cells, Kind.POINT if is_point and named is not Kind.KEEP else named)
+    gaps.add(line, cells, Mark.POINT if is_point and named is not Mark.KEEP else named)

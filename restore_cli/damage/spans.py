@@ -1,45 +1,34 @@
 """Damaged stretches as a table: one row for each half-open span of one channel."""
 
-from enum import IntEnum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from restore_cli.dsp.arrays import Flags, expand, runs
+from restore_cli.basics.declarations import Kind
+from restore_cli.dsp.arrays import Flags, Ints, expand, runs
 
 Spans: TypeAlias = NDArray[np.void]
 SPAN = np.dtype([("start", "i8"), ("end", "i8"), ("channel", "i2"), ("kind", "i2"), ("confidence", "f4")])
 NO_SPANS: Spans = np.empty(0, SPAN)
+EVERY_KIND = 255  # the code in a keep stretch that names no kind
+_LANE_BITS = 44  # frames: eight months at the highest rate
 
 
-class Kind(IntEnum):
-    """What is left of the music in a span."""
+class Listed(NamedTuple):
+    """What a list says."""
 
-    MISSING = 0  # nothing
-    CLICK = 1  # all of it, under a disturbance
-    DROPOUT = 2  # nothing; found, not listed
-    CLIPPED = 3  # a bound
-    THUMP = 4  # all of it, under the low ringing that follows a crack
-    HUM = 5
-    HISS = 6
-    KEEP = 7  # no damage: the user's order to leave it alone
-    POINT = 8  # a marker near a click, whose extent is still to be found
-
-    @property
-    def word(self) -> str:
-        return self.name.lower()
-
-
-ABSENT = (Kind.MISSING, Kind.DROPOUT)
+    damage: Spans
+    keep: Spans  # each holds back the repair of its kind, or of EVERY_KIND
+    points: Spans  # one frame each, near damage whose extent is still to be found
 
 
 def make_spans(
-    starts: ArrayLike, ends: ArrayLike, channel: ArrayLike, kind: ArrayLike, confidence: ArrayLike = np.nan
+    starts: ArrayLike, ends: ArrayLike, channel: ArrayLike, kind: Kind, confidence: ArrayLike = np.nan
 ) -> Spans:
     spans = np.empty(np.size(starts), SPAN)
     spans["start"], spans["end"], spans["channel"] = starts, ends, channel
-    spans["kind"], spans["confidence"] = kind, confidence
+    spans["kind"], spans["confidence"] = kind.code, confidence
     return spans
 
 
@@ -54,8 +43,22 @@ def select(spans: Spans, wanted: Flags) -> Spans:
     return np.compress(wanted, spans)
 
 
+def is_of(spans: Spans, *kinds: Kind) -> Flags:
+    return np.isin(spans["kind"], [kind.code for kind in kinds], kind="table")
+
+
 def of_kind(spans: Spans, *kinds: Kind) -> Spans:
-    return select(spans, np.isin(spans["kind"], kinds, kind="table"))
+    return select(spans, is_of(spans, *kinds))
+
+
+def starts_in(spans: Spans, block: range) -> Flags:
+    """A span belongs to the block that it starts in, however far it runs."""
+    return np.asarray((spans["start"] >= block.start) & (spans["start"] < block.stop))
+
+
+def lanes(spans: Spans) -> Ints:
+    """Added to a frame, this gives each channel a range of its own on one axis."""
+    return np.asarray(spans["channel"].astype(np.int64) * (EVERY_KIND + 1) << _LANE_BITS)
 
 
 def join(*tables: Spans) -> Spans:
@@ -71,8 +74,7 @@ def merge(spans: Spans) -> Spans:
     """Unite the spans of one kind and channel that overlap or touch. Sorts by channel, kind and time."""
     if not len(spans):
         return spans
-    # Each channel and kind gets a range of its own on one axis.
-    lane = (spans["channel"].astype(np.int64) * len(Kind) + spans["kind"]) << 44
+    lane = lanes(spans) + (spans["kind"].astype(np.int64) << _LANE_BITS)
     order = np.argsort(lane + spans["start"], kind="stable")
     spans, lane = spans.take(order), lane[order]
     reached = np.maximum.accumulate(lane + spans["end"])
@@ -93,9 +95,19 @@ def paint(spans: Spans, channels: int, start: int, stop: int) -> Flags:
 
 def overlapping(spans: Spans, others: Spans) -> Flags:
     """Which of `spans` share a sample with any of `others`."""
-    others = others.copy()
-    others["kind"] = 0
-    others = merge(others)
-    lane, other_lane = (table["channel"].astype(np.int64) << 44 for table in (spans, others))
-    begun = np.searchsorted(other_lane + others["start"], lane + spans["end"])
-    return np.asarray(begun > np.searchsorted(other_lane + others["end"], lane + spans["start"], "right"))
+    (starts, ends), lane = _covered(others), lanes(spans)
+    return np.asarray(starts.searchsorted(lane + spans["end"]) > ends.searchsorted(lane + spans["start"], "right"))
+
+
+def inside(spans: Spans, others: Spans) -> Flags:
+    """Which of `spans` are wholly covered by `others`."""
+    (starts, ends), lane = _covered(others), lanes(spans)
+    return np.asarray(starts.searchsorted(lane + spans["start"], "right") > ends.searchsorted(lane + spans["end"]))
+
+
+def _covered(spans: Spans) -> tuple[Ints, Ints]:
+    """The ascending starts and ends, in lanes, of what spans of any kind cover."""
+    spans = spans.copy()
+    spans["kind"] = 0
+    spans = merge(spans)
+    return lanes(spans) + spans["start"], lanes(spans) + spans["end"]

@@ -7,8 +7,9 @@ import numpy as np
 from restore_cli.basics.errors import shown
 from restore_cli.basics.textfiles import YamlReader
 from restore_cli.basics.times import UNITS, clock
-from restore_cli.damage.entries import GapList, Shape
-from restore_cli.damage.spans import Kind, Spans
+from restore_cli.damage.entries import GapList, Mark, Shape
+from restore_cli.damage.spans import Spans
+from restore_cli.stages import KINDS_BY_CODE
 
 _TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio")} | {"units": "unit"}
 _ENTRY_KEYS = {key: key for key in ("start", "end", "length", "channel", "kind", "label", "confidence")} | {
@@ -35,7 +36,7 @@ def parse_yaml_list(text: str, name: str) -> GapList:
             elif key == "audio":
                 _read_audio(reader, gaps)
             else:
-                _read_entries(reader, gaps, Kind.KEEP if key == "keep" else None)
+                _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None)
     reader.finish()
     return gaps
 
@@ -48,30 +49,25 @@ def _read_audio(reader: YamlReader, gaps: GapList) -> None:
         gaps.audio[key] = int(text)
 
 
-def _read_entries(reader: YamlReader, gaps: GapList, kind: Kind | None) -> None:
+def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None) -> None:
     for line in reader.items():
         if reader.at_mapping:
-            gaps.add(line, {key: reader.words() for key in reader.keys(_ENTRY_KEYS)}, kind)
+            gaps.add(line, {key: reader.words() for key in reader.keys(_ENTRY_KEYS)}, mark)
         elif reader.at_sequence:
             pair = [reader.scalar() for _ in reader.items()]
             if len(pair) != 2:
                 raise reader.fault(f"[start, end] takes two values, not {len(pair)}; write decimals with a point", line)
-            gaps.add(line, {"start": pair[0], "end": pair[1]}, kind)
+            gaps.add(line, {"start": pair[0], "end": pair[1]}, mark)
         elif not reader.skip_blank():
             raise reader.fault(f"{shown(reader.scalar())} is no entry; write [start, end] or {{start: , end: }}", line)
 
 
 def yaml_lines(tables: Iterable[Spans], shape: Shape) -> Iterator[str]:
-    """A list that reads back as the same spans. Keep stretches are held back for their own section."""
+    """A list that reads back as the same spans."""
     yield f"audio: {{rate: {shape.rate}, frames: {shape.frames}}}\nunit: samples\ngaps:\n"
-    kept = []
     for spans in tables:
         for start, end, channel, kind, confidence in spans.tolist():
             entry = f"  - {{start: {start}, end: {end}, channel: {channel + 1}"
-            if kind == Kind.KEEP:
-                kept.append(entry + "}\n")
-                continue
             certainty = "" if np.isnan(confidence) else f", confidence: {confidence:.2f}"
-            yield f"{entry}, kind: {Kind(kind).word}{certainty}}}  # {clock(start, shape.rate)}\n"
+            yield f"{entry}, kind: {KINDS_BY_CODE[kind].word}{certainty}}}  # {clock(start, shape.rate)}\n"
     yield "keep:\n"
-    yield from kept

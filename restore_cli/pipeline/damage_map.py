@@ -1,101 +1,125 @@
-"""All known damage in one recording, listed or found, looked up by position."""
+"""All that is known of one recording's damage, listed or found, and what must be kept. Looked up by position."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from restore_cli.basics.declarations import Kind
 from restore_cli.damage.spans import (
-    ABSENT,
+    EVERY_KIND,
     NO_SPANS,
-    Kind,
+    Listed,
     Spans,
     in_time_order,
+    inside,
     join,
-    make_spans,
     merge,
-    of_kind,
     overlapping,
     select,
     spans_of,
+    starts_in,
 )
 from restore_cli.dsp.arrays import Flags
 from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, block_frames, blocks
+from restore_cli.stages import KINDS_BY_CODE
 
 _ROWS_PER_ENTRY = 4096
-# A false alarm is what `keep` is for, so a found span that touches one goes entirely.
-_OVERRULED_BY_KEEP = (Kind.CLICK, Kind.THUMP, Kind.DROPOUT, Kind.POINT)
-_PASSAGE_FRAMES = 2**16  # a span this long is no single event, and is only trimmed
+_PASSAGE_FRAMES = 2**16  # a span this long is no single event, and a keep stretch only trims it
 
 
 class DamageMap:
     def __init__(self) -> None:
         self._shelves: dict[Kind, Shelf] = {}
+        self._keep = Shelf()
+        self.points = NO_SPANS  # markers near damage whose extent is still to be found
 
     def __contains__(self, kind: Kind) -> bool:
         return kind in self._shelves
 
+    def __iter__(self) -> Iterator[Kind]:
+        return iter(self._shelves)
+
+    def mentions(self, *kinds: Kind) -> bool:
+        """Whether there is a span or a point of any of these kinds."""
+        return any(kind in self or kind.code in self.points["kind"] for kind in kinds)
+
     def add(self, spans: Spans) -> None:
-        for kind in map(Kind, np.flatnonzero(np.bincount(spans["kind"])).tolist()):
-            shelf, table = self._shelves.setdefault(kind, Shelf()), in_time_order(of_kind(spans, kind))
-            for first in range(0, len(table), _ROWS_PER_ENTRY):
-                part = table[first : first + _ROWS_PER_ENTRY]
-                shelf.put(int(part["start"][0]), int(part["end"].max()), part)
+        for kind in _kinds_in(spans):
+            _shelve(self._shelves.setdefault(kind, Shelf()), select(spans, spans["kind"] == kind.code))
+
+    def add_listed(self, listed: Listed) -> None:
+        self.add(listed.damage)
+        _shelve(self._keep, listed.keep)
+        self.points = merge(join(self.points, listed.points))
 
     def add_flags(self, consecutive: Iterable[Flags], kind: Kind) -> None:
-        """Add the runs in consecutive blocks of flags, whole across the blocks' borders."""
-        position, unfinished = 0, NO_SPANS
-        for flags in consecutive:
-            found = spans_of(flags, position, kind)
-            spans = merge(join(unfinished, found)) if len(unfinished) else found
-            position += flags.shape[1]
-            unfinished = select(spans, spans["end"] == position)
-            self.add(select(spans, spans["end"] < position))
-        self.add(unfinished)
+        for spans in whole_runs(consecutive, kind):
+            self.add(spans)
 
     def forget(self, kind: Kind) -> None:
-        del self._shelves[kind]
+        self._shelves.pop(kind, None)
 
     def near(self, start: int, stop: int, *kinds: Kind) -> Spans:
-        """The merged spans of these kinds that overlap the frames."""
-        tables = [arrays[0] for kind in kinds if kind in self for _, arrays in self._shelves[kind].get(start, stop)]
-        spans = merge(join(*(select(table, (table["start"] < stop) & (table["end"] > start)) for table in tables)))
-        if len(spans) and Kind.KEEP in self and kinds != (Kind.KEEP,):
-            kept = self.near(int(spans["start"].min()), int(spans["end"].max()), Kind.KEEP)
-            is_event = np.isin(spans["kind"], _OVERRULED_BY_KEEP) & (spans["end"] - spans["start"] < _PASSAGE_FRAMES)
-            spans = select(spans, ~(is_event & overlapping(spans, kept)))
+        """The merged spans of these kinds that overlap the frames, but for events that touch a keep stretch."""
+        spans = merge(join(*(_unshelve(self._shelves[kind], start, stop) for kind in kinds if kind in self)))
+        for kind in kinds if self._keep else ():
+            is_event = (spans["kind"] == kind.code) & (spans["end"] - spans["start"] < _PASSAGE_FRAMES)
+            if kind.is_event and is_event.any():
+                spans = select(spans, ~(is_event & overlapping(spans, self._kept_around(spans, kind))))
         return spans
-
-    def absent(self, start: int, stop: int) -> Spans:
-        """Gaps and dropouts. Where the two touch, they are one gap."""
-        spans = self.near(start, stop, *ABSENT)
-        if all(kind in self for kind in ABSENT):
-            spans["kind"][overlapping(spans, _widened(of_kind(spans, Kind.MISSING)))] = Kind.MISSING
-            return merge(spans)
-        return spans
-
-    def is_kept(self, spans: Spans) -> Flags:
-        """Which spans lie wholly in a keep stretch."""
-        inside = np.zeros(len(spans), bool)
-        for start, end, channel, _, _ in self.near(
-            int(spans["start"].min()), int(spans["end"].max()), Kind.KEEP
-        ).tolist():
-            inside |= (spans["channel"] == channel) & (spans["start"] >= start) & (spans["end"] <= end)
-        return inside
 
     def touches(self, block: range, *kinds: Kind) -> bool:
         return any(kind in self and self._shelves[kind].holds(block.start, block.stop) for kind in kinds)
 
-    def tables(self, grid: Iterable[range]) -> Iterator[Spans]:
-        """Every span once, in order of time."""
-        for block in grid:
-            spans = self.near(block.start - 1, block.stop + len(block), *Kind)
-            yield in_time_order(select(spans, starts_in(spans, block)))
+    def tables(self, source: Source, *kinds: Kind) -> Iterator[Spans]:
+        """Every span of these kinds, or of all, once and in order of time."""
+        kinds = kinds or tuple(self)
+        for block in blocks(source, block_frames(source)):
+            spans = self.near(block.start - 1, block.stop + len(block), *kinds)
+            if len(spans := select(spans, starts_in(spans, block))):
+                yield in_time_order(spans)
+
+    def kept(self, start: int, stop: int, kind: Kind | None) -> Spans:
+        """The keep stretches that hold back `kind`. With None, only those that hold back every kind."""
+        spans = _unshelve(self._keep, start, stop)
+        return select(spans, (spans["kind"] == EVERY_KIND) | (spans["kind"] == (kind.code if kind else EVERY_KIND)))
+
+    def is_kept(self, spans: Spans) -> Flags:
+        """Which spans lie wholly in stretches that hold back their kind."""
+        flags = np.zeros(len(spans), bool)
+        for kind in _kinds_in(spans) if self._keep else ():
+            flags |= (spans["kind"] == kind.code) & inside(spans, self._kept_around(spans, kind))
+        return flags
+
+    def _kept_around(self, spans: Spans, kind: Kind) -> Spans:
+        return self.kept(int(spans["start"].min()), int(spans["end"].max()), kind)
 
 
-def _widened(spans: Spans) -> Spans:
-    return make_spans(spans["start"] - 1, spans["end"] + 1, spans["channel"], spans["kind"])
+def whole_runs(consecutive: Iterable[Flags], kind: Kind) -> Iterator[Spans]:
+    """The runs in consecutive blocks of flags, whole across the blocks' borders."""
+    position, unfinished = 0, NO_SPANS
+    for flags in consecutive:
+        found = spans_of(flags, position, kind)
+        spans = merge(join(unfinished, found)) if len(unfinished) else found
+        position += flags.shape[1]
+        unfinished = select(spans, spans["end"] == position)
+        yield select(spans, spans["end"] < position)
+    yield unfinished
 
 
-def starts_in(spans: Spans, block: range) -> Flags:
-    """A span belongs to the block that it starts in, however far it runs."""
-    return np.asarray((spans["start"] >= block.start) & (spans["start"] < block.stop))
+def _kinds_in(spans: Spans) -> list[Kind]:
+    return [KINDS_BY_CODE[code] for code in np.flatnonzero(np.bincount(spans["kind"])).tolist()]
+
+
+def _shelve(shelf: Shelf, spans: Spans) -> None:
+    spans = in_time_order(spans)
+    for first in range(0, len(spans), _ROWS_PER_ENTRY):
+        part = spans[first : first + _ROWS_PER_ENTRY]
+        shelf.put(int(part["start"][0]), int(part["end"].max()), part)
+
+
+def _unshelve(shelf: Shelf, start: int, stop: int) -> Spans:
+    return join(
+        *(select(part, (part["start"] < stop) & (part["end"] > start)) for _, (part,) in shelf.get(start, stop))
+    )

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.basics.declarations import Kind
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import Kind, paint
+from restore_cli.damage.spans import paint
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.shelf import Shelf
@@ -23,9 +24,10 @@ class Replacement(NamedTuple):
 
 
 class Layer:
-    def __init__(self, base: Source, damage: DamageMap) -> None:
+    def __init__(self, base: Source, damage: DamageMap, kind: Kind | None = None) -> None:
+        """It changes nothing in a stretch that keeps `kind`, or every kind."""
         self.rate, self.channels, self.frames, self.is_float = base.rate, base.channels, base.frames, base.is_float
-        self._base, self._damage, self.largest_correction = base, damage, 0.0
+        self.base, self._damage, self._kind, self.largest_correction = base, damage, kind, 0.0
         self._replacements, self._corrections = Shelf(), Shelf()
 
     def replace(self, change: Replacement) -> None:
@@ -37,12 +39,13 @@ class Layer:
                 where, values = where[free], values[free]
             self._replacements.put(start, stop, np.array([channel]), (where - start).astype(np.int32), values)
 
-    def add(self, start: int, correction: Floats | Singles, kind: Kind) -> None:
-        """Add from `start` on, inside the spans of `kind` and outside what is kept. Overlaps sum."""
+    def add(self, start: int, correction: Floats | Singles) -> None:
+        """Add from `start` on, inside the spans of the layer's kind and outside what is kept. Overlaps sum."""
+        assert self._kind
         correction = correction[:, : self.frames - start]
         stop, fade = start + correction.shape[1], frames_in(FADE_MS, self.rate)
         first, last = max(0, start - fade), min(self.frames, stop + fade)
-        spans, kept = self._damage.near(first, last, kind), self._kept(first, last)
+        spans, kept = self._damage.near(first, last, self._kind), self._kept(first, last)
         if kept is not None or np.count_nonzero((spans["start"] <= first) & (spans["end"] >= last)) < self.channels:
             from scipy.ndimage import distance_transform_cdt
 
@@ -53,22 +56,17 @@ class Layer:
         if correction.any():
             self._corrections.put(start, stop, correction.astype(np.float32, copy=False))
 
-    def touches(self, start: int, stop: int) -> bool:
-        below = isinstance(self._base, Layer) and self._base.touches(start, stop)
-        return below or self._replacements.holds(start, stop) or self._corrections.holds(start, stop)
+    def changes(self, start: int, stop: int) -> bool:
+        return self._replacements.holds(start, stop) or self._corrections.holds(start, stop)
 
     def read(self, start: int, stop: int) -> Floats:
-        samples = self._base.read(start, stop)
-        self._apply(samples, start, stop)
+        samples = self.base.read(start, stop)
+        self.lay_over(samples, start)
         return samples
 
-    def apply_all(self, samples: Floats, start: int) -> None:
-        """Turn the original samples from `start` into this layer's."""
-        if isinstance(self._base, Layer):
-            self._base.apply_all(samples, start)
-        self._apply(samples, start, start + samples.shape[1])
-
-    def _apply(self, samples: Floats, start: int, stop: int) -> None:
+    def lay_over(self, samples: Floats, start: int) -> None:
+        """Turn the base's samples from `start` into this layer's."""
+        stop = start + samples.shape[1]
         for origin, (channel, offsets, values) in self._replacements.get(start, stop):
             first, last = np.searchsorted(offsets, (start - origin, stop - origin))
             samples[channel[0]][offsets[first:last] + (origin - start)] = values[first:last]
@@ -77,5 +75,16 @@ class Layer:
             samples[:, max(0, origin - start) :][:, : part.shape[1]] += part
 
     def _kept(self, start: int, stop: int) -> Flags | None:
-        spans = self._damage.near(start, stop, Kind.KEEP)
+        spans = self._damage.kept(start, stop, self._kind)
         return paint(spans, self.channels, start, stop) if len(spans) else None
+
+
+def layers_between(original: Source, source: Source) -> list[Layer] | None:
+    """The layers that make `source` of `original`, lowest first. None if something other than layers does."""
+    layers: list[Layer] = []
+    while source is not original:
+        if not isinstance(source, Layer):
+            return None
+        layers.insert(0, source)
+        source = source.base
+    return layers

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.stages import FIGURES
 
 FORMAT_VERSION = 1
 MOST_RECORD_BYTES = 2**20
@@ -52,14 +53,17 @@ class LeftAlone(Struct):
     reason: str
 
 
-class Totals(Struct):
-    repairs: dict[str, Count] = {}  # by kind; each channel's span counts
+_Figures: Any = msgspec.defstruct("Figures", [(figure.name, float | None, None) for figure in FIGURES])
+
+
+class Totals(_Figures):  # type: ignore[misc]
+    """With a field for each stage's figure, such as `hum_hz`."""
+
+    repairs: dict[str, Count] = msgspec.field(default_factory=dict)  # by kind; each channel's span counts
     synthesised: Count = 0
     unrepaired: Count = 0
     changed_samples: Count = 0
     removed_dbfs: float | None = None  # the RMS level of input minus output
-    hiss_dbfs: float | None = None
-    hum_hz: float | None = None
     gain_db: float = 0.0
 
 

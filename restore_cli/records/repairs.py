@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.damage.spans import Kind, Spans
+from restore_cli.damage.spans import Spans
 from restore_cli.dsp.arrays import Floats
+from restore_cli.stages import KINDS_BY_CODE
 
 HEADER = "start,length,channel,kind,outcome,confidence,change_db,band_db"
 BAND_POINTS = 7
@@ -28,6 +29,7 @@ class Outcome(IntEnum):
     KEPT = 2
     TOO_LONG = 3
     NO_FILL = 4
+    UNLISTED = 5  # found, and to be changed only if a person lists it
 
     @property
     def word(self) -> str:
@@ -65,7 +67,7 @@ def compressed_header() -> bytes:
 
 def compressed_rows(repairs: Repairs) -> bytes:
     """One gzip member; a file of several reads as one."""
-    kinds, outcomes = [kind.word for kind in Kind], [outcome.word for outcome in Outcome]
+    kinds, outcomes = {code: kind.word for code, kind in KINDS_BY_CODE.items()}, [outcome.word for outcome in Outcome]
     rows = [
         f"{start},{end - start},{channel + 1},{kinds[kind]},{outcomes[outcome]},"
         f"{'' if isnan(confidence) else round(confidence, 2)},{change},{' '.join(map(str, band)) if band else ''}\n"

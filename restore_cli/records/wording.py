@@ -1,9 +1,11 @@
 """A record in plain words, for the terminal and the report."""
 
+from restore_cli.basics.declarations import Kind
 from restore_cli.basics.times import clock
 from restore_cli.records.record import Audio, LeftAlone, Record, Totals
+from restore_cli.stages import KINDS
 
-NOUNS = {"missing": "gap", "click": "click", "dropout": "dropout", "clipped": "clipped peak", "thump": "thump"}
+NOUNS = {word: kind.noun for word, kind in KINDS.items() if kind.noun}
 
 
 def counted(count: int, noun: str) -> str:
@@ -30,14 +32,14 @@ def clicks_per_minute(record: Record) -> float:
 
 def damage_in_words(totals: Totals) -> str:
     """Such as `12 clicks, hum at 50.02 Hz`."""
-    parts = [counted(totals.repairs[kind], noun) for kind, noun in NOUNS.items() if kind in totals.repairs]
-    if totals.synthesised:
-        parts.append(f"{totals.synthesised:,} synthesised")
-    if "hum" in totals.repairs:
-        parts.append(f"hum at {totals.hum_hz:.2f} Hz" if totals.hum_hz else "hum")
-    if "hiss" in totals.repairs:
-        parts.append(f"hiss at {totals.hiss_dbfs:.0f} dBFS" if totals.hiss_dbfs else "hiss")
-    return ", ".join(parts)
+    parts = [_kind_in_words(kind, totals) for word, kind in KINDS.items() if word in totals.repairs]
+    return ", ".join(parts + [f"{totals.synthesised:,} synthesised"] * bool(totals.synthesised))
+
+
+def _kind_in_words(kind: Kind, totals: Totals) -> str:
+    words = counted(totals.repairs[kind.word], kind.noun) if kind.noun else kind.word
+    value = kind.figure and getattr(totals, kind.figure.name)
+    return f"{words} {kind.figure.wording.format(value)}" if kind.figure and value is not None else words
 
 
 def repairs_in_words(record: Record) -> str:

@@ -11,14 +11,17 @@ import numpy as np
 from restore_cli.api import Gap, fix
 from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import ABSENT, Kind, Spans, join, select
+from restore_cli.damage.spans import Spans, is_of, join, select
 from restore_cli.dsp.arrays import Floats
 from restore_cli.engines import ENGINES
-from restore_cli.pipeline.context import is_long
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.pipeline.workers import Workers
 from restore_cli.settings.options import Settings
+from restore_cli.stages import ABSENT
+from restore_cli.stages.clicks import CLICK
+from restore_cli.stages.gaps import GAPS
+from restore_cli.stages.gaps.lengths import is_estimable
 
 MOST_GAPS = 12
 DISTANCES_MS = (250, 320, 400, 150, 80, 40, 20, 10, 5)  # the first where the trial fits
@@ -72,12 +75,9 @@ def _sampled_gaps(source: Source, damage: DamageMap) -> Spans:
     def evenly(spans: Spans) -> Spans:
         return spans[:: max(1, -(-len(spans) // MOST_GAPS))]
 
-    tables = damage.tables(blocks(source, block_frames(source)))
-    wanted = (*ABSENT, Kind.CLICK)
+    tables = damage.tables(source, *GAPS, CLICK)
     return evenly(
-        join(
-            *(evenly(select(spans, np.isin(spans["kind"], wanted) & ~is_long(spans, source.rate))) for spans in tables)
-        )
+        join(*(evenly(select(each, is_estimable(each, source.rate) | is_of(each, CLICK))) for each in tables))
     )
 
 
@@ -89,7 +89,7 @@ def _trials_near(source: Source, damage: DamageMap, start: int, end: int, channe
             first, last = max(0, at - reach), min(source.frames, at + length + reach)
             if at < first + reach // 8 or at + length > last - reach // 8:
                 continue
-            audio, others = read_sound(source, first, last)[channel], damage.near(first, last, *ABSENT, Kind.CLICK)
+            audio, others = read_sound(source, first, last)[channel], damage.near(first, last, *ABSENT, CLICK)
             others = select(others, others["channel"] == channel)
             is_free = not ((others["start"] <= at + length) & (others["end"] >= at)).any()
             if is_free and np.mean(audio[at - first :][:length] ** 2) > QUIETEST**2 * np.mean(audio**2):

@@ -14,10 +14,10 @@ from restore_cli.records.repairs import Row
 from restore_cli.records.wording import NOUNS
 from restore_cli.report.review import CONTINUOUS, TIMELINE_BINS, Review
 from restore_cli.report.spectrograms import Spectrograms
+from restore_cli.stages import KINDS
 
 INK, MUTED, RULE = "#23201c", "#6b645a", "#d9d3c7"
 BEFORE, AFTER = "#c8553d", "#1f5673"
-KIND_COLOURS = {"click": AFTER, "missing": BEFORE, "dropout": "#d99a2b", "clipped": "#6a8d5b", "thump": "#7d5ba6"}
 RANGE_DB = 80
 _TIME_STEPS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 36000)
 _STYLE = {
@@ -77,7 +77,7 @@ def _timeline(axes: Axes, found: Review, seconds: float, rate: int, is_narrow: b
             edges,
             baseline=stacked,
             fill=True,
-            color=KIND_COLOURS[kind],
+            color=KINDS[kind].colour,
             label=NOUNS[kind] + "s",
             lw=0,
         )

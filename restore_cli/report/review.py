@@ -11,10 +11,11 @@ import numpy as np
 from restore_cli.dsp.arrays import Ints
 from restore_cli.records.repairs import Row, read_rows
 from restore_cli.report.subject import Subject
+from restore_cli.stages import KINDS
 
 TIMELINE_BINS = 160
 EACH_REASON = 6
-CONTINUOUS = ("hum", "hiss")
+CONTINUOUS = tuple(word for word, kind in KINDS.items() if kind.is_continuous)
 _SPARE = 8  # the top rows of a ranking are often one event in several channels, or in another ranking too
 
 

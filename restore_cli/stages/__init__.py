@@ -1,0 +1,23 @@
+"""The table of stages. Each is a package, whose `__init__` declares it and imports nothing numeric.
+
+A stage works on what those before it left. Holes are marked first, so that nothing takes them for
+sound. Clipping came last to the recording, so it is undone first. Hum and hiss are measured best once
+the sudden damage is gone, and hiss last because it takes whatever is left for noise.
+"""
+
+from restore_cli.stages import clicks, clipping, corrupt, dropouts, gaps, hiss, hum
+
+STAGES = (
+    corrupt.STAGE,
+    dropouts.STAGE,
+    clipping.STAGE,
+    clicks.STAGE,
+    gaps.STAGE,
+    hum.STAGE,
+    hiss.STAGE,
+)
+
+KINDS = {kind.word: kind for stage in STAGES for kind in stage.kinds}
+KINDS_BY_CODE = {kind.code: kind for kind in KINDS.values()}
+ABSENT = tuple(kind for kind in KINDS.values() if kind.is_absent)
+FIGURES = tuple(kind.figure for kind in KINDS.values() if kind.figure)

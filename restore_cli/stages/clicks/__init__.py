@@ -1,0 +1,17 @@
+"""Clicks, and the low thumps that follow cracks. All of the music is still there, under them."""
+
+from dataclasses import dataclass
+
+from restore_cli.basics.declarations import Kind, Stage
+from restore_cli.basics.options import number, option
+
+CLICK = Kind("click", "click", "#1f5673", is_event=True)
+THUMP = Kind("thump", "thump", "#7d5ba6", is_event=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    sensitivity: float = option(0.5, "0..1", number(float, 0, 1), "Higher finds more clicks, at more risk to music.")
+
+
+STAGE = Stage(__name__, (CLICK, THUMP), Options)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import Kind, Spans, make_spans
+from restore_cli.damage.spans import Spans, make_spans
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.networks import perceptron
+from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_periodic, evidence, find_peaks
 from restore_cli.stages.clicks.whitening import FORWARD, RAW, Whitened, whiten
 
@@ -60,7 +61,7 @@ def judge_peaks(
             )
             starts, ends = np.maximum(peaks - lead, 0), np.minimum(peaks + 1 + tail, samples.shape[1])
             confidence = np.round(_probability(log_odds), 2)
-            spans = make_spans(starts + origin, ends + origin, first + index, Kind.CLICK, confidence)
+            spans = make_spans(starts + origin, ends + origin, first + index, CLICK, confidence)
             judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds))
     return judged
 

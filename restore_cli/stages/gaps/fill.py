@@ -1,4 +1,4 @@
-"""The stage that sends gaps and clicks to an engine, block by block."""
+"""Sending short gaps to an engine, block by block, with any damage that shares their windows."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,26 +6,36 @@ from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.basics.declarations import Kind
 from restore_cli.basics.errors import UsageError
 from restore_cli.basics.times import frames_in, parse_time
-from restore_cli.damage.spans import ABSENT, Kind, Spans, in_time_order, join, of_kind, paint, select
+from restore_cli.damage.spans import NO_SPANS, Spans, in_time_order, join, of_kind, paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, expand
 from restore_cli.engines.channels import with_other_channels
 from restore_cli.engines.interface import Engine, Window, load_engine
 from restore_cli.engines.windows.changes import find_changes
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS, Layout, Placement, place_windows
 from restore_cli.engines.windows.stitch import overlap_add
-from restore_cli.pipeline.context import Context, describe, is_long, span_samples
-from restore_cli.pipeline.damage_map import starts_in
+from restore_cli.pipeline.accounts import describe, span_samples, unless_kept
+from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, blocks, read_sound
 from restore_cli.records.repairs import Outcome, Repairs
 from restore_cli.settings.options import Settings
-from restore_cli.stages.clicks.envelope import BANDS, click_precision
+from restore_cli.stages.gaps import GAPS
+from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable
 
-FILLED_KINDS = (*ABSENT, Kind.CLICK)
 BLOCK_MS = 4000
 WINDOW_FRAMES = range(8, 2**21)
+
+
+class Disturbance(NamedTuple):
+    """Damage that has the music under it, and what is known of its shape."""
+
+    kind: Kind
+    bands: int
+    # From one channel's samples, where they are disturbed, where absent, and the rate: rows of `Window.precision`.
+    precision: Callable[[Floats, Flags, Flags, int], Floats]
 
 
 class Filled(NamedTuple):
@@ -41,24 +51,53 @@ class Scene(NamedTuple):
     samples: Floats
     damaged: Flags
     missing: Flags
-    walls: Flags  # damage that this stage leaves
+    walls: Flags  # damage that the engines leave
     precision: Floats
 
 
-def fill_stage(source: Source, context: Context, on_spread: Callable[[Replacement], None] | None = None) -> Layer:
-    layer, layout = Layer(source, context.damage), window_layout(context.settings, source.rate)
-    cells = max(1, frames_in(BLOCK_MS, source.rate) // layout.cell // -(-source.channels * source.rate // 200_000))
-    grid = [block for block in blocks(source, cells * layout.cell) if context.damage.touches(block, *FILLED_KINDS)]
-    work = partial(_fill_block, source, context, layout, _engines(context.settings))
-    for filled in context.workers.map("filling", work, grid):
+def fill(source: Source, context: Context, disturbance: Disturbance | None = None) -> Layer:
+    layer, layout = Layer(source, context.damage), _layout(context.settings, source.rate)
+    work = partial(_fill_block, source, context, layout, disturbance, _engines(context.settings))
+    for filled in context.workers.map("filling", work, _grid(source, context, layout, disturbance)):
         for change in filled.changes:
             layer.replace(change)
-        if on_spread:
+        if context.ledger.on_spread:
             for spread in filled.spreads:
-                on_spread(spread)
+                context.ledger.on_spread(spread)
         for repairs in filled.repairs:
-            context.ledger.enter(repairs)
+            context.ledger.enter(repairs, NO_FILL_REASON)
     return layer
+
+
+def foresee_fill(source: Source, context: Context, disturbance: Disturbance | None = None) -> None:
+    layout = _layout(context.settings, source.rate)
+    for block in _grid(source, context, layout, disturbance):
+        spans, _ = _damage_around(block, context, layout, disturbance)
+        owned = in_time_order(select(spans, starts_in(spans, block)))
+        context.ledger.enter(describe(owned, unless_kept(owned, Outcome.REPAIRED, context)))
+
+
+def _grid(source: Source, context: Context, layout: Layout, disturbance: Disturbance | None) -> list[range]:
+    cells = max(1, frames_in(BLOCK_MS, source.rate) // layout.cell // -(-source.channels * source.rate // 200_000))
+    return [
+        block for block in blocks(source, cells * layout.cell) if context.damage.touches(block, *_kinds(disturbance))
+    ]
+
+
+def _kinds(disturbance: Disturbance | None) -> tuple[Kind, ...]:
+    return (*GAPS, disturbance.kind) if disturbance else GAPS
+
+
+def _damage_around(
+    block: range, context: Context, layout: Layout, disturbance: Disturbance | None
+) -> tuple[Spans, Spans]:
+    """What an engine can fill, and the holes that it cannot."""
+    margin = layout.reach + 2 * frames_in(LONGEST_GAP_MS, layout.rate)
+    nearby = block.start - margin, block.stop + margin
+    absent = absent_near(context.damage, *nearby)
+    fits = is_estimable(absent, layout.rate)
+    disturbed = context.damage.near(*nearby, disturbance.kind) if disturbance else NO_SPANS
+    return join(select(absent, fits), _in_pieces(disturbed, layout.rate)), select(absent, ~fits)
 
 
 def _engines(settings: Settings) -> tuple[Engine, Engine]:
@@ -71,7 +110,7 @@ def _engines(settings: Settings) -> tuple[Engine, Engine]:
     return engine, partial(with_other_channels, careful)
 
 
-def window_layout(settings: Settings, rate: int) -> Layout:
+def _layout(settings: Settings, rate: int) -> Layout:
     length = None
     if settings.window:
         time = parse_time(settings.window)
@@ -88,19 +127,27 @@ def window_layout(settings: Settings, rate: int) -> Layout:
 
 
 def _fill_block(
-    source: Source, context: Context, layout: Layout, engines: tuple[Engine, Engine], block: range
+    source: Source,
+    context: Context,
+    layout: Layout,
+    disturbance: Disturbance | None,
+    engines: tuple[Engine, Engine],
+    block: range,
 ) -> Filled:
-    margin = layout.reach + 2 * frames_in(LONGEST_GAP_MS, source.rate)
-    nearby = block.start - margin, block.stop + margin
-    spans = join(context.damage.absent(*nearby), _in_pieces(context.damage.near(*nearby, Kind.CLICK), source.rate))
-    fits, filled = ~is_long(spans, source.rate), Filled([], [], [])
-    owned = in_time_order(select(spans, fits & starts_in(spans, block)))
+    spans, walls = _damage_around(block, context, layout, disturbance)
+    owned, filled = in_time_order(select(spans, starts_in(spans, block))), Filled([], [], [])
     if not len(owned):
         return filled
     # Analysis frames count from the start, which must therefore not depend on the damage.
     start, stop = max(0, block.start - layout.reach), min(source.frames, int(owned["end"].max()) + layout.reach)
-    scene = _scene(source, select(spans, fits), select(spans, ~fits), start, stop)
+    scene = _scene(source, spans, walls, disturbance, start, stop)
     wanted = paint(owned, source.channels, start, stop)
+    kept = np.zeros_like(wanted)
+    for kind in _kinds(disturbance):
+        if len(held := context.damage.kept(start, stop, kind)):
+            kept |= paint(held, source.channels, start, stop) & paint(
+                of_kind(owned, kind), source.channels, start, stop
+            )
     repaired, spread = scene.samples.copy(), None
     for channel in np.flatnonzero(wanted.any(axis=1)).tolist():
         where = np.flatnonzero(scene.damaged[channel])
@@ -115,6 +162,7 @@ def _fill_block(
         )
         good = stitched.filled & wanted[channel][where]
         wanted[channel][where[good]] = False
+        good &= ~kept[channel][where]
         repaired[channel][where[good]] = stitched.estimate[good]
         filled.changes.append(Replacement(channel, where[good] + start, stitched.estimate[good]))
         if stitched.spread is not None:
@@ -125,12 +173,10 @@ def _fill_block(
     samples, firsts = span_samples(owned, start, stop - start)
     outcomes = np.where(np.logical_or.reduceat(wanted.take(samples), firsts), Outcome.NO_FILL, Outcome.REPAIRED)
     change = np.abs(repaired.take(samples) - scene.samples.take(samples))
-    if Kind.KEEP in context.damage:
-        kept = paint(context.damage.near(start, stop, Kind.KEEP), source.channels, start, stop).take(samples)
-        outcomes[context.damage.is_kept(owned)] = Outcome.KEPT
-        change[kept] = 0
     spreads = None if spread is None else spread.take(samples)
-    filled.repairs.append(describe(owned, outcomes, np.maximum.reduceat(change, firsts), spreads))
+    filled.repairs.append(
+        describe(owned, unless_kept(owned, outcomes, context), np.maximum.reduceat(change, firsts), spreads)
+    )
     return filled
 
 
@@ -146,19 +192,22 @@ def _in_pieces(clicks: Spans, rate: int) -> Spans:
     return pieces
 
 
-def _scene(source: Source, spans: Spans, too_long: Spans, start: int, stop: int) -> Scene:
+def _scene(
+    source: Source, spans: Spans, unfilled: Spans, disturbance: Disturbance | None, start: int, stop: int
+) -> Scene:
     samples = read_sound(source, start, stop)
-    walls = paint(too_long, source.channels, start, stop)
-    missing = paint(of_kind(spans, *ABSENT), source.channels, start, stop)
+    walls = paint(unfilled, source.channels, start, stop)
+    missing = paint(of_kind(spans, *GAPS), source.channels, start, stop)
     absent = missing | walls
-    clicks = paint(of_kind(spans, Kind.CLICK), source.channels, start, stop) & ~absent
-    precision = np.zeros((*samples.shape, BANDS if clicks.any() else 1))
-    for channel in np.flatnonzero(clicks.any(axis=1)):
-        x = np.where(absent[channel], 0, samples[channel])  # whatever a gap holds must not shape a click beside it
-        precision[channel, clicks[channel].nonzero()[0]] = click_precision(
-            x, clicks[channel], absent[channel], source.rate
-        )
-    return Scene(start, samples, absent | clicks, missing, walls, precision)
+    disturbed = paint(spans, source.channels, start, stop) & ~absent
+    precision: Floats = np.zeros((*samples.shape, 1))
+    if disturbance and disturbed.any():
+        precision = np.zeros((*samples.shape, disturbance.bands))
+        for channel in np.flatnonzero(disturbed.any(axis=1)):
+            x = np.where(absent[channel], 0, samples[channel])  # whatever a gap holds must not shape a click beside it
+            rows = disturbance.precision(x, disturbed[channel], absent[channel], source.rate)
+            precision[channel, disturbed[channel].nonzero()[0]] = rows
+    return Scene(start, samples, absent | disturbed, missing, walls, precision)
 
 
 def _window(scene: Scene, channel: int, settings: Settings, rate: int, placement: Placement) -> Window:

@@ -1,4 +1,4 @@
-"""Measuring hiss through a recording, and the stage that lowers it."""
+"""Measuring hiss through a recording, and lowering it."""
 
 from functools import partial
 from typing import NamedTuple
@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.basics.errors import UsageError
+from restore_cli.basics.options import parse_stretch
 from restore_cli.basics.times import clock
-from restore_cli.damage.spans import Kind, make_spans
+from restore_cli.damage.spans import make_spans
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.engines.gabor.denoise import EFFORTS, hiss_in
-from restore_cli.pipeline.context import Context, describe
+from restore_cli.pipeline.accounts import enter_changes
+from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.source import Source, blocks, crossfade, read_sound, spare_silence
-from restore_cli.records.repairs import Outcome
-from restore_cli.settings.options import parse_stretch
+from restore_cli.pipeline.work import Work
+from restore_cli.stages.hiss import HISS, HISS_DBFS
 from restore_cli.stages.hiss.floor import (
     MEAN,
     Hiss,
@@ -39,44 +41,37 @@ INAUDIBLE_DB, INAUDIBLE_DBFS = -58, -90
 class Measured(NamedTuple):
     source: Source
     cells: Shelf
+    noise_print: list[Floats] | None
 
 
-def mark_hiss(source: Source, context: Context) -> None:
+def find(source: Source, context: Context, search: bool) -> Measured:
     """If any channel has audible hiss, mark them all from end to end."""
-    measured = context.measurements[Kind.HISS] = _measure(source, context)
-    grid, noise_print = _grid(source), _noise_print(source, context)
+    measured, grid = _measure(source, context), _grid(source)
     grid = grid[:: max(1, NEIGHBOURHOOD_SECONDS * source.rate // len(grid[0]))]  # each estimate covers its neighbours
-    hiss, music = np.zeros((2, source.channels))
+    (hiss, music), powers = np.zeros((2, source.channels)), []
     for block in grid:
-        hiss += [
-            mean_power(each.log_spectrum, source.rate) / len(grid) for each in _block_hiss(measured, block, noise_print)
-        ]
+        spectra, log_levels = map(np.array, zip(*_block_hiss(measured, block)))
+        hiss += [mean_power(each, source.rate) / len(grid) for each in spectra]
+        powers.append(mean_power(spectra, source.rate) * np.exp(np.median(log_levels)))
     for _, (cells,) in measured.cells.get():
         music += [
             mean_power(each[MEAN], source.rate) * each.shape[1] * step_frames(source.rate) / source.frames
             for each in cells
         ]
     is_audible = (hiss > music * 10 ** (INAUDIBLE_DB / 10)) & (hiss > 10 ** (INAUDIBLE_DBFS / 10))
-    if is_audible.any() or noise_print:
-        context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), Kind.HISS))
+    if search and (is_audible.any() or measured.noise_print):
+        context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), HISS))
+    if HISS in context.damage:
+        context.ledger.measure(HISS_DBFS, round(float(10 * np.log10(np.median(powers))), 1))
+    return measured
 
 
-def hiss_stage(source: Source, context: Context) -> Layer:
-    measured = context.measurements.get(Kind.HISS)
-    if not isinstance(measured, Measured) or (isinstance(source, Layer) and source.touches(0, source.frames)):
-        measured = _measure(source, context)
-    layer, grid = (
-        Layer(source, context.damage),
-        [block for block in _grid(source) if context.damage.touches(block, Kind.HISS)],
-    )
-    work, powers = partial(_lower, measured, context, _noise_print(source, context)), []
-    for start, correction, power in context.workers.map("lowering hiss", work, grid):
-        layer.add(start, correction, Kind.HISS)
-        powers.append(power)
-    context.ledger.totals.hiss_dbfs = round(float(10 * np.log10(np.median(powers))), 1)
-    context.ledger.enter(
-        describe(context.damage.near(0, source.frames, Kind.HISS), Outcome.REPAIRED, layer.largest_correction)
-    )
+def apply(source: Source, measured: Measured, context: Context) -> Layer:
+    layer = Layer(source, context.damage, HISS)
+    grid = [block for block in _grid(source) if context.damage.touches(block, HISS)]
+    for start, correction in context.workers.map("lowering hiss", partial(_lower, measured, context), grid):
+        layer.add(start, correction)
+    enter_changes(layer, context, HISS)
     return layer
 
 
@@ -94,14 +89,14 @@ def _cells(source: Source, stride: int, block: range) -> Singles:
 
 
 def _measure(source: Source, context: Context) -> Measured:
-    shelf, grid = Shelf(), _grid(source)
+    shelf, grid, noise_print = Shelf(), _grid(source), _noise_print(source, context)
     is_ample = source.frames > 2 * NEIGHBOURHOOD_SECONDS * source.rate
     stride = FAST_STRIDE if context.settings.effort == "fast" and is_ample else 1
     for block, cells in zip(
         grid, context.workers.map("measuring hiss", partial(_cells, source, stride), grid), strict=True
     ):
         shelf.put(block.start, block.stop, cells)
-    return Measured(source, shelf)
+    return Measured(source, shelf, noise_print)
 
 
 def _noise_print(source: Source, context: Context) -> list[Floats] | None:
@@ -122,11 +117,11 @@ def _noise_print(source: Source, context: Context) -> list[Floats] | None:
     return [heard[0] - 30 if spectrum is None else spectrum for spectrum in spectra]
 
 
-def _block_hiss(measured: Measured, block: range, noise_print: list[Floats] | None) -> list[Hiss]:
+def _block_hiss(measured: Measured, block: range) -> list[Hiss]:
     """For each channel, with the level at each step of the block, its margins and one more."""
     source, steps = measured.source, np.arange(-MARGIN_STEPS - 1, BLOCK_STEPS + MARGIN_STEPS + 1)
-    if noise_print:
-        return [Hiss(spectrum, np.zeros(len(steps))) for spectrum in noise_print]
+    if measured.noise_print:
+        return [Hiss(spectrum, np.zeros(len(steps))) for spectrum in measured.noise_print]
     reach = NEIGHBOURHOOD_SECONDS * source.rate
     starts, parts = zip(*measured.cells.get(block.start - reach, block.stop + reach))
     steps += (block.start - starts[0]) // step_frames(source.rate)
@@ -134,11 +129,9 @@ def _block_hiss(measured: Measured, block: range, noise_print: list[Floats] | No
     return [Hiss(spectrum, level.take(steps, mode="clip")) for spectrum, level in estimates]
 
 
-def _lower(
-    measured: Measured, context: Context, noise_print: list[Floats] | None, block: range
-) -> tuple[int, Singles, float]:
+def _lower(measured: Measured, context: Context, block: range) -> tuple[int, Singles]:
     source, settings, step = measured.source, context.settings, step_frames(measured.source.rate)
-    margin, hiss = MARGIN_STEPS * step, _block_hiss(measured, block, noise_print)
+    margin, hiss = MARGIN_STEPS * step, _block_hiss(measured, block)
     samples = read_sound(source, block.start - margin, block.stop + margin)
     spectra, levels = np.array([each.log_spectrum for each in hiss]), np.exp([each.log_level / 2 for each in hiss])
     # A straight line from the middle of each step to the next.
@@ -153,5 +146,7 @@ def _lower(
     correction = level
     # What is left is a scaled copy of the hiss, which is why the floor stays even.
     correction *= np.float32(10 ** (-settings.reduction / 20) - 1)
-    power = mean_power(spectra, source.rate) * float(np.median(levels)) ** 2
-    return *crossfade(spare_silence(correction, samples), block, margin, step // 2, source.frames), power
+    return crossfade(spare_silence(correction, samples), block, margin, step // 2, source.frames)
+
+
+WORK = Work(find, apply)

@@ -1,62 +1,66 @@
-"""The stage that synthesises audio for gaps too long for the engines."""
+"""Synthesising audio for gaps too long for the engines."""
 
 from functools import partial
 
 import numpy as np
 
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import ABSENT, Spans, join, paint, select
+from restore_cli.damage.spans import Spans, join, of_kind, paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.engines.channels import predicted_from_others
 from restore_cli.engines.synthesis import SHORTEST_SIDE_MS, SIDE_MS, borrowed, continued, find_donor
 from restore_cli.engines.windows.stitch import LOUDEST_FILL
-from restore_cli.pipeline.context import Context, describe, is_long, is_too_long
-from restore_cli.pipeline.damage_map import starts_in
+from restore_cli.pipeline.accounts import describe, unless_kept
+from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
 from restore_cli.records.repairs import Outcome
+from restore_cli.stages import KINDS_BY_CODE
+from restore_cli.stages.gaps import GAPS
+from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable, is_long
 
 SEARCHED_SAMPLES = 2**22  # of all channels, around the gap: 47 s of CD audio
 EXPLAINED_SHARE = 0.5  # of a channel's power, above which its intact neighbour is the better guide
 
 
-def long_gap_stage(source: Source, context: Context) -> Layer:
-    layer, found = Layer(source, context.damage), []
+def long_gaps(source: Source, context: Context) -> Spans:
+    found = []
     for block in blocks(source, block_frames(source)):
-        if context.damage.touches(block, *ABSENT):
-            spans = context.damage.absent(block.start - 1, block.stop + 3 * source.rate)
+        if context.damage.touches(block, *GAPS):
+            spans = of_kind(absent_near(context.damage, block.start - 1, block.stop + 3 * source.rate), *GAPS)
             found.append(select(spans, starts_in(spans, block) & is_long(spans, source.rate)))
-    spans = join(*found)
-    context.ledger.enter(describe(select(spans, is_too_long(spans, source.rate)), Outcome.TOO_LONG))
-    spans = select(spans, ~is_too_long(spans, source.rate))
+    return join(*found)
+
+
+def synthesise(source: Source, context: Context, spans: Spans) -> Source:
+    if not len(spans):
+        return source
     # Channels that share a gap share a donor, or the stereo image would fall apart.
-    gaps = [
-        select(spans, (spans["start"] == start) & (spans["end"] == end))
-        for start, end in sorted(set(spans[["start", "end"]].tolist()))
-    ]
+    spans = spans.take(np.lexsort((spans["channel"], spans["end"], spans["start"])))
+    gaps = np.split(spans, np.flatnonzero(np.diff(spans["start"]) | np.diff(spans["end"])) + 1)
+    layer = Layer(source, context.damage)
     for gap, fill in zip(
-        gaps, context.workers.map("synthesising", partial(_synthesise, source, context), gaps), strict=True
+        gaps, context.workers.map("synthesising", partial(_plausible_audio, source, context), gaps), strict=True
     ):
         start, end = int(gap["start"][0]), int(gap["end"][0])
         if fill is None:
-            context.ledger.enter(describe(gap, Outcome.NO_FILL))
+            context.ledger.enter(describe(gap, unless_kept(gap, Outcome.NO_FILL, context)), NO_FILL_REASON)
             continue
-        for channel, values in zip(gap["channel"].tolist(), fill):
-            layer.replace(Replacement(channel, np.arange(start, end), values))
+        for (_, _, channel, code, _), values in zip(gap.tolist(), fill):
+            kept = paint(context.damage.kept(start, end, KINDS_BY_CODE[code]), source.channels, start, end)[channel]
+            layer.replace(Replacement(channel, np.flatnonzero(~kept) + start, values[~kept]))
         change = np.abs(read_sound(layer, start, end) - read_sound(source, start, end))[gap["channel"]].max(axis=1)
-        context.ledger.enter(
-            describe(gap, np.where(context.damage.is_kept(gap), Outcome.KEPT, Outcome.SYNTHESISED), change)
-        )
+        context.ledger.enter(describe(gap, unless_kept(gap, Outcome.SYNTHESISED, context), change))
     return layer
 
 
-def _synthesise(source: Source, context: Context, gap: Spans) -> Floats | None:
+def _plausible_audio(source: Source, context: Context, gap: Spans) -> Floats | None:
     rate, channels, side = source.rate, gap["channel"], frames_in(SIDE_MS, source.rate)
     reach = max(SEARCHED_SAMPLES // source.channels // 2, 4 * side)
     first, last = max(0, int(gap["start"][0]) - reach), min(source.frames, int(gap["end"][0]) + reach)
     start, end = int(gap["start"][0]) - first, int(gap["end"][0]) - first
-    samples, others = read_sound(source, first, last), context.damage.absent(first, last)
-    absent = paint(select(others, is_long(others, rate)), source.channels, first, last)
+    samples, others = read_sound(source, first, last), absent_near(context.damage, first, last)
+    absent = paint(select(others, ~is_estimable(others, rate)), source.channels, first, last)
     samples[absent] = 0
     unusable = absent[channels].any(axis=0)
     lead, trail = _intact(unusable[:start][::-1][:side], rate), _intact(unusable[end:][:side], rate)

@@ -1,4 +1,4 @@
-"""Finding dropouts and clipping in a whole recording, and the stage that rebuilds clipped peaks."""
+"""Finding clipping in a whole recording, and rebuilding its peaks."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,14 +7,17 @@ from itertools import pairwise
 import numpy as np
 
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import ABSENT, Kind, Spans, join, make_spans, overlapping, paint, select
+from restore_cli.damage.spans import paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, runs
 from restore_cli.engines.gabor.declip import declip
+from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.damage_map import starts_in
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
-from restore_cli.stages.flats import LEAST_PLATEAUS, LONGEST_DROPOUT_MS, Ceiling, commonest, find_ceiling, find_dropouts
+from restore_cli.pipeline.work import Work
+from restore_cli.stages import ABSENT
+from restore_cli.stages.clipping import CLIPPED
+from restore_cli.stages.clipping.plateaus import LEAST_PLATEAUS, Ceiling, commonest, find_ceiling
 
 BLOCK_MS, MARGIN_MS = 6000, 400
 BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates
@@ -22,24 +25,12 @@ MOST_BEYOND = 0.25  # samples beyond a true ceiling, as a share of those at it: 
 LISTED_TOLERANCE = 0.98  # in a span drawn by hand, samples this near to its extremes are the clipped ones
 
 
-def mark_dropouts(source: Source, context: Context) -> None:
-    margin = frames_in(LONGEST_DROPOUT_MS + 100, source.rate)
-
-    def found(block: range) -> Spans:
-        start = max(0, block.start - margin)
-        samples = read_sound(source, start, min(source.frames, block.stop + margin))
-        each = enumerate(find_dropouts(x, source.rate) for x in samples)
-        spans = join(
-            *(make_spans(starts + start, ends + start, channel, Kind.DROPOUT) for channel, (starts, ends) in each)
-        )
-        listed = context.damage.near(block.start, block.stop + margin, Kind.MISSING)
-        return select(spans, starts_in(spans, block) & ~overlapping(spans, listed))
-
-    for spans in context.workers.map("finding dropouts", found, blocks(source, max(block_frames(source), 4 * margin))):
-        context.damage.add(spans)
+def find(source: Source, context: Context, search: bool) -> None:
+    if search:
+        _mark(source, context)
 
 
-def mark_clipping(source: Source, context: Context) -> None:
+def _mark(source: Source, context: Context) -> None:
     grid, signs = blocks(source, block_frames(source)), np.array([1, -1])
 
     def ceilings(block: range) -> list[Ceiling | None]:
@@ -67,26 +58,23 @@ def mark_clipping(source: Source, context: Context) -> None:
     flags = context.workers.map(
         "finding clipping", lambda block: (np.abs(excess(block)) <= 1.5 * tolerance).any(axis=1), grid
     )
-    context.damage.add_flags(flags, Kind.CLIPPED)
+    context.damage.add_flags(flags, CLIPPED)
 
 
-def declip_stage(source: Source, context: Context) -> Layer:
-    """Run once, though the click finder asks for it before the repair does."""
-    layer = context.measurements.get(Kind.CLIPPED)
-    if not isinstance(layer, Layer):
-        layer = context.measurements[Kind.CLIPPED] = Layer(source, context.damage)
-        length = min(frames_in(BLOCK_MS, source.rate), max(source.rate, BLOCK_SAMPLES // source.channels))
-        grid = [block for block in blocks(source, length) if context.damage.touches(block, Kind.CLIPPED)]
-        margin = frames_in(MARGIN_MS, source.rate)
-        tasks = [stretch for block in grid for stretch in _stretches(context, block, margin)]
-        for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks):
-            layer.replace(change)
+def apply(source: Source, _: None, context: Context) -> Layer:
+    layer, margin = Layer(source, context.damage, CLIPPED), frames_in(MARGIN_MS, source.rate)
+    length = min(frames_in(BLOCK_MS, source.rate), max(source.rate, BLOCK_SAMPLES // source.channels))
+    grid = [block for block in blocks(source, length) if context.damage.touches(block, CLIPPED)]
+    tasks = [stretch for block in grid for stretch in _stretches(context, block, margin)]
+    for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks):
+        layer.replace(change)
+    enter_changes(layer, context, CLIPPED)
     return layer
 
 
 def _stretches(context: Context, block: range, margin: int) -> Iterator[tuple[int, range]]:
     """A block's peaks in each channel, in groups that are near enough to share their surroundings."""
-    spans = context.damage.near(block.start - 1, block.stop + margin, Kind.CLIPPED)
+    spans = context.damage.near(block.start - 1, block.stop + margin, CLIPPED)
     # A peak is rebuilt whole by the block that it starts in; a marked passage is cut at the borders.
     is_long = spans["end"] - spans["start"] > margin // 2
     owned = select(
@@ -104,9 +92,7 @@ def _rebuild(source: Source, context: Context, task: tuple[int, range]) -> Repla
     y = read_sound(source, start, stop)[channel].copy()
     absent = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)[channel]
     y[absent] = 0
-    clipped = _at_extremes(
-        y, paint(context.damage.near(start, stop, Kind.CLIPPED), source.channels, start, stop)[channel]
-    )
+    clipped = _at_extremes(y, paint(context.damage.near(start, stop, CLIPPED), source.channels, start, stop)[channel])
     lower = np.where(absent | (clipped & (y < 0)), -np.inf, y)
     upper = np.where(absent | (clipped & (y > 0)), np.inf, y)
     # Beyond the file nothing is known; zeros there would look like a jump.
@@ -129,3 +115,6 @@ def _at_extremes(y: Floats, marked: Flags) -> Flags:
         2 * sizes > np.maximum(highs, -lows)
     )
     return clipped
+
+
+WORK = Work(find, apply)

@@ -1,17 +1,20 @@
-"""Finding clicks in a whole recording, and at the points that a user marked."""
+"""Finding clicks in a whole recording and at the points that a user marked, and removing them."""
 
 from functools import partial
 
 import numpy as np
 
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import ABSENT, Kind, Spans, join, paint, select
+from restore_cli.damage.spans import Spans, join, paint, select, starts_in
+from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.damage_map import starts_in
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
-from restore_cli.pipeline.thumps import tails_after
+from restore_cli.pipeline.work import Work
+from restore_cli.stages import ABSENT
+from restore_cli.stages.clicks import CLICK, THUMP
 from restore_cli.stages.clicks.candidates import CONTEXT_MS
+from restore_cli.stages.clicks.envelope import BANDS, click_precision
 from restore_cli.stages.clicks.finder import (
     LOG_ODDS_PER_SENSITIVITY,
     NEIGHBOURHOOD_SECONDS,
@@ -20,12 +23,35 @@ from restore_cli.stages.clicks.finder import (
     accepted,
     judge_peaks,
 )
+from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps, tails_after
+from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
 
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
+CLICKS = Disturbance(CLICK, BANDS, click_precision)
 
 
-def mark_clicks(source: Source, context: Context) -> None:
+def find(source: Source, context: Context, search: bool) -> None:
+    if len(context.damage.points):
+        _resolve_points(source, context)
+    if search:
+        _mark_clicks(source, context)
+    mark_listed_breaks(source, context)
+
+
+def apply(source: Source, _: None, context: Context) -> Source:
+    if THUMP in context.damage:
+        source = subtract_thumps(source, context)
+    return fill(source, context, CLICKS) if CLICK in context.damage else source
+
+
+def foresee(source: Source, context: Context) -> None:
+    enter_foreseen(source, context, THUMP)
+    if CLICK in context.damage:
+        foresee_fill(source, context, CLICKS)
+
+
+def _mark_clicks(source: Source, context: Context) -> None:
     # Margins stay a small share of a block, however many channels there are.
     grid, shelf = blocks(source, max(block_frames(source), source.rate)), Shelf()
     for block, judged in zip(
@@ -45,9 +71,10 @@ def mark_clicks(source: Source, context: Context) -> None:
     context.damage.add(tails_after(join(*breaks), source))
 
 
-def resolve_points(source: Source, context: Context) -> None:
+def _resolve_points(source: Source, context: Context) -> None:
     """Each marker becomes the likeliest click near it, and any other there that is likelier than not."""
-    points, reach = context.damage.near(0, source.frames, Kind.POINT), frames_in(POINT_REACH_MS, source.rate)
+    points, reach = context.damage.points, frames_in(POINT_REACH_MS, source.rate)
+    points = select(points, ~context.damage.is_kept(points))
 
     def likeliest(frame: int) -> Spans:
         judged = _judge(
@@ -62,7 +89,6 @@ def resolve_points(source: Source, context: Context) -> None:
 
     found = join(*context.workers.map("finding marked clicks", likeliest, np.unique(points["start"]).tolist()))
     context.damage.add(found)
-    context.damage.forget(Kind.POINT)
 
 
 def _judge(source: Source, context: Context, block: range, **thresholds: float) -> Judged:
@@ -79,3 +105,6 @@ def _joined(parts: list[Judged]) -> Judged:
 
 def _only(judged: Judged, wanted: np.ndarray) -> Judged:
     return Judged._make(np.compress(wanted, column) for column in judged)
+
+
+WORK = Work(find, apply, foresee)

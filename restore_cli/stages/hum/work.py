@@ -1,16 +1,18 @@
-"""Finding hum in a whole recording, and the stage that subtracts it."""
+"""Finding hum in a whole recording, and subtracting it."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.damage.spans import Kind, make_spans
+from restore_cli.damage.spans import make_spans
 from restore_cli.dsp.arrays import Floats, Singles
-from restore_cli.pipeline.context import Context, describe
+from restore_cli.pipeline.accounts import enter_changes
+from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.source import Averaged, Source, blocks, crossfade, read_sound, spare_silence
-from restore_cli.records.repairs import Outcome
+from restore_cli.pipeline.work import Work
+from restore_cli.stages.hum import HUM, HUM_HZ
 from restore_cli.stages.hum.estimate import (
     AVERAGE_SECONDS,
     DRIFT_STEPS,
@@ -33,16 +35,20 @@ class Mains(NamedTuple):
     hertz: float
 
 
-def mark_hum(source: Source, context: Context) -> None:
-    if _hums(_lowered(source), context):
-        context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), Kind.HUM))
-
-
-def hum_stage(original: Source, full: Source, context: Context) -> Layer:
-    layer, source, hums = Layer(full, context.damage), _lowered(full), _hums(_lowered(original), context)
-    if not hums:
+def find(source: Source, context: Context, search: bool) -> list[Mains]:
+    hums = _hums(_lowered(source), context)
+    if hums:
+        context.ledger.measure(HUM_HZ, round(hums[0].hertz, 2))
+        if search:
+            context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), HUM))
+    elif HUM in context.damage:
         context.ledger.notes.append("hum is listed, but none was found")
-        return layer
+        context.damage.forget(HUM)
+    return hums
+
+
+def apply(full: Source, hums: list[Mains], context: Context) -> Layer:
+    layer, source = Layer(full, context.damage, HUM), _lowered(full)
     margin = AVERAGE_SECONDS * source.rate // 2
 
     def subtract(block: range) -> tuple[int, Singles]:
@@ -53,10 +59,8 @@ def hum_stage(original: Source, full: Source, context: Context) -> Layer:
         return first * source.factor, source.at_full_rate(faded)
 
     for start, correction in context.workers.map("removing hum", subtract, _grid(source)):
-        layer.add(start, correction, Kind.HUM)
-    context.ledger.totals.hum_hz = round(hums[0].hertz, 2)
-    spans = context.damage.near(0, full.frames, Kind.HUM)
-    context.ledger.enter(describe(spans, Outcome.REPAIRED, layer.largest_correction))
+        layer.add(start, correction)
+    enter_changes(layer, context, HUM)
     return layer
 
 
@@ -78,11 +82,9 @@ def _without(hums: list[Mains], samples: Floats, rate: int) -> Floats:
 
 
 def _hums(source: Source, context: Context) -> list[Mains]:
-    hums = context.measurements.get(Kind.HUM)
-    if not isinstance(hums, list):
-        hums = context.measurements[Kind.HUM] = list[Mains]()
-        while source.frames >= source.rate and len(hums) < MOST_HUMS and (found := _search(source, context, hums)):
-            hums.append(found)
+    hums = list[Mains]()
+    while source.frames >= source.rate and len(hums) < MOST_HUMS and (found := _search(source, context, hums)):
+        hums.append(found)
     return hums
 
 
@@ -116,3 +118,6 @@ def _search(source: Source, context: Context, known: list[Mains]) -> Mains | Non
         if 2 * len(confirmed) >= len(best):
             return Mains(candidate, *np.median(confirmed, axis=0).tolist())
     return None
+
+
+WORK = Work(find, apply)

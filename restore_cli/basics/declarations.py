@@ -1,0 +1,46 @@
+"""What a stage says about itself. All that the command, records and reports know of it is here."""
+
+from dataclasses import dataclass, field
+from itertools import count
+
+_CODES = count()
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measurement of a whole recording, which is kept in the record's totals."""
+
+    name: str  # with its unit, such as hum_hz
+    wording: str  # a format that follows the kind's word, such as "at {:.2f} Hz"
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A kind of damage."""
+
+    word: str  # in gap lists, records and tables of repairs
+    noun: str | None = None  # for counting; None if it runs on through the recording, as hiss does
+    colour: str = "#6b645a"  # in reports
+    figure: Figure | None = None
+    is_absent: bool = False  # nothing is left of the music
+    is_event: bool = False  # one that touches a keep stretch is dropped whole, since false alarms are what keep is for
+    raises_peaks: bool = False  # its repair may pass full scale
+    code: int = field(default_factory=_CODES.__next__, init=False)  # in tables of spans; never stored
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.noun is None
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Its package has a module `work`, whose `WORK` is a `pipeline.work.Work`."""
+
+    package: str
+    kinds: tuple[Kind, ...]  # it works where any of these is listed or found
+    options: type | None = None  # a dataclass, whose fields become settings
+    is_optional: bool = True  # it searches only when --remove names it
+
+    @property
+    def name(self) -> str:
+        return self.package.rpartition(".")[2]

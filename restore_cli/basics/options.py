@@ -1,0 +1,57 @@
+"""Declaring a setting as a dataclass field, with its help and the way to read it from text."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import field
+from difflib import get_close_matches
+from typing import Any
+
+from restore_cli.basics.errors import shown
+from restore_cli.basics.times import Time, parse_time
+
+
+def choose(text: str, choices: Iterable[str]) -> str:
+    """The choice that `text` names, in any letter case."""
+    word, known = text.strip().lower(), list(choices)
+    if word in known:
+        return word
+    guess = "".join(f" (did you mean {near}?)" for near in get_close_matches(word[:40], known, 1))
+    raise ValueError(f"{shown(text)} is not one of {', '.join(known)}{guess}")
+
+
+def parse_stretch(text: str) -> tuple[Time, Time]:
+    parts = re.split(r"(?<![eE])[-\u2013]", text)
+    if len(parts) != 2:
+        raise ValueError(f"{shown(text)} is not a stretch; write START-END, like 0.5-2.0 or 1:10-1:12")
+    return parse_time(parts[0]), parse_time(parts[1])
+
+
+def number(convert: type[int] | type[float], least: int, most: int, suffix: str = "") -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = convert(text.lower().removesuffix(suffix).replace(",", "."))
+            if least <= value <= most:
+                return value
+        except ValueError:
+            pass
+        raise ValueError(f"{shown(text)} is not a {'whole ' * (convert is int)}number from {least} to {most}")
+
+    return parse
+
+
+def checked_text(check: Callable[[str], object]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        check(text)
+        return text.strip()
+
+    return parse
+
+
+def option(
+    default: object, metavar: str, parse: Callable[[str], object], text: str, choices: Iterable[str] = ()
+) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "parse": parse, "help": text, "choices": list(choices)})
+
+
+def choice(default: str, choices: Iterable[str], text: str) -> Any:
+    return option(default, "|".join(choices), lambda word: choose(word, choices), text, choices)

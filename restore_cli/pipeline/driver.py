@@ -1,0 +1,51 @@
+"""Taking a recording through the stages. Every command and the Python interface go through here."""
+
+from collections.abc import Collection
+from typing import Any
+
+from restore_cli.basics.declarations import Stage
+from restore_cli.pipeline.accounts import enter_foreseen
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.source import Source
+from restore_cli.pipeline.work import Work, load_work
+from restore_cli.stages import STAGES
+
+
+def repair(source: Source, context: Context, removals: Collection[str]) -> Source:
+    """Find the damage that `removals` names, and repair it with all that is listed. Nothing is quantised here."""
+    due = _due(source, context, removals)
+    return _run(source, context, removals, due, len(due))
+
+
+def examine(source: Source, context: Context, removals: Collection[str]) -> None:
+    """Leave the damage and the ledger as `repair` would, repairing only what a later stage must look at."""
+    due = _due(source, context, removals)
+    last_to_look = max((index for index, (_, work) in enumerate(due) if work.find), default=0)
+    _run(source, context, removals, due, last_to_look)
+
+
+def _due(source: Source, context: Context, removals: Collection[str]) -> list[tuple[Stage, Work[Any]]]:
+    """Only these are loaded, since some are slow to load."""
+    stages = [stage for stage in STAGES if _searches(stage, removals) or context.damage.mentions(*stage.kinds)]
+    return [(stage, load_work(stage)) for stage in stages] if source.frames else []
+
+
+def _searches(stage: Stage, removals: Collection[str]) -> bool:
+    return stage.name in removals or not stage.is_optional
+
+
+def _run(
+    source: Source, context: Context, removals: Collection[str], due: list[tuple[Stage, Work[Any]]], applied: int
+) -> Source:
+    """Only the first `applied` stages change the audio."""
+    for index, (stage, work) in enumerate(due):
+        finding = work.find(source, context, _searches(stage, removals)) if work.find else None
+        if not context.damage.mentions(*stage.kinds):
+            continue
+        if work.apply and index < applied:
+            source = work.apply(source, finding, context)
+        elif work.foresee:
+            work.foresee(source, context)
+        else:
+            enter_foreseen(source, context, *stage.kinds)
+    return source
