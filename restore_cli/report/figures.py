@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 from restore_cli.dsp.arrays import Floats
 from restore_cli.records.repairs import Row
 from restore_cli.records.wording import NOUNS
-from restore_cli.report.review import CONTINUOUS, TIMELINE_BINS, Review
+from restore_cli.report.picks import CONTINUOUS, TIMELINE_BINS, Selection
 from restore_cli.report.spectrograms import Spectrograms
 from restore_cli.stages import KINDS
 
@@ -43,7 +43,7 @@ def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def overview(pictures: Spectrograms, found: Review, seconds: float, rate: int, width_inches: float) -> str:
+def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int, width_inches: float) -> str:
     """Three spectrograms on one scale, over the repairs on the same time axis."""
     is_narrow = width_inches < 6
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
@@ -69,7 +69,7 @@ def overview(pictures: Spectrograms, found: Review, seconds: float, rate: int, w
     return data_url("image/jpeg", out.getvalue())
 
 
-def _timeline(axes: Axes, found: Review, seconds: float, rate: int, is_narrow: bool) -> None:
+def _timeline(axes: Axes, found: Selection, seconds: float, rate: int, is_narrow: bool) -> None:
     edges, stacked = np.linspace(0, seconds, TIMELINE_BINS + 1), np.zeros(TIMELINE_BINS)
     for kind, counts in found.timeline.items():
         axes.stairs(

@@ -13,10 +13,11 @@ import soundfile
 from restore_cli.basics.errors import printable
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.resample import resample
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.wording import NOUNS, changed_share, clicks_per_minute, damage_in_words, left_alone_in_words
 from restore_cli.report import figures
-from restore_cli.report.review import CONTINUOUS, Pick, review
+from restore_cli.report.picks import CONTINUOUS, Pick, pick_repairs
 from restore_cli.report.spectrograms import spectrograms
 from restore_cli.report.subject import Subject
 from restore_cli.report.templating import filled
@@ -29,7 +30,7 @@ WIDE_INCHES, NARROW_INCHES = 11.5, 4.0
 
 
 def page(subject: Subject, workers: Workers) -> bytes:
-    record, audio, totals, found = subject.record, subject.audio, subject.totals, review(subject)
+    record, audio, totals, found = subject.record, subject.audio, subject.totals, pick_repairs(subject)
     cards, size = [], 0
     for pick in found.picks:
         if size < MOST_EXCERPT_BYTES:
@@ -137,11 +138,8 @@ def _card(subject: Subject, pick: Pick) -> dict[str, Any]:
 
 
 def _sound(x: Floats, rate: int) -> str:
-    factor = -(-rate // HIGHEST_EXCERPT_RATE)
-    if factor > 1:
-        x = np.fft.irfft(np.fft.rfft(x), max(2, len(x) // factor)) / factor
-    out = BytesIO()
-    soundfile.write(out, x.clip(-1, 1), rate // factor, "PCM_16", format="FLAC")
+    out, new_rate = BytesIO(), min(rate, HIGHEST_EXCERPT_RATE)
+    soundfile.write(out, resample(x, rate, new_rate).clip(-1, 1), new_rate, "PCM_16", format="FLAC")
     return figures.data_url("audio/flac", out.getvalue())
 
 

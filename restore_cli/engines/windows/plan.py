@@ -38,7 +38,7 @@ class Scales(NamedTuple):
     long_gap: tuple[Scale, ...]
 
 
-EFFORTS = {
+SCALES = {
     "fast": Scales((Scale(1.5, 6, 1, 24),), (Scale(6, 12, 1, 24),), (Scale(12, 35, 2),), (Scale(23, 70, 2),)),
     "normal": Scales(
         (Scale(6, 8, 1, 64),), (Scale(10, 13, 1, 64),), (Scale(23, 70, 2),), (Scale(23, 70, 2), Scale(46, 186, 2))
@@ -84,7 +84,7 @@ class Layout:
     def reach(self) -> int:
         """The farthest that a window extends from its core."""
         return max(
-            frames_in(EFFORTS[self.effort].long_gap[-1].reach_ms, self.rate), 3 * (self.order or 0), self.length or 0
+            frames_in(SCALES[self.effort].long_gap[-1].reach_ms, self.rate), 3 * (self.order or 0), self.length or 0
         )
 
 
@@ -150,7 +150,7 @@ def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
 
 def _scales(missing: Flags, around: Flags, layout: Layout) -> tuple[tuple[Scale, ...], bool]:
     """A core's windows, and whether its gaps are few enough to be worth working on one by one."""
-    (starts, ends), scales = runs(missing), EFFORTS[layout.effort]
+    (starts, ends), scales = runs(missing), SCALES[layout.effort]
     if not len(starts):
         chosen = scales.clicks
     elif (ends - starts).max() <= frames_in(SHORT_GAP_MS, layout.rate):

@@ -40,12 +40,12 @@ class Pick(NamedTuple):
 
 
 @dataclass
-class Review:
+class Selection:
     picks: list[Pick] = field(default_factory=list)
     timeline: dict[str, Ints] = field(default_factory=dict)
 
 
-def review(subject: Subject) -> Review:
+def pick_repairs(subject: Subject) -> Selection:
     counts: dict[str, Ints] = defaultdict(lambda: np.zeros(TIMELINE_BINS, np.int64))
     tops: dict[str, list[tuple[float, int, Row]]] = {reason: [] for reason in RANKINGS}
     continuous: dict[str, Row] = {}
@@ -68,7 +68,7 @@ def review(subject: Subject) -> Review:
         for _, _, row in sorted(top, key=lambda item: item[:2], reverse=True):
             if len(rows) < quota and not any(_overlap(row, other) for other, _ in rows):
                 rows.append((row, reason))
-    return Review(picks + [Pick(row, reason) for row, reason in rows], dict(counts))
+    return Selection(picks + [Pick(row, reason) for row, reason in rows], dict(counts))
 
 
 def _overlap(row: Row, other: Row) -> bool:
