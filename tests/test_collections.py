@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import termios
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -38,15 +39,19 @@ def outputs(folder="restored"):
 
 def test_a_tree_is_mirrored_whatever_its_names():
     wanted = ["-dash.wav", "LOUD.WAV", os.fsdecode(b"caf\xe9.wav"), "disc 1/side a.flac", "Πόντος/κάλαντα.wav"]
-    archive(*wanted, ".hidden.wav", "._a.wav", ".trash/b.wav", "a.restored.wav")
+    wanted += ["... Baby.wav", "...And Justice/one.wav", ".38 Special/two.wav", "1917.restored.wav"]
+    archive(*wanted, ".hidden.wav", "._a.wav", ".trash/b.wav", "#recycle/c.wav", "$RECYCLE.BIN/d.wav", "@eaDir/e.wav")
     Path("archive/notes.txt").write_text("shelf 12")
     Path("archive/disc 1/loop").symlink_to("..")
     Path("archive/self.txt").symlink_to("self.txt")
     os.mkfifo("archive/pipe.wav")
-    assert "5 files: 5 restored" in run(*FIX, "--profile", "vinyl").stderr
+    assert run(*FIX, "--profile", "vinyl").stderr.splitlines()[-2:] == [
+        "10 skipped: 3 not audio (.txt .wav), 6 hidden or the system's, 1 reached by another name; -v names them",
+        "9 files: 9 restored",
+    ]
     assert outputs() == sorted(wanted)
     assert all(sdr(TRUTH, read(f"restored/{name}")) > sdr(TRUTH, WORN) + 10 for name in wanted)
-    run("verify", "restored", "--inputs")
+    assert "9 outputs: 9 match" in run("verify", "restored", "--inputs").stderr
 
 
 def test_repeat_runs_do_only_what_changed():
@@ -258,35 +263,44 @@ def test_verify_names_what_no_longer_matches():
     assert "input ../archive/d.wav was altered" in run("verify", "restored/d.wav", "--inputs", status=1).stderr
 
 
-def test_a_cluster_survives_a_dead_worker_and_gives_the_same_audio(slow_archive):
-    def dask(*words):
-        command = [
-            sys.executable,
-            "-m",
-            "dask",
-            *words,
-            "--scheduler-file",
-            "scheduler.json",
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-        ]
-        return psutil.Popen(
-            [*command, "--dashboard-address", "127.0.0.1:0"], stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
-        )
+@pytest.fixture
+def cluster():
+    """The address of a scheduler on this machine, its process, and those of two workers."""
 
-    cluster = [dask("scheduler", "--port", "0"), *(dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2))]
+    def dask(*words):
+        local = "--scheduler-file scheduler.json --host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+        command = [sys.executable, "-m", "dask", *words, *local.split()]
+        return psutil.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+    processes = [dask("scheduler", "--port", "0"), *(dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2))]
     try:
         found = wait_for(
             lambda: Path("scheduler.json").exists() and re.search(r'"(tcp://.*?)"', Path("scheduler.json").read_text())
         )
-        process, worker = start_and_find_a_worker([*slow_archive, "--scheduler", found[1]], cluster[1:])
-        worker.kill()
-        assert "3 restored" in process.communicate(timeout=200)[1] and process.returncode == 0
+        yield found[1], processes[0], processes[1:]
     finally:
-        for each in cluster:
-            each.kill()
+        for each in processes:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
             each.wait()
+
+
+def test_a_cluster_survives_a_dead_worker_and_gives_the_same_audio(slow_archive, cluster):
+    address, _, workers = cluster
+    process, worker = start_and_find_a_worker([*slow_archive, "--scheduler", address], workers)
+    worker.kill()
+    assert "3 restored" in process.communicate(timeout=200)[1] and process.returncode == 0
     run(*slow_archive, "-o", "local")
     assert outputs() == ["a.wav", "b.wav", "c.wav"]
     assert all(Path("restored", name).read_bytes() == Path("local", name).read_bytes() for name in outputs())
+
+
+def test_a_lost_scheduler_fails_the_unfinished_files_by_name(slow_archive, cluster):
+    address, scheduler, workers = cluster
+    process, _ = start_and_find_a_worker([*slow_archive, "--scheduler", address], workers)
+    for each in (scheduler, *workers):
+        each.kill()
+    errors = process.communicate(timeout=200)[1]
+    summary, *failures = (line for line in errors.splitlines() if "no workers yet" not in line)
+    assert (process.returncode, summary) == (1, "3 files: 3 failed")
+    assert all(f"the scheduler at {address} was lost" in line for line in failures)

@@ -1,6 +1,7 @@
 """The same jobs on a Dask cluster whose workers see the same paths."""
 
 import logging
+from asyncio import CancelledError
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,21 +19,29 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Result]:
         from distributed import Client, as_completed
     except ImportError:
         raise UsageError("--scheduler needs Dask; install restore with its 'cluster' extra") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for library in ("distributed", "tornado", "asyncio"):  # they log tracebacks for what is reported below
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RestoreError(f"no Dask scheduler answers at {address} ({error}); check the address") from None
-    with client:
-        if not client.nthreads():
-            logging.getLogger("restore").info("the cluster has no workers yet; waiting for some")
-        futures = client.map(_run_there, [_with_absolute_paths(job) for job in jobs], version=__version__, pure=False)
-        job_of = dict(zip(futures, jobs))
-        for future in as_completed(futures, loop=client.loop):
-            try:
-                yield replace(future.result(), job=job_of[future])
-            except Exception as error:  # whatever the cluster raises, the other files go on
-                yield Result(job_of[future], "failed", f"the cluster could not run it: {error!r}", error_status=1)
+    unfinished = dict(enumerate(jobs))
+    try:
+        with client:
+            if not client.nthreads():
+                logging.getLogger("restore").info("the cluster has no workers yet; waiting for some")
+            futures = client.map(_run_there, list(map(_with_absolute_paths, jobs)), version=__version__, pure=False)
+            number_of = {future: number for number, future in enumerate(futures)}
+            for future in as_completed(futures, loop=client.loop):
+                if future.status == "error":  # such as a file that killed one worker after another
+                    message = f"the cluster could not run it: {future.exception()!r}"
+                    result = Result(jobs[number_of[future]], "failed", message, error_status=1)
+                else:
+                    result = future.result()
+                yield replace(result, job=unfinished.pop(number_of[future]))
+    except (Exception, CancelledError) as error:  # Dask has many ways to say that its scheduler is gone
+        message = f"the scheduler at {address} was lost ({type(error).__name__}); run again when it is back"
+        yield from (Result(job, "failed", message, error_status=1) for job in unfinished.values())
 
 
 def _with_absolute_paths(job: Job) -> Job:
@@ -40,8 +49,16 @@ def _with_absolute_paths(job: Job) -> Job:
         return path and path.absolute()
 
     lists = {role: path.absolute() for role, path in job.lists.items()}
-    files = absolute(job.input), absolute(job.output), absolute(job.record)
-    return replace(job, input=files[0], output=files[1], record=files[2], removed=absolute(job.removed), lists=lists)
+    return replace(
+        job,
+        input=absolute(job.input),
+        output=absolute(job.output),
+        record=absolute(job.record),
+        removed=absolute(job.removed),
+        lists=lists,
+        option_files=tuple(path.absolute() for path in job.option_files),
+        rivals={path.absolute(): tuple(map(Path.absolute, others)) for path, others in job.rivals.items()},
+    )
 
 
 def _run_there(job: Job, version: str) -> Result:

@@ -1,11 +1,11 @@
 """One file's work, described so that any process can do it, and what came of it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from restore_cli.records.record import Record
+from restore_cli.records.record import Asked, Record, table_path
 from restore_cli.settings.options import Settings
 
 CONTAINERS = {
@@ -22,16 +22,31 @@ class Job:
     output: Path | None  # None: standard output
     record: Path | None
     settings: Settings
+    asked: Asked
     lists: dict[str, Path]  # by role: gaps, mask, sidecar, or embedded, which is the input itself
     removed: Path | None = None
     force: bool = False
     dry_run: bool = False
+    redo_older: bool = False
+    option_files: tuple[Path, ...] = ()  # the profile and the list of names, which are read and so never written
+    rivals: dict[Path, tuple[Path, ...]] = field(default_factory=dict)  # other recordings that a sidecar's name fits
+    among_inputs: bool = False  # the output lies in an input folder, where --force replaces only our own
     in_collection: bool = False  # a failure is then recorded, for the overview
     threads: int = 1
 
     @property
     def name(self) -> str:
         return str(self.input or "standard input")
+
+    @property
+    def sources(self) -> list[Path | None]:
+        return [self.input, *self.lists.values(), *self.option_files]
+
+    @property
+    def targets(self) -> list[Path]:
+        return [
+            path for path in (self.output, self.removed, self.record, self.record and table_path(self.record)) if path
+        ]
 
     @property
     def input_size(self) -> int:
@@ -41,13 +56,13 @@ class Job:
 
     @property
     def removals(self) -> tuple[str, ...]:
-        return self.settings.removals(any(role != "sidecar" for role in self.lists))
+        return self.settings.removals(any(not role.startswith("sidecar") for role in self.lists))
 
 
 @dataclass(frozen=True)
 class Result:
     job: Job
-    status: Literal["done", "current", "planned", "waiting", "locked", "failed"]
+    status: Literal["done", "current", "kept", "planned", "waiting", "locked", "failed"]
     message: str = ""
     record: Record | None = None
     error_status: int = 0

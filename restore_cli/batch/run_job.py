@@ -16,7 +16,8 @@ from restore_cli.audio.output import stored_format
 from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError, UsageError
 from restore_cli.basics.textfiles import check_size
 from restore_cli.basics.version import __version__
-from restore_cli.batch.guards import check_destinations, claim_outputs, current_record
+from restore_cli.batch.currency import verdict
+from restore_cli.batch.guards import check_destinations, claim_outputs
 from restore_cli.batch.inputs import Input, listed_damage, open_input
 from restore_cli.batch.job import CONTAINERS, Job, Result
 from restore_cli.batch.staging import HashingWriter, Staged, Staging
@@ -94,7 +95,13 @@ def _is_recent(path: Path | None) -> bool:
 def _new_record(job: Job, source: Fingerprint, lists: dict[str, Fingerprint]) -> Record:
     tool = f"restore {__version__}"
     return Record(
-        format=FORMAT_VERSION, tool=tool, state="done", settings=job.settings.as_json(), input=source, lists=lists
+        format=FORMAT_VERSION,
+        tool=tool,
+        state="done",
+        settings=job.settings.as_json(),
+        asked=job.asked,
+        input=source,
+        lists=lists,
     )
 
 
@@ -103,10 +110,10 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
     for target in () if job.dry_run else (lock, job.removed):
         if target and (job.input is None or job.input.exists()):
             staging.lock(target)
-    if record := current_record(job, lambda known, path: known.looks_like(path) or known.matches(path)):
-        if not job.dry_run:
-            staging.write(anchor, [_with_present_times(record, job, anchor).encode()], lock)
-        return Result(job, "current", record=record)
+    if result := verdict(job):
+        if result.record and not job.dry_run:
+            staging.write(anchor, [_with_present_times(result.record, job, anchor).encode()], lock)
+        return result
 
     given = staging.enter_context(open_input(job.input))
     recording = given.recording
@@ -184,7 +191,6 @@ def _with_present_times(record: Record, job: Job, path: Path) -> Record:
         return replace(known, path=relative(place, path), mtime_ns=place.stat().st_mtime_ns)
 
     places = {"input": job.input, "output": job.output, "removed": job.removed, "table": table_path(path)}
-    files = {name: renewed(getattr(record, name), place) for name, place in places.items() if place}
-    return replace(
-        record, lists={role: renewed(record.lists[role], place) for role, place in job.lists.items()}, **files
-    )
+    files = {name: renewed(getattr(record, name), place) for name, place in places.items() if place and place.exists()}
+    lists = {key: renewed(known, job.lists[key]) if key in job.lists else known for key, known in record.lists.items()}
+    return replace(record, lists=lists, **files)

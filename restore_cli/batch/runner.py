@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Protocol
 
 from restore_cli.basics.errors import UsageError
-from restore_cli.batch.discovery import Plan
-from restore_cli.batch.guards import check_outside_bag, current_record
+from restore_cli.batch.currency import verdict_at_a_glance
 from restore_cli.batch.job import Job, Result
+from restore_cli.batch.originals import check_outside_bag, folded
+from restore_cli.batch.plan import Plan
 from restore_cli.batch.staging import folder_lock, sweep
-from restore_cli.records.record import Fingerprint
 
 
 class Watcher(Protocol):
@@ -28,17 +28,19 @@ def run_plan(
     plan: Plan, folder: Path | None, cores: int, scheduler: str | None, watcher: Watcher
 ) -> Generator[Result, None, None]:
     """`folder` is locked for the whole run, so that an overlapping run leaves at once."""
-    yield from plan.refused
     with ExitStack() as stack:
         writes = any(not job.dry_run for job in plan.jobs)
         if folder and writes:
-            stack.enter_context(folder_lock(folder))
+            lock = stack.enter_context(folder_lock(folder))
+            if lock.with_name(lock.name.upper()).exists():  # so the disk ignores case, as exFAT and SMB do
+                plan.refuse_shared_outputs(folded)
+        yield from plan.refused
         if writes:
             _sweep(plan, folder)
         due = []
         for job in plan.jobs:
-            if record := current_record(job, Fingerprint.looks_like):
-                yield Result(job, "current", record=record)
+            if result := verdict_at_a_glance(job):
+                yield result
             else:
                 due.append(job)
         watcher.begin(due)

@@ -4,6 +4,7 @@ A file is written under a hidden name that follows from its own, while its lock 
 kill leaves behind can therefore be recognised, and is safe to remove once the lock is free.
 """
 
+import errno
 import hashlib
 import io
 import os
@@ -12,12 +13,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from restore_cli.basics.errors import LockedError
 from restore_cli.records.record import Fingerprint
 
 _MARK = ".restore-"
+_NO_LOCKS_HERE = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL}  # as shares answer flock
+_TAKE_OVER_SECONDS = 0.2
 
 
 def _hidden(target: Path, role: str) -> Path:
@@ -31,11 +34,23 @@ def _locked(path: Path, what: Path) -> Iterator[None]:
         if not (path.exists() and os.path.samestat(os.fstat(descriptor), path.stat())):
             raise Timeout(str(path))
 
-    lock = FileLock(path, blocking=False, on_acquired=check_still_named)
+    lock: BaseFileLock = FileLock(path, blocking=False, on_acquired=check_still_named)
+    advice = "wait for it to finish"
     try:
-        lock.acquire()
+        try:
+            lock.acquire()
+        except OSError as error:
+            if error.errno not in _NO_LOCKS_HERE:
+                raise
+            from filelock import SoftFileLock
+
+            # A file that names its holder. One whose holder has died on this machine is taken over.
+            lock = SoftFileLock(path.with_suffix(".held"), timeout=_TAKE_OVER_SECONDS)
+            advice += f", or delete {lock.lock_file} if it was killed on another machine"
+            lock.acquire()
+            path.touch()  # `sweep` goes by this one
     except Timeout:
-        raise LockedError(f"another run is writing {what}; wait for it to finish") from None
+        raise LockedError(f"another run is writing {what}; {advice}") from None
     try:
         yield
     finally:
@@ -45,10 +60,10 @@ def _locked(path: Path, what: Path) -> Iterator[None]:
 
 
 @contextmanager
-def folder_lock(folder: Path) -> Iterator[None]:
+def folder_lock(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    with _locked(folder / ".restore.lock", folder):
-        yield
+    with _locked(path := folder / ".restore.lock", folder):
+        yield path
 
 
 def sweep(folder: Path, names: list[str]) -> None:

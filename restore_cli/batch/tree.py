@@ -1,76 +1,160 @@
-"""What a folder holds: its files, and which of them this tool wrote."""
+"""What a folder holds: its files, which of them are audio, and which of those this tool wrote."""
 
 import os
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.job import CONTAINERS
-from restore_cli.records.record import read_record, record_path
+from restore_cli.batch.originals import identity, real
+from restore_cli.records.record import Record, read_record, record_path
 
-OUTPUT_MARK = ".restored"
+# Some of these cannot be read. They fail by name, since passing them over would hide them.
+_OTHER_AUDIO = (
+    ".aa3 .aac .ac3 .adts .alac .amb .amr .ape .au .caf .dff .ds2 .dsf .dss .dts .eac3 .gsm .m4a .m4b .m4p .mka .mp1 "
+    ".mp2 .mp3 .mpa .mpc .ofr .oga .ogg .oma .opus .paf .ra .sd2 .shn .snd .sph .spx .tak .tta .voc .weba .wma .wv"
+)
+AUDIO_SUFFIXES = {*CONTAINERS, *_OTHER_AUDIO.split()}
+_EXTENSION = re.compile(r"\.[a-z][a-z0-9_~-]*", re.IGNORECASE)
+_AUDIO_MAGIC = re.compile(
+    rb"(RIFF|RIFX|RF64|BW64)....WAVE|FORM....AIF[FC]|riff\x2e\x91|fLaC|OggS|ID3[\2-\4]", re.DOTALL
+)
+# `.trash` and `._a.wav` are hidden. `...And Justice for All` and `.38 Special` are titles.
+_HIDDEN = re.compile(r"\.[^\W\d]")
+# Bins, thumbnails and snapshots of Synology, QNAP, Windows, macOS and Linux.
+_SYSTEM_FOLDERS = {
+    *("#recycle", "#snapshot", "@eadir", "@recycle", "@recently-snapshot", "$recycle.bin"),
+    *("system volume information", "__macosx", "network trash folder", "lost+found"),
+}
 
 
-def walk(root: Path, skipped: Path | None = None) -> Iterator[Path | OSError]:
-    """Every file that is not hidden. Links to folders are followed last, and no folder twice."""
-    seen = {_identity(skipped)} if skipped and skipped.exists() else set()
+class Skip(StrEnum):
+    """Why something was passed over, in the summary's words."""
+
+    NOT_AUDIO = "not audio"
+    HIDDEN = "hidden or the system's"
+    EXCLUDED = "excluded"
+    OWN_OUTPUT = "written by restore"
+    SEEN = "reached by another name"
+
+
+class Found(NamedTuple):
+    """A file, a linked folder, or a folder that is not entered."""
+
+    path: Path
+    is_folder: bool = False
+    is_link: bool = False
+    skip: Skip | None = None
+    error: str | None = None
+
+
+def is_hidden(name: str) -> bool:
+    return bool(_HIDDEN.match(name)) or name.lower() in _SYSTEM_FOLDERS
+
+
+def has_audio_suffix(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def is_audio(path: Path) -> bool:
+    """By its extension. One that has none, like `Take 1.2`, is judged by its first bytes."""
+    if _EXTENSION.fullmatch(path.suffix):
+        return has_audio_suffix(path)
+    try:
+        if path.exists() and not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return bool(_AUDIO_MAGIC.match(file.read(12)))
+    except OSError:  # it may be a link to a whole disk that is not mounted, so let it fail by name
+        return True
+
+
+def walk(root: Path, outputs: Path | None = None) -> Iterator[Found]:
+    """All that is below `root` but the folder `outputs`. Links to folders are followed last, and no folder twice."""
+    seen, outputs_identity = set[Path](), outputs and identity(outputs)
     waiting = deque([root])
     while waiting:
         folder = waiting.popleft()
-        try:
-            if _identity(folder) in seen:
-                continue
-            seen.add(_identity(folder))
-            with os.scandir(folder) as listing:
-                entries = sorted((entry for entry in listing if entry.name[0] != "."), key=lambda entry: entry.name)
-        except OSError as error:
-            yield error
+        if (place := real(folder)) in seen:
+            yield Found(folder, is_folder=True, skip=Skip.SEEN)
             continue
-        inner = []
-        for entry in entries:
-            path = folder / entry.name
-            if entry.is_symlink() and path.is_dir():
-                waiting.append(path)
-            elif entry.is_dir(follow_symlinks=False):
-                inner.append(path)
-            elif entry.is_file(follow_symlinks=False) or path.is_file() or not path.exists():
-                yield path
-        waiting.extendleft(reversed(inner))
+        seen.add(place)
+        if outputs_identity and identity(folder) == outputs_identity:
+            yield Found(folder, is_folder=True, skip=Skip.OWN_OUTPUT)
+            continue
+        try:
+            with os.scandir(folder) as listing:
+                entries = [_judged(entry, folder) for entry in sorted(listing, key=lambda entry: entry.name)]
+        except OSError as error:
+            yield Found(folder, is_folder=True, error=f"the folder cannot be read: {error.strerror}")
+            continue
+        entered = [each for each in entries if each.is_folder and not each.skip]
+        waiting.extend(each.path for each in entered if each.is_link)
+        waiting.extendleft(each.path for each in reversed(entered) if not each.is_link)
+        yield from (each for each in entries if each.is_link or each.skip or not each.is_folder)
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
+def _judged(entry: os.DirEntry[str], folder: Path) -> Found:
+    is_link = is_folder = is_special = False
+    with suppress(OSError):  # a broken or looping link counts as a file, and fails when it is opened
+        is_link = entry.is_symlink()
+        is_folder = entry.is_dir()
+        is_special = not (is_folder or entry.is_file()) and bool(entry.stat())
+    skip = Skip.HIDDEN if is_hidden(entry.name) else Skip.NOT_AUDIO if is_special else None
+    return Found(folder / entry.name, is_folder, is_link, skip)
+
+
+def is_record_name(path: Path) -> bool:
+    return path.suffix == ".json" and Path(path.stem).suffix.lower() in CONTAINERS
 
 
 def find_records(path: Path) -> list[Path]:
-    """Where the records of a folder's outputs, or of one output, are or should be."""
+    """The records in a folder, or where the record of one output is or should be."""
     if not path.is_dir():
         return [path if path.suffix == ".json" else record_path(path)]
-    records = {}
-    for found in walk(path):
-        if isinstance(found, OSError):
-            raise found
-        output = found.with_name(found.name.removesuffix(".json"))
-        if output.suffix.lower() in CONTAINERS:
-            records[record_path(output)] = True
-    return list(records)
+    entries = list(walk(path))
+    if unreadable := next((each for each in entries if each.error), None):
+        raise RestoreError(f"{unreadable.path}: {unreadable.error}")
+    return [each.path for each in entries if is_record_name(each.path) and not each.path.name.startswith("._")]
 
 
-def removed_files(files: list[Path | OSError]) -> set[Path]:
-    """What --removed wrote has no record of its own, but its output's record names it."""
+def readable_record(path: Path) -> Record | None:
+    with suppress(RestoreError):
+        return read_record(path)
+    return None
+
+
+def record_of_own(output: Path) -> Record | None:
+    """The record that shows `output` to be this tool's, unaltered. Its name alone shows nothing."""
+    record = readable_record(record_path(output))
+    with suppress(OSError):
+        for each in (record, record and record.replaces):
+            if each and each.output and each.output.is_still(output):
+                return each
+    return None
+
+
+def by_products(paths: Iterable[Path]) -> set[Path]:
+    """What --removed wrote has no record of its own, but its output's record among `paths` names it."""
     removed = set()
-    for path in files:
-        if isinstance(path, Path) and path.suffix == ".json" and Path(path.stem).suffix.lower() in CONTAINERS:
-            with suppress(RestoreError):
-                if (record := read_record(path)) and record.removed:
-                    removed.add(Path(os.path.normpath(path.parent / record.removed.path)))
+    for path in filter(is_record_name, paths):
+        if (record := readable_record(path)) and record.removed:
+            place = Path(os.path.normpath(path.parent / record.removed.path))
+            with suppress(OSError):
+                if record.removed.is_still(place):
+                    removed.add(place)
     return removed
 
 
-def is_own_output(path: Path) -> bool:
-    with suppress(RestoreError):
-        return path.stem.endswith(OUTPUT_MARK) or read_record(record_path(path)) is not None
-    return False
+def files_named_by(records: Iterable[Path]) -> list[Path]:
+    """The records, and every file that they describe."""
+    files = []
+    for path in records:
+        record = readable_record(path)
+        files += [path, *(known.location(path) for known in (record.fingerprints() if record else ()))]
+    return files

@@ -9,7 +9,7 @@ import click
 
 from restore_cli.basics.errors import UsageError
 from restore_cli.cli.console import Bar, say, show_notices
-from restore_cli.cli.options import FILE, list_options, lists_from, settings_from, settings_options
+from restore_cli.cli.options import FILE, list_options, lists_from, profile_files, settings_from, settings_options
 
 
 @click.command(short_help="Try each engine on this recording.")
@@ -23,12 +23,14 @@ def compare(source: Path, as_json: bool, **options: Any) -> None:
     SDR is the music's level over the error's. The energy index is the fill's level over the music's: 0 is right.
     """
     from restore_cli.batch.inputs import listed_damage, open_named_input
+    from restore_cli.batch.originals import Originals
     from restore_cli.pipeline.workers import Workers
     from restore_cli.report.compare import compare as compare_engines
 
     settings, lists = settings_from(options), lists_from(options)
     if not lists:
         raise UsageError("give the gaps with --gaps or --mask")
+    Originals([source, *lists.values(), *profile_files(options)]).check_streams()
     show_notices(quiet=False)
     with open_named_input(source) as recording, closing(Bar(quiet=False)) as bar:
         damage = listed_damage(recording, lists, settings.kind, str(source))

@@ -8,9 +8,17 @@ from typing import Any
 
 import click
 
-from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.cli.console import Bar, say, show_notices
-from restore_cli.cli.options import NAME, force_option, jobs_option, quiet_option, settings_from, settings_options
+from restore_cli.cli.options import (
+    NAME,
+    force_option,
+    jobs_option,
+    profile_files,
+    quiet_option,
+    settings_from,
+    settings_options,
+)
 
 
 @click.command(short_help="List the damage, to edit and feed back.")
@@ -31,9 +39,10 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
 
     Giving the unedited YAML to `restore fix --gaps` gives the same audio as letting `fix` find it.
     """
-    from restore_cli.batch.guards import check_destination
     from restore_cli.batch.inputs import open_named_input
+    from restore_cli.batch.originals import Originals
     from restore_cli.batch.staging import Staging
+    from restore_cli.batch.tree import has_audio_suffix
     from restore_cli.damage.markers import audacity_lines
     from restore_cli.damage.yaml_list import yaml_lines
     from restore_cli.pipeline.context import Context
@@ -49,8 +58,12 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
         None if source == "-" else Path(source),
         None if output == "-" else Path(output),
     )
+    originals = Originals([path, *profile_files(options)])
+    originals.check_streams()
     if target:
-        check_destination(target, [path] if path else [])
+        originals.check_targets(target)
+        if has_audio_suffix(target):
+            raise UsageError(f"detect writes a list, and {target} is a name for audio; end it in .yaml or .txt")
         if os.path.lexists(target) and not force:
             raise RestoreError(
                 f"{target} exists and may hold your edits; choose another name, or replace it with --force"

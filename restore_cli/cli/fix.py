@@ -13,11 +13,13 @@ from restore_cli.cli.console import Bar, show_notices
 from restore_cli.cli.options import (
     FILE,
     NAME,
+    asked_from,
     force_option,
     jobs_option,
     json_option,
     list_options,
     lists_from,
+    profile_files,
     quiet_option,
     settings_from,
     settings_options,
@@ -35,6 +37,7 @@ from restore_cli.cli.options import (
 @click.option("--include", multiple=True, metavar="PATTERN", help="Take only files that match. May be repeated.")
 @click.option("--exclude", multiple=True, metavar="PATTERN", help="Pass over files and folders that match.")
 @force_option
+@click.option("--redo-older", is_flag=True, help="Also redo outputs that an older version of restore made.")
 @click.option("--dry-run", "-n", is_flag=True, help="Check everything and say what would be repaired; write nothing.")
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same paths.")
@@ -51,8 +54,9 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
       restore fix tape.wav --remove hiss,hum
       restore fix archive/ -o restored/ --profile shellac -q
     """
-    from restore_cli.batch.discovery import Request, plan_jobs
+    from restore_cli.batch.discovery import Request
     from restore_cli.batch.job import Job
+    from restore_cli.batch.plan import plan_jobs
     from restore_cli.batch.runner import run_plan
     from restore_cli.cli.summary import Summary
 
@@ -62,14 +66,25 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
     request = Request(
         inputs, _names(files_from) if files_from else None, output, options["include"], options["exclude"]
     )
-    flags = options["removed"], options["force"], options["dry_run"]
-    plan = plan_jobs(request, Job(None, None, options["record"], settings_from(options), lists_from(options), *flags))
+    names_file = (Path(files_from.name),) if files_from and files_from.fileno() else ()
+    template = Job(
+        input=None,
+        output=None,
+        record=options["record"],
+        settings=settings_from(options),
+        asked=asked_from(options),
+        lists=lists_from(options),
+        removed=options["removed"],
+        force=options["force"],
+        dry_run=options["dry_run"],
+        redo_older=options["redo_older"],
+        option_files=(*profile_files(options), *names_file),
+    )
+    plan = plan_jobs(request, template)
     if request.is_single:
         _check_single(plan.jobs[0].input, plan.jobs[0].output, options)
-    summary, bar = (
-        Summary(request.is_single, options["quiet"], options["verbose"], options["as_json"]),
-        Bar(options["quiet"]),
-    )
+    summary = Summary(request.is_single, options["quiet"], options["verbose"], options["as_json"], plan.skipped)
+    bar = Bar(options["quiet"])
     folder = None if request.is_single else request.output_folder
     with closing(bar), closing(run_plan(plan, folder, options["jobs"], options["scheduler"], bar)) as results:
         for result in results:

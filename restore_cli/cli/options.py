@@ -1,14 +1,19 @@
 """Options that several commands share. Those that affect the audio come from `Settings`."""
 
+import json
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
 from restore_cli.settings.options import EMBEDDED, OPTIONS, Settings
+
+if TYPE_CHECKING:
+    from restore_cli.records.record import Asked
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(readable=False, path_type=Path)
@@ -78,10 +83,34 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def typed_settings(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in OPTIONS if options.get(name) not in (None, ())}
+
+
 def settings_from(options: dict[str, Any]) -> Settings:
-    chosen = {name: options[name] for name in OPTIONS if options.get(name) not in (None, ())}
-    if options["profile"] is None:
-        return Settings(**chosen)
+    return Settings(**_profile_settings(options["profile"]) | typed_settings(options))
+
+
+def asked_from(options: dict[str, Any]) -> "Asked":
+    from restore_cli.records.record import Asked
+
+    is_own = bool(profile_files(options))
+    given = (_profile_settings(options["profile"]) if is_own else {}) | typed_settings(options)
+    built_in = None if is_own else options["profile"] and options["profile"].lower()
+    return Asked("name", built_in, json.loads(json.dumps(given)))  # in the types that a record reads back
+
+
+def profile_files(options: dict[str, Any]) -> tuple[Path, ...]:
+    """The user's own profile, if one is named."""
+    name = options["profile"]
+    return () if name is None or name.lower() in _profile_names() else (Path(name),)
+
+
+@cache
+def _profile_settings(name: str | None) -> dict[str, Any]:
+    """Read once, since it may come from a pipe."""
+    if name is None:
+        return {}
     from restore_cli.settings.profiles import load_profile
 
-    return Settings(**load_profile(options["profile"]) | chosen)
+    return load_profile(name)

@@ -2,18 +2,23 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 
 import click
 
+from restore_cli.batch.currency import is_from_older_version
 from restore_cli.batch.job import Result
+from restore_cli.batch.tree import Skip
 from restore_cli.cli.console import say
 from restore_cli.records.wording import counted, left_alone_in_words, repairs_in_words
 
 MOST_NAMED = 10
+MOST_EXTENSIONS = 8
 _HEADINGS = {
     "done": "restored",
     "planned": "to restore",
     "current": "up to date",
+    "kept": "left as tuned by name",
     "waiting": "still being copied",
     "locked": "held by another run",
     "failed": "failed",
@@ -21,20 +26,21 @@ _HEADINGS = {
 
 
 class Summary:
-    def __init__(self, single: bool, quiet: bool, verbose: bool, as_json: bool) -> None:
+    def __init__(self, single: bool, quiet: bool, verbose: bool, as_json: bool, skipped: dict[Path, Skip]) -> None:
         self._single, self._quiet, self._verbose, self._as_json = single, quiet, verbose, as_json
-        self._counts = Counter[str]()
+        self._skipped, self._counts, self._older = skipped, Counter[str](), 0
         self._troubles: list[Result] = []
 
     def add(self, result: Result) -> None:
         self._counts[result.status] += 1
+        self._older += bool(result.status == "current" and result.record and is_from_older_version(result.record))
         if result.exit_status:
             self._troubles.append(result)
         if self._as_json:
             click.echo(json.dumps(_fields(result)))
         if self._quiet or result.error_status:
             return
-        if self._single or self._verbose or result.status in ("planned", "waiting"):
+        if self._single or self._verbose or result.status in ("planned", "waiting", "kept"):
             say(f"{result.job.name}{_outcome(result)}")
         if result.status == "done" and result.record:
             for note in result.record.notes:
@@ -43,23 +49,41 @@ class Summary:
     def close(self) -> int:
         """Print the end of the run, and return its exit status."""
         if not (self._single or self._quiet):
+            self._say_skipped()
             parts = [
                 f"{self._counts[status]:,} {heading}" for status, heading in _HEADINGS.items() if self._counts[status]
             ]
             say(
                 f"{counted(self._counts.total(), 'file')}: {', '.join(parts)}" if parts else "no audio files to restore"
             )
+        if self._older and not self._quiet:
+            say(f"{counted(self._older, 'output')} came from an older version; --redo-older redoes only such outputs")
         for result in sorted(self._troubles, key=lambda each: (each.status == "failed", each.job.name)):
             for line in _trouble(result):
                 say(f"restore: {result.job.name}: {line}")
         statuses = {result.exit_status for result in self._troubles}
         return statuses.pop() if len(statuses) == 1 and (self._single or statuses == {75}) else int(bool(statuses))
 
+    def _say_skipped(self) -> None:
+        for path, reason in self._skipped.items() if self._verbose else ():
+            say(f"{path}: skipped, {reason}")
+        counts = Counter(self._skipped.values())
+        extensions = Counter(path.suffix.lower() for path, why in self._skipped.items() if why is Skip.NOT_AUDIO)
+        commonest = " ".join(extension for extension, _ in extensions.most_common(MOST_EXTENSIONS) if extension)
+        parts = [
+            f"{counts[reason]:,} {reason}{f' ({commonest})' if reason is Skip.NOT_AUDIO and commonest else ''}"
+            for reason in Skip
+            if counts[reason]
+        ]
+        if parts:
+            say(f"{len(self._skipped):,} skipped: {', '.join(parts)}{'' if self._verbose else '; -v names them'}")
+
 
 def _outcome(result: Result) -> str:
     if result.record is None:
         return f": {result.message}"
-    state = {"current": " is up to date", "planned": " would be written"}.get(result.status, "")
+    states = {"current": " is up to date", "kept": " was tuned by name, and is left", "planned": " would be written"}
+    state = states.get(result.status, "")
     return f" -> {result.job.output or 'standard output'}{state}: {repairs_in_words(result.record)}"
 
 

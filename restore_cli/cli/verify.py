@@ -19,28 +19,24 @@ from restore_cli.cli.options import jobs_option, json_option, quiet_option
 @quiet_option
 def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool, quiet: bool) -> None:
     """Check by SHA-256 that the outputs in PATHS (files or folders) are as they were written."""
-    from restore_cli.batch.tree import find_records
+    from restore_cli.batch.inventory import take_inventory
+    from restore_cli.batch.originals import Originals
+    from restore_cli.batch.tree import files_named_by
     from restore_cli.pipeline.workers import Workers
-    from restore_cli.records.record import table_path
     from restore_cli.records.verify import problems
     from restore_cli.records.wording import counted
 
-    # Audio in a folder that has no record may be an input, so it is no fault unless its table is there.
-    expected = [(record, path.is_dir()) for path in paths for record in find_records(path)]
-    records = [
-        record for record, in_folder in expected if not in_folder or record.exists() or table_path(record).exists()
-    ]
+    records, unreadable = take_inventory(paths)
+    Originals(files_named_by(records)).check_streams()
     with closing(Bar(quiet)) as bar:
         checked = Workers(jobs, bar.show).map("verifying", lambda record: problems(record, with_inputs), records)
         found = {str(record).removesuffix(".json"): faults for record, faults in zip(records, checked)}
+    found |= {str(folder): [fault] for folder, fault in unreadable.items()}
     bad = {output: faults for output, faults in found.items() if faults}
     for output, faults in found.items() if as_json else ():
         click.echo(json.dumps({"output": output, "status": "failed" if faults else "ok", "problems": faults}))
     if not quiet:
-        others = f"; {counted(len(expected) - len(records), 'audio file')} without a record" * (
-            len(records) < len(expected)
-        )
-        say(f"{counted(len(found), 'output')}: {len(found) - len(bad):,} match their records{others}")
+        say(f"{counted(len(found), 'output')}: {len(found) - len(bad):,} match their records")
     for output, faults in bad.items():
         say(f"restore: {output}: {'; '.join(faults)}")
     if not found:

@@ -17,6 +17,7 @@ MOST_RECORD_BYTES = 2**20
 PIPE = "-"
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 RelativePath = Annotated[str, Meta(pattern="^[^\0]+$")]
+ChosenBy = Literal["folder", "list", "name"]  # how an input was picked, from the least particular
 
 
 class Fingerprint(Struct, frozen=True):
@@ -26,7 +27,7 @@ class Fingerprint(Struct, frozen=True):
     sha256: str
 
     def location(self, record_path: Path) -> Path:
-        return Path(os.path.normpath(record_path.parent.resolve() / self.path))
+        return Path(os.path.normpath(os.path.realpath(record_path.parent) / Path(self.path)))
 
     def looks_like(self, path: Path) -> bool:
         """True if the file still has this size and time, which takes no reading."""
@@ -38,6 +39,18 @@ class Fingerprint(Struct, frozen=True):
 
     def matches(self, path: Path) -> bool:
         return path.is_file() and path.stat().st_size == self.size and sha256_of(path) == self.sha256
+
+    def is_still(self, path: Path) -> bool:
+        """The file is read only if its time has changed."""
+        return self.looks_like(path) or self.matches(path)
+
+
+class Asked(Struct, frozen=True, omit_defaults=True):
+    """What the user said, apart from what this version's defaults and built-in profiles supplied."""
+
+    chosen_by: ChosenBy
+    profile: str | None = None  # a built-in one
+    settings: dict[str, Any] = {}  # typed, or from a profile of the user's own
 
 
 class Audio(Struct):
@@ -72,6 +85,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     tool: str
     state: Literal["done", "pending", "failed"]
     settings: dict[str, Any]
+    asked: Asked | None = None  # release 0.1 did not record it
     input: Fingerprint
     lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, sidecar or embedded
     output: Fingerprint | None = None
@@ -83,6 +97,10 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     notes: list[str] = []
     error: str | None = None
     replaces: "Record | None" = None  # while pending: the record of the output that may still be there
+
+    def fingerprints(self) -> list[Fingerprint]:
+        files = (self.input, *self.lists.values(), self.output, self.removed, self.table)
+        return [known for known in files if known and known.path != PIPE]
 
     def as_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(self)
@@ -102,9 +120,9 @@ def table_path(record: Path) -> Path:
 
 def relative(path: Path, record: Path) -> str:
     """Folders are resolved, and the name is not: a link to a recording stands for itself."""
-    target = path.parent.resolve() / path.name
+    target = Path(os.path.realpath(path.parent), path.name)
     try:
-        return Path(os.path.relpath(target, record.parent.resolve())).as_posix()
+        return Path(os.path.relpath(target, os.path.realpath(record.parent))).as_posix()
     except ValueError:  # another drive
         return target.as_posix()
 
@@ -136,6 +154,8 @@ def parse_record(data: bytes, name: str) -> Record:
 def read_record(path: Path) -> Record | None:
     """None if there is no such file."""
     try:
+        if path.is_fifo():  # opening it would wait for ever
+            raise RestoreError(f"{path} is not a record of restore's (it is a pipe)")
         with path.open("rb") as file:
             return parse_record(file.read(MOST_RECORD_BYTES), str(path))
     except (FileNotFoundError, NotADirectoryError):

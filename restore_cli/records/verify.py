@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.records.record import PIPE, Fingerprint, read_record
+from restore_cli.records.record import PIPE, Fingerprint, read_record, record_path
 
 
 def problems(path: Path, with_inputs: bool) -> list[str]:
@@ -12,13 +12,18 @@ def problems(path: Path, with_inputs: bool) -> list[str]:
         record = read_record(path)
     except RestoreError as error:
         return [str(error)]
+    beside = path.with_suffix("")
     if record is None:
-        return ["it has no record"]
+        return ["it has no record" if beside.exists() else "it is missing, and so is its record"]
     if record.state == "failed":
         return [f"it was not restored: {record.error}"]
     if record.state == "pending":
         return ["its run was cut short; run restore fix again"]
+    assert record.output
     files = {"output": record.output, "table of repairs": record.table}
+    # A record vouches for the file that it lies beside, even if it was copied there or the output was a pipe.
+    if record_path(beside) == path and beside.is_file():
+        files["output"] = Fingerprint(beside.name, record.output.size, 0, record.output.sha256)
     if record.removed and record.removed.location(path).exists():  # a by-product, which may be thrown away
         files["removed audio"] = record.removed
     if with_inputs:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.batch.guards import check_destination
+from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
-from restore_cli.batch.tree import find_records
+from restore_cli.batch.tree import files_named_by, find_records
 from restore_cli.pipeline.workers import Workers
 from restore_cli.report.overview import CSV_HEADER, overview_csv, overview_page, worst_first
 from restore_cli.report.templating import GENERATOR
@@ -17,7 +17,8 @@ def publish_page(output: Path, target: Path | None, moved_input: Path | None, fo
 
     (record,) = find_records(output)
     target = target or _page_path(record)
-    _check_replaceable(target, GENERATOR, force)
+    originals = Originals([*files_named_by([record]), *filter(None, [moved_input])])
+    _check_replaceable(target, GENERATOR, force, originals)
     with open_subject(record, moved_input) as subject:
         _write(target, page(subject, workers))
     return target
@@ -32,8 +33,9 @@ def publish_collection(
         raise RestoreError(f"{folder} holds no records; name a folder of outputs from restore fix")
     target = target or folder / "report.html"
     table, problems = target.with_suffix(".csv"), []
-    _check_replaceable(target, GENERATOR, force)
-    _check_replaceable(table, CSV_HEADER, force)
+    originals = Originals(files_named_by(record for _, record in lines))
+    _check_replaceable(target, GENERATOR, force, originals)
+    _check_replaceable(table, CSV_HEADER, force, originals)
     due = [
         record
         for record in [record for line, record in lines if line.state != "failed"][:pages]
@@ -61,8 +63,9 @@ def _has_page(record: Path) -> bool:
     return _page_path(record).exists() and _page_path(record).stat().st_mtime_ns >= record.stat().st_mtime_ns
 
 
-def _check_replaceable(target: Path, mark: str, force: bool) -> None:
-    check_destination(target, [])
+def _check_replaceable(target: Path, mark: str, force: bool, originals: Originals) -> None:
+    originals.check_streams()
+    originals.check_targets(target)
     if target.exists() and not force:
         with target.open("rb") as file:
             if mark.encode() not in file.read(400):

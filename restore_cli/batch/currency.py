@@ -1,0 +1,129 @@
+"""Whether a job has anything to do, judged by the record of its output."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+from restore_cli.basics.version import __version__
+from restore_cli.batch.job import Job, Result
+from restore_cli.batch.tree import readable_record
+from restore_cli.records.record import PIPE, ChosenBy, Fingerprint, Record, relative, table_path
+from restore_cli.settings.options import Settings
+
+IsSame = Callable[[Fingerprint, Path], bool]
+_DEFAULTS = Settings().as_json()
+
+# Release 0.1 did not record what was asked for, so what it supplied by itself is kept here. Never edit these.
+_FIRST_DEFAULTS: dict[str, Any] = {
+    "method": "ml",
+    "effort": "normal",
+    "sensitivity": 0.5,
+    "reduction": 15.0,
+    "kind": "missing",
+    "seed": 0,
+}
+_FIRST_PROFILES: dict[str | None, dict[str, Any]] = {
+    "gentle": {"remove": ["clicks"], "sensitivity": 0.25},
+    "shellac": {"remove": ["clicks", "hum"], "sensitivity": 0.6},
+    "tape": {"remove": ["dropouts", "clipping", "hum", "hiss"], "reduction": 12.0},
+    "vinyl": {"remove": ["clicks", "hum"], "sensitivity": 0.5},
+}
+
+
+def verdict_at_a_glance(job: Job) -> Result | None:
+    """From sizes and times alone. Lists that look as they did say what they said, so none is read."""
+    record = _finished_record(job)
+    if record and job.input and job.record and record.input.path == relative(job.input, job.record):
+        return _verdict(job, record, Fingerprint.looks_like)
+    return None
+
+
+def verdict(job: Job) -> Result | None:
+    """None if the job is due. Hashes decide where a time differs, or where the input has moved."""
+    record = _finished_record(job)
+    if not (record and job.input and job.record) or record.input.path == PIPE:
+        return None
+    has_moved = record.input.path != relative(job.input, job.record)
+    if has_moved and not record.input.matches(job.input):
+        return None
+
+    def is_same(known: Fingerprint, path: Path) -> bool:
+        if has_moved and path in job.lists.values():
+            return known.matches(path)
+        return (has_moved and path == job.input) or known.is_still(path)
+
+    if result := _verdict(job, record, is_same):
+        return result
+    if job.output and _is_tuned(job, record) and record.output and record.output.is_still(job.output):
+        advice = "run that command again, or replace it with --force"
+        message = f"{job.output} was tuned by naming its file, and the file or its list has changed since; {advice}"
+        return Result(job, "failed", message, error_status=1)
+    return None
+
+
+def is_from_older_version(record: Record) -> bool:
+    def numbers(version: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
+
+    return numbers(record.tool) < numbers(__version__)
+
+
+def _finished_record(job: Job) -> Record | None:
+    record = readable_record(job.record) if job.input and job.output and job.record and not job.force else None
+    return record if record and record.state == "done" else None
+
+
+def _verdict(job: Job, record: Record, is_same: IsSame) -> Result | None:
+    assert job.input and job.output and job.record
+    files = [(record.input, job.input), (record.output, job.output)]
+    files += [(record.lists.get(key), path) for key, path in job.lists.items()]
+    if _is_tuned(job, record):
+        if _had_own_lists(job, record):  # which shut out those beside the input
+            del files[2:]
+        is_intact = all(known and is_same(known, path) for known, path in files)
+        return Result(job, "kept", record=record) if is_intact else None
+    if not _asks_the_same(job, record) or (job.redo_older and is_from_older_version(record)):
+        return None
+    files += [(record.table, table_path(job.record)), *([(record.removed, job.removed)] if job.removed else [])]
+    is_intact = set(record.lists) == set(job.lists) and all(known and is_same(known, path) for known, path in files)
+    return Result(job, "current", record=record) if is_intact else None
+
+
+def _is_tuned(job: Job, record: Record) -> bool:
+    """The output was singled out more closely than this run singles it out, and made in another way."""
+    closeness = get_args(ChosenBy).index
+    was_chosen_by = record.asked.chosen_by if record.asked else "name" if _had_own_lists(job, record) else "folder"
+    if closeness(was_chosen_by) <= closeness(job.asked.chosen_by):
+        return False
+    return _had_own_lists(job, record) or not _asks_the_same(job, record)
+
+
+def _had_own_lists(job: Job, record: Record) -> bool:
+    return any(not key.startswith("sidecar") and key not in job.lists for key in record.lists)
+
+
+def _asks_the_same(job: Job, record: Record) -> bool:
+    """A setting has changed only if the user changed it: a new default, built-in profile or setting is no change."""
+    now, then = job.asked, record.asked
+
+    def is_asked_alike(name: str) -> bool:
+        if then:
+            return now.settings.get(name) == then.settings.get(name) and (
+                name in now.settings or now.profile == then.profile
+            )
+        supplied = _FIRST_DEFAULTS | _FIRST_PROFILES.get(now.profile, {})
+        is_known = now.profile is None or now.profile in _FIRST_PROFILES
+        return is_known and name not in now.settings and _is_equal(record.settings.get(name), supplied.get(name))
+
+    return all(
+        _is_equal(value, record.settings.get(name, _DEFAULTS[name])) or is_asked_alike(name)
+        for name, value in job.settings.as_json().items()
+    )
+
+
+def _is_equal(one: object, other: object) -> bool:
+    """The order of what is removed is the stage table's, and no choice of the user's."""
+    if isinstance(one, list) and isinstance(other, list):
+        return sorted(map(str, one)) == sorted(map(str, other))
+    return one == other

@@ -1,0 +1,141 @@
+"""From recordings to jobs: where each output goes, and which lists go with it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from msgspec import structs
+
+from restore_cli.basics.errors import UsageError
+from restore_cli.batch.discovery import Request, discover
+from restore_cli.batch.job import CONTAINERS, Job, Result
+from restore_cli.batch.originals import Originals, check_outside_bag, identity, real
+from restore_cli.batch.sidecars import Sidecars
+from restore_cli.batch.tree import Skip, has_audio_suffix
+from restore_cli.records.record import PIPE, ChosenBy, record_path
+from restore_cli.settings.options import EMBEDDED
+
+OUTPUT_MARK = ".restored"
+
+
+@dataclass
+class Plan:
+    jobs: list[Job] = field(default_factory=list)
+    refused: list[Result] = field(default_factory=list)
+    skipped: dict[Path, Skip] = field(default_factory=dict)
+
+    def refuse_shared_outputs(self, spelling: Callable[[Path], object]) -> None:
+        """Outputs with the same `spelling` are one file."""
+        outputs = [job.output and spelling(job.output) for job in self.jobs]
+        claims, jobs, self.jobs = Counter(outputs), self.jobs, []
+        for job, output in zip(jobs, outputs):
+            if claims[output] > 1:
+                self.refuse(job, f"its output {job.output} is also another file's; run it with its own -o", 2)
+            else:
+                self.jobs.append(job)
+
+    def refuse(self, job: Job, message: str, status: int) -> None:
+        self.refused.append(Result(job, "failed", message, error_status=status))
+
+
+def plan_jobs(request: Request, template: Job) -> Plan:
+    """`template` carries all but the input and the output."""
+    if request.is_single:
+        job = _single_job(request, template)
+        Originals(job.sources).check_streams()
+        return Plan([job])
+    _check_collection(request, template)
+    found, folder = discover(request), request.output_folder
+    plan, real_folder, template = Plan(skipped=found.skipped), cache(real), replace(template, in_collection=True)
+    for path, fault in found.faults.items():
+        plan.refuse(replace(template, input=path), fault, 1)
+
+    def place(path: Path) -> Path:
+        return real_folder(path.parent) / path.name
+
+    jobs = {}
+    for source, below, chosen_by in {each.path: each for each in found.chosen}.values():
+        output = folder / _named_as_output(below) if folder else _beside(source)
+        jobs[place(source), place(output)] = _with_files(template, found.sidecars, source, output, chosen_by=chosen_by)
+    taken = Originals(dict.fromkeys(path for job in jobs.values() for path in job.sources))
+    taken.check_streams()
+    Originals(path for path in found.skipped if has_audio_suffix(path)).check_streams()
+    reached = Originals(found.reached)
+
+    @cache
+    def is_in_reach(path: Path) -> bool:
+        return bool(reached.find(path)) or (path != path.parent and is_in_reach(path.parent))
+
+    for (_, output), job in jobs.items():
+        if source_at_risk := taken.find(output):
+            plan.refuse(job, f"its output would overwrite the input {source_at_risk}; give -o another folder", 2)
+        elif reached.find(output) or is_in_reach(output.parent):
+            plan.jobs.append(replace(job, among_inputs=True))
+        else:
+            plan.jobs.append(job)
+    plan.refuse_shared_outputs(place)
+    return plan
+
+
+def _single_job(request: Request, template: Job) -> Job:
+    source = None if request.inputs[0] == PIPE else Path(request.inputs[0])
+    if folder := request.output_folder:
+        if source is None:
+            raise UsageError("standard input has no name to keep; give -o a file name")
+        output: Path | None = folder / _named_as_output(Path(source.name))
+    elif request.output:
+        output = None if request.output == PIPE else Path(request.output)
+    else:
+        output = source and _beside(source)
+    if output and output.suffix.lower() not in CONTAINERS:
+        raise UsageError(f"{output} must end in .wav, .flac, .aiff or .w64, or in / if it is a folder")
+    if output and template.record:
+        raise UsageError(f"--record goes with -o -; this run's record is {record_path(output)}")
+    if template.record and has_audio_suffix(template.record):
+        raise UsageError(f"--record writes JSON, and {template.record} is a name for audio; end it in .json")
+    return _with_files(template, Sidecars(), source, output)
+
+
+def _check_collection(request: Request, template: Job) -> None:
+    if PIPE in request.inputs or request.output == PIPE:
+        raise UsageError("- stands for one recording; give it alone")
+    if set(template.lists) - {EMBEDDED}:
+        raise UsageError("one --gaps or --mask cannot serve several inputs; put song.gaps.yaml beside each song.wav")
+    if template.removed or template.record:
+        raise UsageError("--removed and --record name one file, so they take one input")
+    folder, trees = request.output_folder, request.folders
+    if folder is None:
+        if trees:
+            raise UsageError(f"{trees[0]} is a folder, so say where its outputs go with -o FOLDER")
+        return
+    if folder.is_file() or (folder.suffix.lower() in CONTAINERS and not folder.is_dir()):
+        raise UsageError(f"several inputs need a folder for -o, and {folder} names a file")
+    if folder.exists() and identity(folder) in map(identity, trees):
+        raise UsageError(f"outputs in {folder} would overwrite the inputs; give -o another folder")
+    check_outside_bag(folder)
+
+
+def _with_files(
+    template: Job, sidecars: Sidecars, source: Path | None, output: Path | None, chosen_by: ChosenBy = "name"
+) -> Job:
+    lists, rivals = dict(template.lists), {}
+    if source and EMBEDDED in lists:
+        lists[EMBEDDED] = source
+    for number, sidecar in enumerate(sidecars.of(source) if source and set(lists) <= {EMBEDDED} else (), 1):
+        lists["sidecar" if number == 1 else f"sidecar {number}"] = sidecar.path
+        rivals[sidecar.path] = sidecar.rivals
+    record = record_path(output) if output else template.record
+    asked = structs.replace(template.asked, chosen_by=chosen_by)
+    return replace(template, input=source, output=output, record=record, lists=lists, rivals=rivals, asked=asked)
+
+
+def _beside(source: Path) -> Path:
+    suffix = source.suffix if source.suffix.lower() in CONTAINERS else ".wav"
+    return source.with_name(source.stem + OUTPUT_MARK + suffix)
+
+
+def _named_as_output(path: Path) -> Path:
+    """`a.mp3` becomes `a.mp3.wav`, which cannot clash with the output of an `a.wav` that arrives later."""
+    return path if path.suffix.lower() in CONTAINERS else path.with_name(path.name + ".wav")
