@@ -1,5 +1,7 @@
 """Gap lists, marker files, masks and profiles, as people write them."""
 
+import csv
+import io
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 
 from restore_cli import Settings, UsageError
 from restore_cli.damage.entries import Shape
-from restore_cli.damage.lists import read_gap_list
+from restore_cli.damage.lists import parse_gap_list, read_gap_list
 from restore_cli.damage.markers import audacity_lines
 from restore_cli.damage.masks import read_mask
 from restore_cli.damage.spans import inside, make_spans, merge, overlapping, paint
@@ -54,6 +56,12 @@ def spans(text, shape=MONO, name="list.txt", encoding="utf-8"):
         "Marker file version: 1\nTime format: Samples\n\t592320\t592896\n",
         "Name\tStart\tDuration\tTime Format\tType\tDescription\nMarker 01\t0:12.340\t0:00.012\tdecimal\tCue\t\n",
         "Name\tStart\tDuration\tTime Format\tType\tDescription\nMarker 01\t592320\t576\t48000 Hz\tCue\t\n",
+        "Name\tStart\tDuration\tTime Format\tType\tDescription\n# 1\t1184640\t1152\t96000 Hz\tCue\t\n",
+        "12.340000\t12.352000\tin, out\n",
+        "- {start: 12.34, end: 12.352, label: 'tape, in, out, again'}",
+        "#start,end\n- [12.34, 12.352]",
+        'start,end,notes\n12.34,12.352,"two\nlines, ""quoted"""\n# 1.0,2.0\n',
+        "Marker file version: 1\nTime format: Samples\nTime format: odd\t592320\t592896\n",
         "#,Name,Start,End,Length\nR1,,0:12.340,0:12.352,0:00.012\n",
         "Side A, second pass\n\nSTART;End;Notes\n12,34;12,352;bad splice\n;;\n",
         'start,length\n"12,34","0,012"\n',
@@ -96,10 +104,76 @@ def test_labels_set_kinds_and_points_ask_for_a_search():
 
 
 @pytest.mark.parametrize(
+    ("label", "kind"),
+    [
+        *((label, "keep") for label in ("keep this", "KEEP!", "Don't touch", "leave as is", "keep the clicks")),
+        *((label, "click") for label in ("Clicks", "crackle", "big pop 3", "de-click", "click_02")),
+        *((label, "missing") for label in ("gap", "Marker 01", "no clicks", "clicks?", "pop song")),
+        ("drop-outs", "dropout"),
+        ("mains hum", "hum"),
+    ],
+)
+def test_a_plain_label_means_the_same_in_every_form(label, kind):
+    forms = (
+        "1.0\t1.01\t{}\n",
+        "start,end,type\n1.0,1.01,{}\n",
+        "Name\tStart\tDuration\tTime Format\tType\tDescription\nMarker 01\t0:01.000\t0:00.010\tdecimal\tCue\t{}\n",
+        '- {{start: 1.0, end: 1.01, label: "{}"}}',
+    )
+    assert [spans(form.format(label)) for form in forms] == [[(48000, 48480, 0, kind)]] * len(forms)
+
+
+def test_a_stated_kind_outranks_the_label_and_a_ticked_column_is_a_label():
+    assert spans("- {start: 1.0, end: 1.5, label: keep, kind: click}") == [(48000, 72000, 0, "click")]
+    assert [row[3] for row in spans("start;end;keep\n1,0;1,5;x\n2,0;2,1;\n")] == ["keep", "missing"]
+
+
+def in_csv(*rows):
+    out = io.StringIO()
+    csv.writer(out).writerows(rows)
+    return out.getvalue()
+
+
+MARKER_FORMS = {
+    "Audacity": ("", lambda name, n: f"{n}.000000\t{n}.010000\t{name}\n"),
+    "RX": ("Marker file version: 1\nTime format: Time\n", lambda name, n: f"{name}\t00:00:0{n}.000\t00:00:0{n}.010\n"),
+    "Audition": (
+        "Name\tStart\tDuration\tTime Format\tType\tDescription\n",
+        lambda name, n: f"{name}\t0:0{n}.000\t0:00.010\tdecimal\tCue\t{name[::-1]}\n",
+    ),
+    "REAPER": ("#,Name,Start,End,Length\n", lambda name, n: in_csv([f"R{n}", name, f"{n}.0", f"{n}.01", "0.01"])),
+    "spreadsheet": ("label,start,end,notes\n", lambda name, n: in_csv([name, f"{n}.0", f"{n}.01", f"{name}\nmore"])),
+}
+TRAPS = ("in", "out", "start", "end", "# ", "- ", "gaps:", "Time format:", "Marker file version", "1.5", *'",;| \\[{\f')
+marker_names = st.lists(
+    st.sampled_from(TRAPS) | st.text(st.characters(exclude_characters="\t\r\n\0", codec="utf-8"), max_size=3),
+    max_size=5,
+).map("".join)
+
+
+@pytest.mark.parametrize("form", MARKER_FORMS)
+@given(names=st.lists(marker_names, min_size=1, max_size=4))
+def test_no_name_loses_or_moves_a_marker(form, names):
+    header, row = MARKER_FORMS[form]
+    text = header + "".join(row(name, number) for number, name in enumerate(names))
+    rows = np.concatenate(parse_gap_list(text, "markers").spans(MONO, MISSING))
+    assert sorted(rows[["start", "end"]].tolist()) == [(48000 * n, 48000 * n + 480) for n in range(len(names))]
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("gaps:\n  - {start: 1.0, end: 1.1}\n  - {strat: 2.0, end: 2.1}", "line 3: unknown key 'strat'"),
         ("- [12, 13]", "could be seconds or samples"),
+        ("keep: [{start: 2, end: 9999}]", "9999 could be seconds or samples"),
+        ("- [92, 103]", "103 could be seconds or samples"),
+        ("gaps: [[592320, 592896]]\nkeep: [[2, 7]]", "line 2: 7 could be seconds or samples"),
+        ("audio: {rate: 48000}\nunit: samples\nkeep: [[2, 7]]", "write 7s or 7 samples"),
+        ("unit: samples\ngaps: [[2.5, 3.5]]", "write 3.5s"),
+        ("1.0 1.1 spaces\n2.0\t2.1\ttabs", "line 1: '1.0 1.1 spaces' is not a time"),
+        ("1.0\t1.0\tkeep this", "keeps nothing"),
+        ("settles: [cliks]", "did you mean clicks"),
+        ("settings:\n  seed: x", "line 2: seed"),
         ("- [2.0, 1.0]", "end comes before its start"),
         ("- [2.0, 2.0]", "it is empty"),
         ("- [-1.0, 1.0]", "'-1.0' is negative"),

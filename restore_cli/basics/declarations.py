@@ -25,6 +25,8 @@ class Kind:
     is_absent: bool = False  # nothing is left of the music
     is_event: bool = False  # one that touches a keep stretch is dropped whole, since false alarms are what keep is for
     raises_peaks: bool = False  # its repair may pass full scale
+    aliases: tuple[str, ...] = ()  # other words for it in a marker's label; plurals are understood
+    is_sought: bool = False  # a point marker, or a long region with its label, means: find it here
     code: int = field(default_factory=_CODES.__next__, init=False)  # in tables of spans; never stored
 
     @property

@@ -20,7 +20,8 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Result]:
     except ImportError:
         raise UsageError("--scheduler needs Dask; install restore with its 'cluster' extra") from None
     for library in ("distributed", "tornado", "asyncio"):  # they log tracebacks for what is reported below
-        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+        logger = logging.getLogger(library)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -48,16 +49,14 @@ def _with_absolute_paths(job: Job) -> Job:
     def absolute(path: Path | None) -> Path | None:
         return path and path.absolute()
 
-    lists = {role: path.absolute() for role, path in job.lists.items()}
     return replace(
         job,
         input=absolute(job.input),
         output=absolute(job.output),
         record=absolute(job.record),
         removed=absolute(job.removed),
-        lists=lists,
+        lists=tuple(file.absolute() for file in job.lists),
         option_files=tuple(path.absolute() for path in job.option_files),
-        rivals={path.absolute(): tuple(map(Path.absolute, others)) for path, others in job.rivals.items()},
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from restore_cli.basics.version import __version__
 from restore_cli.batch.job import Job, Result
+from restore_cli.batch.list_files import Role, role_in
 from restore_cli.batch.tree import readable_record
 from restore_cli.records.record import PIPE, ChosenBy, Fingerprint, Record, relative, table_path
 from restore_cli.settings.options import Settings
@@ -49,7 +50,7 @@ def verdict(job: Job) -> Result | None:
         return None
 
     def is_same(known: Fingerprint, path: Path) -> bool:
-        if has_moved and path in job.lists.values():
+        if has_moved and any(path == file.path for file in job.lists if file.role is not Role.EMBEDDED):
             return known.matches(path)
         return (has_moved and path == job.input) or known.is_still(path)
 
@@ -77,7 +78,7 @@ def _finished_record(job: Job) -> Record | None:
 def _verdict(job: Job, record: Record, is_same: IsSame) -> Result | None:
     assert job.input and job.output and job.record
     files = [(record.input, job.input), (record.output, job.output)]
-    files += [(record.lists.get(key), path) for key, path in job.lists.items()]
+    files += [(record.lists.get(key or ""), file.path) for key, file in job.paired_with(record)]
     if _is_tuned(job, record):
         if _had_own_lists(job, record):  # which shut out those beside the input
             del files[2:]
@@ -86,7 +87,7 @@ def _verdict(job: Job, record: Record, is_same: IsSame) -> Result | None:
     if not _asks_the_same(job, record) or (job.redo_older and is_from_older_version(record)):
         return None
     files += [(record.table, table_path(job.record)), *([(record.removed, job.removed)] if job.removed else [])]
-    is_intact = set(record.lists) == set(job.lists) and all(known and is_same(known, path) for known, path in files)
+    is_intact = len(record.lists) == len(job.lists) and all(known and is_same(known, path) for known, path in files)
     return Result(job, "current", record=record) if is_intact else None
 
 
@@ -100,7 +101,7 @@ def _is_tuned(job: Job, record: Record) -> bool:
 
 
 def _had_own_lists(job: Job, record: Record) -> bool:
-    return any(not key.startswith("sidecar") and key not in job.lists for key in record.lists)
+    return bool(set(map(role_in, record.lists)) - {Role.SIDECAR, *(file.role for file in job.lists)})
 
 
 def _asks_the_same(job: Job, record: Record) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.batch.job import Job
+from restore_cli.batch.list_files import Role, role_in
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.tree import readable_record, record_of_own
 from restore_cli.records.record import PIPE, Fingerprint, Record, read_record
@@ -61,7 +62,7 @@ def _objection(
     if not is_same_input:
         return f"was made from another input ({owner.input.path})"
     for key, used in owner.lists.items():
-        is_beside = key.startswith("sidecar") or used.path == owner.input.path  # so it moves with the input
+        is_beside = role_in(key) in (Role.SIDECAR, Role.EMBEDDED)  # so it moves with the input
         if not (is_beside and key in lists) and not any(
             used.path == given.path or used.sha256 == given.sha256 for given in lists.values()
         ):

@@ -11,18 +11,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from restore_cli.audio.chunks import Chunked
 from restore_cli.audio.recording import Recording, open_recording
-from restore_cli.audio.wave import regions
 from restore_cli.basics.errors import RestoreError, UsageError
-from restore_cli.damage.lists import read_gap_list
-from restore_cli.damage.markers import regions_list
-from restore_cli.damage.masks import read_mask
-from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.source import shape_of
 from restore_cli.records.record import PIPE, Fingerprint, relative
-from restore_cli.settings.options import EMBEDDED
-from restore_cli.stages import KINDS
 
 
 class Input(NamedTuple):
@@ -74,17 +65,3 @@ def open_named_input(path: Path | None) -> Iterator[Recording]:
         except RestoreError as error:
             raise type(error)(f"{path or 'standard input'}: {error}") from None
         yield recording
-
-
-def listed_damage(recording: Recording, lists: dict[str, Path], default_kind: str, name: str) -> DamageMap:
-    damage, shape, kind = DamageMap(), shape_of(recording), KINDS[default_kind]
-    for role, path in lists.items():
-        if role == "mask":
-            damage.add_flags(read_mask(path, shape), kind)
-        elif role != EMBEDDED:
-            damage.add_listed(read_gap_list(path).spans(shape, kind))
-        elif isinstance(recording.container, Chunked) and recording.container.kind != "aiff":
-            damage.add_listed(regions_list(regions(recording.container), name).spans(shape, kind))
-        else:
-            raise UsageError("--gaps embedded reads a WAV's regions, and this is no WAV; export its markers to a file")
-    return damage

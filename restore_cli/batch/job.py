@@ -1,10 +1,11 @@
 """One file's work, described so that any process can do it, and what came of it."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from restore_cli.batch.list_files import ListFile, Role, record_keys, role_in
 from restore_cli.records.record import Asked, Record, table_path
 from restore_cli.settings.options import Settings
 
@@ -23,13 +24,12 @@ class Job:
     record: Path | None
     settings: Settings
     asked: Asked
-    lists: dict[str, Path]  # by role: gaps, mask, sidecar, or embedded, which is the input itself
+    lists: tuple[ListFile, ...]
     removed: Path | None = None
     force: bool = False
     dry_run: bool = False
     redo_older: bool = False
     option_files: tuple[Path, ...] = ()  # the profile and the list of names, which are read and so never written
-    rivals: dict[Path, tuple[Path, ...]] = field(default_factory=dict)  # other recordings that a sidecar's name fits
     among_inputs: bool = False  # the output lies in an input folder, where --force replaces only our own
     in_collection: bool = False  # a failure is then recorded, for the overview
     threads: int = 1
@@ -40,7 +40,7 @@ class Job:
 
     @property
     def sources(self) -> list[Path | None]:
-        return [self.input, *self.lists.values(), *self.option_files]
+        return [self.input, *(file.path for file in self.lists), *self.option_files]
 
     @property
     def targets(self) -> list[Path]:
@@ -56,7 +56,21 @@ class Job:
 
     @property
     def removals(self) -> tuple[str, ...]:
-        return self.settings.removals(any(not role.startswith("sidecar") for role in self.lists))
+        return self.settings.removals(any(file.role is not Role.SIDECAR for file in self.lists))
+
+    @property
+    def anchor(self) -> Path:
+        """The record, or a stand-in for it, from which paths are given."""
+        return self.record or Path("record")
+
+    @property
+    def list_keys(self) -> list[str]:
+        return record_keys(file.role for file in self.lists)
+
+    def paired_with(self, record: Record) -> list[tuple[str | None, ListFile]]:
+        """Each list, with the record's key for the list that had its place. Release 0.1 could skip a number."""
+        keys = dict(zip(record_keys(map(role_in, record.lists)), record.lists))
+        return [(keys.get(key), file) for key, file in zip(self.list_keys, self.lists)]
 
 
 @dataclass(frozen=True)

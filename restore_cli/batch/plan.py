@@ -11,11 +11,11 @@ from msgspec import structs
 from restore_cli.basics.errors import UsageError
 from restore_cli.batch.discovery import Request, discover
 from restore_cli.batch.job import CONTAINERS, Job, Result
+from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, check_outside_bag, identity, real
 from restore_cli.batch.sidecars import Sidecars
 from restore_cli.batch.tree import Skip, has_audio_suffix
 from restore_cli.records.record import PIPE, ChosenBy, record_path
-from restore_cli.settings.options import EMBEDDED
 
 OUTPUT_MARK = ".restored"
 
@@ -101,7 +101,7 @@ def _single_job(request: Request, template: Job) -> Job:
 def _check_collection(request: Request, template: Job) -> None:
     if PIPE in request.inputs or request.output == PIPE:
         raise UsageError("- stands for one recording; give it alone")
-    if set(template.lists) - {EMBEDDED}:
+    if _has_named_lists(template):
         raise UsageError("one --gaps or --mask cannot serve several inputs; put song.gaps.yaml beside each song.wav")
     if template.removed or template.record:
         raise UsageError("--removed and --record name one file, so they take one input")
@@ -120,15 +120,16 @@ def _check_collection(request: Request, template: Job) -> None:
 def _with_files(
     template: Job, sidecars: Sidecars, source: Path | None, output: Path | None, chosen_by: ChosenBy = "name"
 ) -> Job:
-    lists, rivals = dict(template.lists), {}
-    if source and EMBEDDED in lists:
-        lists[EMBEDDED] = source
-    for number, sidecar in enumerate(sidecars.of(source) if source and set(lists) <= {EMBEDDED} else (), 1):
-        lists["sidecar" if number == 1 else f"sidecar {number}"] = sidecar.path
-        rivals[sidecar.path] = sidecar.rivals
+    lists = [ListFile(file.role, source) if source and file.role is Role.EMBEDDED else file for file in template.lists]
+    if source and not _has_named_lists(template):
+        lists += sidecars.of(source)
     record = record_path(output) if output else template.record
     asked = structs.replace(template.asked, chosen_by=chosen_by)
-    return replace(template, input=source, output=output, record=record, lists=lists, rivals=rivals, asked=asked)
+    return replace(template, input=source, output=output, record=record, lists=tuple(lists), asked=asked)
+
+
+def _has_named_lists(job: Job) -> bool:
+    return any(file.role is not Role.EMBEDDED for file in job.lists)
 
 
 def _beside(source: Path) -> Path:

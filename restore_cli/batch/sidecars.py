@@ -4,18 +4,13 @@ import os
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
+from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import folded
 from restore_cli.batch.tree import has_audio_suffix, record_of_own
 
 _SUFFIXES = (".gaps.yaml", ".gaps.yml")
 _SIDECAR = re.compile(r"(.+)\.gaps\.ya?ml", re.IGNORECASE | re.DOTALL)
-
-
-class Sidecar(NamedTuple):
-    path: Path
-    rivals: tuple[Path, ...]  # other recordings that its name fits as well
 
 
 def is_sidecar(path: Path) -> bool:
@@ -29,14 +24,14 @@ class Sidecars:
         self._owners: dict[Path, dict[str, list[str]]] = {}
         self._lists: dict[Path, dict[str, list[str]]] = {}
 
-    def of(self, source: Path) -> list[Sidecar]:
+    def of(self, source: Path) -> list[ListFile]:
         folder = source.parent
         self._index(folder)
         if folder in self._lists:
             names = self._lists[folder].get(folded(source.name), [])
         else:  # the folder may be entered, but not listed
             guesses = dict.fromkeys(name + suffix for name in (source.stem, source.name) for suffix in _SUFFIXES)
-            return [Sidecar(folder / name, ()) for name in guesses if os.path.lexists(folder / name)]
+            return [ListFile(Role.SIDECAR, folder / name) for name in guesses if os.path.lexists(folder / name)]
         found = []
         for name in dict.fromkeys(names):
             owners = self._owners[folder][name]
@@ -44,7 +39,7 @@ class Sidecars:
             if own_name:
                 others = [folder / owner for owner in owners if owner != own_name]
                 rivals = tuple(each for each in others if has_audio_suffix(each) and not record_of_own(each))
-                found.append(Sidecar(folder / name, rivals))
+                found.append(ListFile(Role.SIDECAR, folder / name, rivals))
         return found
 
     def is_orphan(self, sidecar: Path, recordings: set[Path]) -> bool:

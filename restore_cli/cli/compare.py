@@ -22,7 +22,8 @@ def compare(source: Path, as_json: bool, **options: Any) -> None:
 
     SDR is the music's level over the error's. The energy index is the fill's level over the music's: 0 is right.
     """
-    from restore_cli.batch.inputs import listed_damage, open_named_input
+    from restore_cli.batch.inputs import open_named_input
+    from restore_cli.batch.listed import Lists
     from restore_cli.batch.originals import Originals
     from restore_cli.pipeline.workers import Workers
     from restore_cli.report.compare import compare as compare_engines
@@ -30,10 +31,10 @@ def compare(source: Path, as_json: bool, **options: Any) -> None:
     settings, lists = settings_from(options), lists_from(options)
     if not lists:
         raise UsageError("give the gaps with --gaps or --mask")
-    Originals([source, *lists.values(), *profile_files(options)]).check_streams()
+    Originals([source, *(file.path for file in lists), *profile_files(options)]).check_streams()
     show_notices(quiet=False)
     with open_named_input(source) as recording, closing(Bar(quiet=False)) as bar:
-        damage = listed_damage(recording, lists, settings.kind, str(source))
+        damage = Lists(lists, source).damage(recording, settings.kind, is_kind_stated=True)  # nothing is replaced here
         scores = compare_engines(recording, damage, settings, Workers(1, bar.show))
     if as_json:
         click.echo("\n".join(json.dumps(score._asdict()) for score in scores))

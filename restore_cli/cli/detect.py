@@ -43,6 +43,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.batch.originals import Originals
     from restore_cli.batch.staging import Staging
     from restore_cli.batch.tree import has_audio_suffix
+    from restore_cli.cli.idle import check_idle_settings
     from restore_cli.damage.markers import audacity_lines
     from restore_cli.damage.yaml_list import yaml_lines
     from restore_cli.pipeline.context import Context
@@ -68,17 +69,18 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
             raise RestoreError(
                 f"{target} exists and may hold your edits; choose another name, or replace it with --force"
             )
-    lines = (
-        audacity_lines
-        if (style or ("audacity" if output.lower().endswith(".txt") else "yaml")) == "audacity"
-        else yaml_lines
-    )
+    check_idle_settings(options, settings)
+    is_labels = style == "audacity" if style else output.lower().endswith(".txt")
+    removals = settings.removals(False)
+    # Plain labels stay one line a click, for scripts that count them.
+    settles = () if is_labels and settings.remove is None else removals
+    lines = audacity_lines if is_labels else yaml_lines
     with Staging() as staging, closing(Bar(quiet)) as bar:
         recording = staging.enter_context(open_named_input(path))
         context = Context(DamageMap(), settings, Workers(jobs, bar.show))
-        examine(recording, context, settings.removals(False))
+        examine(recording, context, removals)
         tables = context.damage.tables(recording)
-        text = (line.encode() for line in lines(tables, shape_of(recording)))
+        text = (line.encode() for line in lines(tables, shape_of(recording), settles))
         if target:
             staging.lock(target)
             staging.write(target, text)

@@ -58,6 +58,7 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
     from restore_cli.batch.job import Job
     from restore_cli.batch.plan import plan_jobs
     from restore_cli.batch.runner import run_plan
+    from restore_cli.cli.idle import check_idle_settings
     from restore_cli.cli.summary import Summary
 
     if not inputs and files_from is None:
@@ -83,6 +84,8 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
     plan = plan_jobs(request, template)
     if request.is_single:
         _check_single(plan.jobs[0].input, plan.jobs[0].output, options)
+    if plan.jobs:
+        check_idle_settings(options, template.settings, [file for job in plan.jobs for file in job.lists])
     summary = Summary(request.is_single, options["quiet"], options["verbose"], options["as_json"], plan.skipped)
     bar = Bar(options["quiet"])
     folder = None if request.is_single else request.output_folder

@@ -10,7 +10,8 @@ import click
 
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
-from restore_cli.settings.options import EMBEDDED, OPTIONS, Settings
+from restore_cli.batch.list_files import ListFile, Role
+from restore_cli.settings.options import OPTIONS, Settings
 
 if TYPE_CHECKING:
     from restore_cli.records.record import Asked
@@ -41,14 +42,11 @@ def list_options(command: Command) -> Command:
     return command
 
 
-def lists_from(options: dict[str, Any]) -> dict[str, Path]:
-    """By role. A second gap list is `gaps 2`."""
+def lists_from(options: dict[str, Any]) -> tuple[ListFile, ...]:
     if len(options["mask"]) > 1:
         raise UsageError("--mask takes one file; join them first")
-    lists = {"mask": options["mask"][0]} if options["mask"] else {}
-    for number, path in enumerate(options["gaps"], 1):
-        lists[EMBEDDED if str(path) == EMBEDDED else "gaps" if number == 1 else f"gaps {number}"] = path
-    return lists
+    gaps = (ListFile(Role.EMBEDDED if str(path) == Role.EMBEDDED else Role.GAPS, path) for path in options["gaps"])
+    return (*(ListFile(Role.MASK, path) for path in options["mask"]), *gaps)
 
 
 def _completions(words: Callable[[], list[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:

@@ -1,22 +1,28 @@
 """Entries as a user wrote them, in any kind of list, and their conversion to spans."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
 from math import isfinite
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from restore_cli.basics.declarations import Kind
+from restore_cli.basics.declarations import Kind, Stage
 from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.options import choose
-from restore_cli.basics.times import Time, clock, parse_time
+from restore_cli.basics.times import Time, clock, frames_in, parse_time
+from restore_cli.damage.labels import Meaning, meaning_of, meaning_of_all
 from restore_cli.damage.spans import EVERY_KIND, SPAN, Listed, merge
+from restore_cli.engines.windows.plan import LONGEST_GAP_MS
+from restore_cli.settings.options import REMOVABLE
 from restore_cli.stages import KINDS
 
 MOST_ENTRIES = 2_000_000
+LONG_MS = LONGEST_GAP_MS  # a longer stretch is no single event, and cannot be estimated
+_OVERSHOOT = 2  # whole numbers up to this many times the length in seconds may well be seconds
 _THREE_DECIMALS = parse_time("1.000").denominator
 _CHANNEL_WORDS = {"left": 1, "l": 1, "right": 2, "r": 2, "all": 0, "both": 0, "": 0}
 
@@ -28,8 +34,7 @@ class Mark(Enum):
     POINT = "point"  # a marker near a click
 
 
-KIND_WORDS: dict[str, Kind | Mark] = {**KINDS, Mark.KEEP.value: Mark.KEEP}
-_POINTED_AT = KINDS["click"]
+_SOUGHT = next(kind for kind in KINDS.values() if kind.is_sought)
 
 
 class Shape(NamedTuple):
@@ -49,6 +54,14 @@ class Entry(NamedTuple):
     kind: Kind | None  # in a keep entry, the only kind that is held back
     mark: Mark | None
     confidence: float
+    is_by_label: bool = False  # the kind was not stated, but read from a label
+    doubt: str | None = None  # a label that gives no kind, where none is stated
+    may_be_keep: bool = False
+
+    @property
+    def bare_times(self) -> list[Time]:
+        """Those that carry no unit."""
+        return [time for time in (self.start, self.end, self.length) if time and time.unit is None]
 
 
 @dataclass
@@ -58,6 +71,9 @@ class GapList:
     unit: str | None = None
     audio: dict[str, int] = field(default_factory=dict)  # the rate and frames that it was made for
     place: str = "line"
+    rate: int | None = None  # at which the entries now being added count samples, if not the audio's
+    settles: set[str] = field(default_factory=set)  # stages that are not to search, since this is all of their damage
+    settings: dict[str, Any] = field(default_factory=dict)
 
     def fault(self, line: int, message: object) -> UsageError:
         return UsageError(f"{self.name}, {self.place} {line}: {message}")
@@ -67,82 +83,149 @@ class GapList:
         if entries > MOST_ENTRIES:
             raise UsageError(f"{self.name} has over {MOST_ENTRIES:,} entries; use a mask, or split the audio")
 
-    def add(self, line: int, cells: dict[str, str], said: Kind | Mark | None = None) -> None:
-        """Add an entry from its cells. `said` is what the entry's place or label says."""
+    def settle(self, line: int, names: str) -> None:
         try:
-            start, end, length = cells.get("start"), cells.get("end"), cells.get("length")
-            if not start or not (end or length or said is Mark.POINT):
+            self.settles |= {choose(name, REMOVABLE) for name in re.findall(r"[^\s,;]+", names)}
+        except ValueError as error:
+            raise self.fault(line, f"settles: {error}") from None
+
+    def add(self, line: int, cells: dict[str, str], mark: Mark | None = None) -> None:
+        """Add an entry from its cells. `mark` is what the entry's place says."""
+        self._add(line, cells, mark, Meaning(), None)
+
+    def add_labelled(self, line: int, cells: dict[str, str], labels: list[str], is_point: bool = False) -> None:
+        """Where the cells state no kind, the labels may."""
+        if cells.get("kind") or not labels:
+            self._add(line, cells, Mark.POINT if is_point else None, Meaning(), None)
+        else:
+            self._add(line, cells, Mark.POINT if is_point else None, meaning_of_all(labels), labels[0])
+
+    def _add(self, line: int, cells: dict[str, str], mark: Mark | None, said: Meaning, label: str | None) -> None:
+        try:
+            start, end, length, word = cells.get("start"), cells.get("end"), cells.get("length"), cells.get("kind")
+            if not start or not (end or length or mark is Mark.POINT):
                 raise ValueError("an entry needs a start, and an end or a length")
-            word = cells.get("kind") if said is not Mark.POINT else None
-            named = (KIND_WORDS.get(word) or KIND_WORDS[choose(word, KIND_WORDS)]) if word else said
-            mark = named if isinstance(named, Mark) else said if isinstance(said, Mark) else None
-            self.entries.append(
-                Entry(
-                    line,
-                    parse_time(start),
-                    parse_time(end) if end else None,
-                    parse_time(length) if length else None,
-                    _channels(cells["channel"]) if "channel" in cells else (),
-                    named if isinstance(named, Kind) else None,
-                    mark,
-                    _confidence(cells.get("confidence")),
-                )
-            )
+            if word and not (said := meaning_of(word)).is_plain and mark is not Mark.POINT:
+                choose(word, [*KINDS, Mark.KEEP.value])
+            times = self._time(start), self._time(end) if end else None, self._time(length) if length else None
+            channels = _channels(cells["channel"]) if "channel" in cells else ()
+            mark, confidence = Mark.KEEP if said.is_keep else mark, _confidence(cells.get("confidence"))
         except ValueError as error:
             raise self.fault(line, error) from None
+        is_by_label = bool(said.kinds) and (word or "").strip().lower() not in KINDS
+        doubt = None if said.is_plain or mark else label
+        for kind in (said.kinds if mark is not Mark.POINT else ()) or (None,):
+            self.entries.append(
+                Entry(line, *times, channels, kind, mark, confidence, is_by_label, doubt, said.may_be_keep)
+            )
+
+    def _time(self, text: str) -> Time:
+        time = parse_time(text)
+        if self.rate and (time.unit or self.unit) == "samples":
+            _check_count(time)
+            return Time(time.numerator, time.denominator * self.rate, "seconds")
+        return time
+
+    def fits(self, shape: Shape) -> bool:
+        """Whether nothing says that it was made for other audio."""
+        return all(wanted == getattr(shape, name) for name, wanted in self.audio.items())
+
+    def calls_for(self, stage: Stage) -> bool:
+        """Whether it lists the stage's damage, or names the stage."""
+        kinds = {
+            _SOUGHT if each.mark is Mark.POINT else each.kind for each in self.entries if each.mark is not Mark.KEEP
+        }
+        return stage.name in (*self.settles, *self.settings.get("remove", ())) or bool(kinds & set(stage.kinds))
+
+    def counts_samples(self, shape: Shape) -> bool:
+        times = (time for entry in self.entries for time in (entry.start, entry.end, entry.length) if time)
+        unit = self._unit(shape)
+        return any((time.unit or unit) == "samples" for time in times)
 
     def spans(self, shape: Shape, default_kind: Kind) -> Listed:
         """The entries in whole samples, rounded outwards and merged."""
+        rows: dict[Mark | None, list[tuple[int, int, int, int, float]]] = {None: [], Mark.KEEP: [], Mark.POINT: []}
+        long = frames_in(LONG_MS, shape.rate) + 1
+        for entry, start, end in self._placed(self.entries, shape):
+            kind = entry.kind or default_kind
+            mark: Mark | None
+            if entry.mark is Mark.KEEP:
+                mark, code = entry.mark, entry.kind.code if entry.kind else EVERY_KIND
+            elif start == end:
+                mark, code = Mark.POINT, (entry.kind or _SOUGHT).code
+            else:
+                mark = Mark.POINT if entry.is_by_label and kind.is_sought and end - start > long else None
+                code = kind.code
+            for channel in entry.channels or range(1, shape.channels + 1):
+                rows[mark].append((start, max(end, start + 1), channel - 1, code, entry.confidence))
+        return Listed(*(merge(np.array(each, SPAN)) for each in rows.values()))
+
+    def doubtful(self, shape: Shape) -> Iterator[tuple[Entry, int, int]]:
+        """Entries whose label gives no kind, and which are long or speak of keeping; with their frames."""
+        for entry, start, end in self._placed([each for each in self.entries if each.doubt is not None], shape):
+            if entry.may_be_keep or end - start > frames_in(LONG_MS, shape.rate) + 1:
+                yield entry, start, end
+
+    def _placed(self, entries: list[Entry], shape: Shape) -> Iterator[tuple[Entry, int, int]]:
         for name, wanted in self.audio.items():
             if wanted != getattr(shape, name):
                 raise UsageError(
                     f"{self.name} was made for audio with {name} {wanted}, but this has {getattr(shape, name)}; "
                     "use it with the file that it was made from"
                 )
-        unit = self.unit or self._implied_unit(shape)
-        rows: dict[Mark | None, list[tuple[int, int, int, int, float]]] = {None: [], Mark.KEEP: [], Mark.POINT: []}
-        for entry in self.entries:
+        unit = self._unit(shape) if entries else ""
+        for entry in entries:
             try:
                 start, end = _frames(entry, shape, unit)
                 if entry.channels and max(entry.channels) > shape.channels:
                     raise ValueError(f"there is no channel {max(entry.channels)}; the audio has {shape.channels}")
             except ValueError as error:
                 raise self.fault(entry.line, error) from None
-            mark: Mark | None
-            if entry.mark is Mark.KEEP:
-                mark, code = entry.mark, entry.kind.code if entry.kind else EVERY_KIND
-            elif start == end:
-                mark, code = Mark.POINT, _POINTED_AT.code
-            else:
-                mark, code = None, (entry.kind or default_kind).code
-            for channel in entry.channels or range(1, shape.channels + 1):
-                rows[mark].append((start, max(end, start + 1), channel - 1, code, entry.confidence))
-        return Listed(*(merge(np.array(each, SPAN)) for each in rows.values()))
+            yield entry, start, end
 
-    def _implied_unit(self, shape: Shape) -> str:
-        bare = [
-            (entry.line, time)
-            for entry in self.entries
-            for time in (entry.start, entry.end, entry.length)
-            if time and time.unit is None
-        ]
-        if not bare or any(time.denominator > 1 for _, time in bare):
+    def _unit(self, shape: Shape) -> str:
+        """The unit of times that carry none. Seconds read as samples would act, unseen, on the file's first instant."""
+        if self.unit not in (None, "samples"):
+            return str(self.unit)
+        bare = [(entry, times) for entry in self.entries if (times := entry.bare_times)]
+        if self.unit is None and (not bare or any(time.denominator > 1 for _, times in bare for time in times)):
             return "seconds"
-        line, largest = max(bare, key=lambda item: item[1].numerator)
-        if largest.numerator == 0 or largest.numerator * shape.rate > shape.frames:
+
+        def suit_seconds(times: list[Time]) -> bool:
+            return all(time.numerator * shape.rate <= _OVERSHOOT * shape.frames * time.denominator for time in times)
+
+        def is_suspect(entry: Entry, times: list[Time]) -> bool:
+            """A decimal, or a keep stretch that a person added to a list of samples or to one from `detect`."""
+            is_added = entry.mark is Mark.KEEP and (self.unit is None or bool(self.audio))
+            return (is_added or any(time.denominator > 1 for time in times)) and suit_seconds(times)
+
+        # A keep stretch may end anywhere past the audio.
+        all_suit = all(suit_seconds(times[:1] if entry.mark is Mark.KEEP else times) for entry, times in bare)
+        suspects = bare if self.unit is None and all_suit else [each for each in bare if is_suspect(*each)]
+        values = ((time.numerator / time.denominator, entry.line) for entry, times in suspects for time in times)
+        largest, line = max(values, default=(0, 0))
+        if not largest:
             return "samples"
-        raise self.fault(
-            line,
-            f"{largest.numerator} could be seconds or samples; add 'unit: seconds' or 'unit: samples' "
-            f"(in a table, head the column 'start (seconds)'), or write {largest.numerator}s",
+        remedy = (
+            "add 'unit: seconds' or 'unit: samples' (in a table, head the column 'start (seconds)'), or"
+            if self.unit is None
+            else "this list's unit is samples, so"
         )
+        raise self.fault(
+            line, f"{largest:.12g} could be seconds or samples; {remedy} write {largest:.12g}s or {largest:.0f} samples"
+        )
+
+
+def _check_count(samples: Time) -> None:
+    if samples.denominator == _THREE_DECIMALS:
+        raise ValueError("a count of samples has three decimals or a thousands separator; write only its digits")
 
 
 def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
     """The entry's span, which is empty for a point marker."""
     for time in (entry.start, entry.end, entry.length):
-        if time and time.denominator == _THREE_DECIMALS and (time.unit or unit) == "samples":
-            raise ValueError("a count of samples has three decimals or a thousands separator; write only its digits")
+        if time and (time.unit or unit) == "samples":
+            _check_count(time)
     start, start_scale = entry.start.in_frames(shape.rate, unit)
     ends = [entry.end.in_frames(shape.rate, unit)] if entry.end else []
     if entry.length:
@@ -162,8 +245,11 @@ def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
             f"{clock(shape.frames, shape.rate)} or {shape.frames} samples; check the unit, read here as {unit}"
         )
     if end * start_scale == start * end_scale:
-        if entry.mark is not Mark.POINT and (entry.mark or entry.kind) is not _POINTED_AT:
-            raise ValueError("it is empty, since the end is exclusive; for a click near a point, add 'kind: click'")
+        if entry.mark is Mark.KEEP:
+            raise ValueError("it is a point, so it keeps nothing; give it an end")
+        if entry.mark is not Mark.POINT and not (entry.kind and entry.kind.is_sought):
+            word = _SOUGHT.word
+            raise ValueError(f"it is empty, since the end is exclusive; for a {word} near a point, add 'kind: {word}'")
         return first, first
     return first, min(last, shape.frames)
 

@@ -9,7 +9,9 @@ from restore_cli.damage.entries import GapList
 from restore_cli.damage.markers import parse_markers
 from restore_cli.damage.yaml_list import parse_yaml_list
 
-_YAML_LINE = re.compile(r"""^[ \t]*(- |\[|\{|["']?(gaps|keep)["']?\s*:)""", re.MULTILINE | re.IGNORECASE)
+_YAML_LINE = re.compile(
+    r"""^[ \t]*(- |\[|\{|["']?(gaps|keep|settles|settings)["']?\s*:)""", re.MULTILINE | re.IGNORECASE
+)
 
 
 def read_gap_list(path: Path) -> GapList:

@@ -20,7 +20,7 @@ class Listed(NamedTuple):
 
     damage: Spans
     keep: Spans  # each holds back the repair of its kind, or of EVERY_KIND
-    points: Spans  # one frame each, near damage whose extent is still to be found
+    points: Spans  # a frame near damage whose extent is still to be found, or a stretch to search
 
 
 def make_spans(

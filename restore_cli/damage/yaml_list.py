@@ -9,12 +9,14 @@ from restore_cli.basics.textfiles import YamlReader
 from restore_cli.basics.times import UNITS, clock
 from restore_cli.damage.entries import GapList, Mark, Shape
 from restore_cli.damage.spans import Spans
+from restore_cli.settings.profiles import read_settings
 from restore_cli.stages import KINDS_BY_CODE
 
-_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio")} | {"units": "unit"}
+_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio", "settles", "settings")} | {"units": "unit"}
 _ENTRY_KEYS = {key: key for key in ("start", "end", "length", "channel", "kind", "label", "confidence")} | {
     "duration": "length",
     "channels": "channel",
+    "type": "kind",
 }
 _AUDIO_KEYS = {key: key for key in ("rate", "frames")}
 
@@ -35,6 +37,10 @@ def parse_yaml_list(text: str, name: str) -> GapList:
                     raise reader.fault(f"unit {shown(word)} is not seconds, ms or samples", line)
             elif key == "audio":
                 _read_audio(reader, gaps)
+            elif key == "settles":
+                gaps.settle(reader.line, reader.words())
+            elif key == "settings":
+                gaps.settings = read_settings(reader)
             else:
                 _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None)
     reader.finish()
@@ -52,7 +58,11 @@ def _read_audio(reader: YamlReader, gaps: GapList) -> None:
 def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None) -> None:
     for line in reader.items():
         if reader.at_mapping:
-            gaps.add(line, {key: reader.words() for key in reader.keys(_ENTRY_KEYS)}, mark)
+            cells = {key: reader.words() for key in reader.keys(_ENTRY_KEYS)}
+            if mark or not cells.get("label"):
+                gaps.add(line, cells, mark)
+            else:
+                gaps.add_labelled(line, cells, [cells["label"]])
         elif reader.at_sequence:
             pair = [reader.scalar() for _ in reader.items()]
             if len(pair) != 2:
@@ -62,9 +72,11 @@ def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None) -> None:
             raise reader.fault(f"{shown(reader.scalar())} is no entry; write [start, end] or {{start: , end: }}", line)
 
 
-def yaml_lines(tables: Iterable[Spans], shape: Shape) -> Iterator[str]:
+def yaml_lines(tables: Iterable[Spans], shape: Shape, settles: Iterable[str] = ()) -> Iterator[str]:
     """A list that reads back as the same spans."""
-    yield f"audio: {{rate: {shape.rate}, frames: {shape.frames}}}\nunit: samples\ngaps:\n"
+    yield f"audio: {{rate: {shape.rate}, frames: {shape.frames}}}\n"
+    yield f"settles: [{', '.join(settles)}]  # fix does not look for these again, so a deleted entry stays unrepaired\n"
+    yield "unit: samples\ngaps:\n"
     for spans in tables:
         for start, end, channel, kind, confidence in spans.tolist():
             entry = f"  - {{start: {start}, end: {end}, channel: {channel + 1}"

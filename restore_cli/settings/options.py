@@ -17,7 +17,6 @@ REMOVABLE = tuple(stage.name for stage in STAGES if stage.is_optional)
 REMOVED_BY_DEFAULT = ("clicks",)
 EFFORTS = ("fast", "normal", "best")
 LIST_KINDS = ("missing", "click")
-EMBEDDED = "embedded"  # in place of a gap list's name
 
 
 def _removals(text: str) -> tuple[str, ...]:

@@ -26,7 +26,14 @@ def load_profile(name: str) -> dict[str, Any]:
 
 
 def parse_profile(text: str, name: str) -> dict[str, Any]:
-    reader, options = YamlReader(text, name), {}
+    reader = YamlReader(text, name)
+    options = read_settings(reader)
+    reader.finish()
+    return options
+
+
+def read_settings(reader: YamlReader) -> dict[str, Any]:
+    options = {}
     for key in () if reader.skip_blank() else reader.keys({option: option for option in OPTIONS}):
         if not reader.skip_blank():
             line, value = reader.line, reader.words()
@@ -34,5 +41,4 @@ def parse_profile(text: str, name: str) -> dict[str, Any]:
                 options[key] = parse_option(key, value)
             except UsageError as error:
                 raise reader.fault(error, line) from None
-    reader.finish()
     return options

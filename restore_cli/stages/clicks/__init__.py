@@ -5,8 +5,15 @@ from dataclasses import dataclass
 from restore_cli.basics.declarations import Kind, Stage
 from restore_cli.basics.options import number, option
 
-CLICK = Kind("click", "click", "#1f5673", is_event=True)
-THUMP = Kind("thump", "thump", "#7d5ba6", is_event=True)
+CLICK = Kind(
+    "click",
+    "click",
+    "#1f5673",
+    is_event=True,
+    aliases=("crackle", "crackling", "declick", "pop", "scratch", "tick"),
+    is_sought=True,
+)
+THUMP = Kind("thump", "thump", "#7d5ba6", is_event=True, aliases=("thud",))
 
 
 @dataclass(frozen=True, kw_only=True)

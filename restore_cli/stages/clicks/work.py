@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import Spans, join, paint, select, starts_in
+from restore_cli.damage.spans import Spans, join, overlapping, paint, select, starts_in
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.shelf import Shelf
@@ -75,6 +75,9 @@ def _resolve_points(source: Source, context: Context) -> None:
     """Each marker becomes the likeliest click near it, and any other there that is likelier than not."""
     points, reach = context.damage.points, frames_in(POINT_REACH_MS, source.rate)
     points = select(points, ~context.damage.is_kept(points))
+    is_stretch = points["end"] - points["start"] > reach
+    _search_stretches(source, context, select(points, is_stretch))
+    points = select(points, ~is_stretch)
 
     def likeliest(frame: int) -> Spans:
         judged = _judge(
@@ -89,6 +92,20 @@ def _resolve_points(source: Source, context: Context) -> None:
 
     found = join(*context.workers.map("finding marked clicks", likeliest, np.unique(points["start"]).tolist()))
     context.damage.add(found)
+
+
+def _search_stretches(source: Source, context: Context, stretches: Spans) -> None:
+    """Where a person heard clicks, every peak that is likelier a click than not is taken."""
+
+    def likely(block: range) -> Spans:
+        judged = _judge(source, context, block, least_log_odds=0.0)
+        is_inside = starts_in(judged.spans, block) & overlapping(judged.spans, stretches)
+        return select(judged.spans, is_inside & (judged.log_odds > 0))
+
+    grid = blocks(source, max(block_frames(source), source.rate))
+    grid = [each for each in grid if ((stretches["start"] < each.stop) & (stretches["end"] > each.start)).any()]
+    for found in context.workers.map("finding marked clicks", likely, grid):
+        context.damage.add(found)
 
 
 def _judge(source: Source, context: Context, block: range, **thresholds: float) -> Judged:

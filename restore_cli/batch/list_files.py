@@ -1,0 +1,37 @@
+"""The files that say where a job's damage is, and the part that each plays."""
+
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Role(StrEnum):
+    GAPS = "gaps"
+    MASK = "mask"
+    EMBEDDED = "embedded"  # the input's own markers
+    SIDECAR = "sidecar"  # found beside the input, and so no sign that all the damage is given
+
+
+class ListFile(NamedTuple):
+    role: Role
+    path: Path
+    rivals: tuple[Path, ...] = ()  # other recordings that a sidecar's name fits as well
+
+    def absolute(self) -> "ListFile":
+        return ListFile(self.role, self.path.absolute(), tuple(path.absolute() for path in self.rivals))
+
+
+def record_keys(roles: Iterable[str]) -> list[str]:
+    """A record knows a role's second list as `gaps 2`."""
+    seen, keys = Counter[str](), []
+    for role in roles:
+        seen[role] += 1
+        keys.append(f"{role} {seen[role]}" if seen[role] > 1 else str(role))
+    return keys
+
+
+def role_in(record_key: str) -> str:
+    """Equal to a `Role`, unless a newer version wrote it."""
+    return record_key.partition(" ")[0]

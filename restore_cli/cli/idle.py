@@ -1,0 +1,43 @@
+"""Settings that were typed for a stage that will not run. A profile may hold such, since it serves many runs."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import fields
+from typing import Any
+
+from restore_cli.basics.declarations import Stage
+from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.batch.list_files import ListFile, Role
+from restore_cli.cli.console import say
+from restore_cli.cli.options import typed_settings
+from restore_cli.settings.options import Settings
+from restore_cli.stages import STAGES
+
+
+def check_idle_settings(options: dict[str, Any], settings: Settings, lists: Collection[ListFile] = ()) -> None:
+    """Refused, unless the command line itself says what is to be done: a script may pass all options every time."""
+    typed, is_given = typed_settings(options), any(file.role is not Role.SIDECAR for file in lists)
+    removals = settings.removals(is_given)
+    for stage in STAGES:
+        names = [each.name for each in (fields(stage.options) if stage.options else ()) if each.name in typed]
+        if not names or not stage.is_optional or stage.name in removals or _is_listed(stage, settings, lists):
+            continue
+        flags = " and ".join("--" + name.replace("_", "-") for name in names)
+        remedy = f"give --remove {','.join((*removals, stage.name))}, or leave out {flags}"
+        message = f"{flags} can do nothing, since this run does not remove {stage.name}; {remedy}"
+        if not (is_given or "remove" in typed):
+            raise UsageError(message)
+        say(f"restore: {message}")
+
+
+def _is_listed(stage: Stage, settings: Settings, lists: Iterable[ListFile]) -> bool:
+    for file in lists:
+        if file.role is not Role.SIDECAR and any(kind.word == settings.kind for kind in stage.kinds):
+            return True
+        if file.role in (Role.GAPS, Role.SIDECAR) and file.path.is_file():
+            from restore_cli.damage.lists import read_gap_list
+
+            with suppress(RestoreError):  # its job reports that
+                if read_gap_list(file.path).calls_for(stage):
+                    return True
+    return False

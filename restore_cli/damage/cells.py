@@ -1,0 +1,60 @@
+"""Lines of separated values as rows of cells.
+
+Editors write a marker's name as it was typed, so a quote may open nothing. A CSV reader left to itself would take the
+rows that follow for part of that name.
+"""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+
+
+def lines_of(text: str) -> Iterator[tuple[int, str]]:
+    """Unlike `str.splitlines`, this leaves a form feed or U+2028 in its label."""
+    return enumerate((line.rstrip("\n") for line in io.StringIO(text, newline=None)), 1)
+
+
+def plain_cells(line: str, separator: str) -> list[str]:
+    cells = [cell.strip() for cell in line.split(separator)]
+    return [cell[1:-1].strip() if cell[:1] == '"' == cell[-1:] else cell for cell in cells] if '"' in line else cells
+
+
+def quoted_cells(text: str, separator: str) -> list[str] | None:
+    """None if the quotes do not pair up."""
+    try:
+        return [
+            cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True))
+        ]
+    except csv.Error:
+        return None
+
+
+def rows_of(
+    lines: Iterator[tuple[int, str]], separator: str, is_entry: Callable[[list[str]], bool]
+) -> Iterator[tuple[int, list[str]]]:
+    """A quoted cell may run over several lines, but never over one that `is_entry`."""
+
+    def cells_of(line: str) -> tuple[list[str], bool]:
+        """And whether a quote is still open."""
+        plain = plain_cells(line, separator)
+        if '"' not in line:
+            return plain, False
+        quoted = quoted_cells(line, separator) or quoted_cells(line.rstrip(" "), separator)
+        if quoted and (is_entry(quoted) or not is_entry(plain)):
+            return quoted, False
+        return plain, quoted is None
+
+    unclosed: list[tuple[int, str]] = []
+    for number, line in lines:
+        cells, is_open = cells_of(line)
+        if unclosed and not is_entry(cells):
+            unclosed.append((number, line))
+            if line.count('"') % 2 and (whole := quoted_cells("\n".join(text for _, text in unclosed), separator)):
+                yield unclosed[0][0], whole
+                unclosed = []
+            continue
+        yield from ((number, plain_cells(text, separator)) for number, text in unclosed)
+        unclosed = [(number, line)] if is_open else []
+        if not is_open:
+            yield number, cells
+    yield from ((number, plain_cells(text, separator)) for number, text in unclosed)
