@@ -15,6 +15,7 @@ import wavinfo
 from restore_cli.audio.chunks import Chunk, Chunked
 from restore_cli.audio.output import patch
 from restore_cli.audio.samples import WIDTH_BYTES, SampleFormat
+from tests.formats import ffmpeg
 from tests.support import (
     RATE,
     chord,
@@ -49,12 +50,6 @@ def fix(source, output, *options, **more):
 def assert_only_the_gap_changed(before, after):
     assert np.array_equal(np.delete(before, GAP, 0), np.delete(after, GAP, 0))
     assert sdr(TRUTH[GAP, : after.shape[1]], after[GAP]) > 20
-
-
-def ffmpeg(*words, **options):
-    return subprocess.run(
-        ["ffmpeg", "-v", "error", "-nostdin", *words], check=True, capture_output=True, **options
-    ).stdout
 
 
 @pytest.mark.parametrize("subtype", WIDTH_BYTES)
@@ -213,7 +208,8 @@ def test_flac_keeps_tags_and_pictures_and_gets_a_true_checksum():
     subprocess.run(["flac", "--test", "--silent", "--warnings-as-errors", "b.flac"], check=True)
     assert metaflac("--no-utf8-convert", "--export-tags-to=-", "b.flac").decode().splitlines() == tags[:3]
     assert metaflac("--export-picture-to=-", "b.flac") == b"a picture"
-    assert "tag shelf, all but one artist, picture" in fix("a.flac", "b.wav").stderr
+    assert "metadata: tag shelf, " in (said := fix("a.flac", "b.wav").stderr) and "picture" in said
+    assert "Αθηνά; Second".encode() in Path("b.wav").read_bytes()
 
 
 @needs("ffmpeg")
@@ -239,7 +235,7 @@ def test_what_a_container_cannot_carry_is_said_or_refused():
     assert "bext" in record("b.flac")["notes"][0]
     fix("a.wav", "b.w64")
     fix("b.w64", "c.wav")
-    assert [name for name, _ in chunks_of("c.wav")] == [b"fmt ", b"bext", b"data", b"iXML"]
+    assert [name for name, _ in chunks_of("c.wav")] == [b"fmt ", b"bext", b"iXML", b"data"]
     write("float.wav", BROKEN, subtype="FLOAT")
     assert "without loss" in fix("float.wav", "d.flac", status=1).stderr
 

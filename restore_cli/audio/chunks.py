@@ -4,16 +4,26 @@ Everything but the samples is held as bytes, so that what is not understood is w
 """
 
 import os
+import re
 import struct
 from dataclasses import dataclass, replace
 from typing import IO, NamedTuple
 
+from restore_cli.audio import loose_tags
+from restore_cli.audio.loose_tags import check_metadata_size, read_at
 from restore_cli.basics.errors import RestoreError, TruncatedError
 
-MOST_METADATA_BYTES = 128 * 2**20
 MOST_CHUNKS = 10_000
-MOST_STRAY_BYTES = 2**20  # more than this after the last chunk is audio that the header forgot
 LARGEST_RIFF_SIZE = 0xFFFFFFFF
+ID3_NAMES = (b"id3 ", b"ID3 ")
+MD5_NAMES = (b"MD5 ", b"md5 ")
+
+_MOST_STRAY_BYTES = 2**20
+_MOST_STRAY_AUDIO_BYTES = 64  # too few to be more than a slip in a size
+# What programs write to a pipe for a length that they do not know: FFmpeg, LAME, arecord, GStreamer; and SoX in
+# WAV and AIFF, less part of a frame.
+_PLACEHOLDERS = (LARGEST_RIFF_SIZE, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
+_SOX_PLACEHOLDERS = (0x7FFFF000, 0x7F000008)
 
 _GUID_TAIL = bytes.fromhex("f3acd3118cd100c04f8edb8a")
 W64_MAGIC = b"riff" + bytes.fromhex("2e91cf11a5d628db04c10000")
@@ -61,6 +71,11 @@ class Chunked:
     def with_chunk(self, name: bytes, data: bytes) -> "Chunked":
         return replace(self, chunks=tuple(Chunk(name, data) if c.name == name else c for c in self.chunks))
 
+    def with_id3(self, tags: list[bytes]) -> "Chunked":
+        """Tags from before the file as chunks, where every reader can pass over them."""
+        added = [Chunk(ID3_NAMES[self.kind == "aiff"], tag) for tag in tags]
+        return replace(self, chunks=(*self.chunks, *added))
+
     def around(self, sample_bytes: int, frames: int) -> tuple[bytes, bytes]:
         """The bytes before and after the samples. RIFF becomes RF64 where it must."""
         audio_size = len(self.find(self.audio_name) or b"") + sample_bytes + len(self.after_samples)
@@ -94,59 +109,89 @@ class Scan(NamedTuple):
     container: Chunked
     audio_offset: int
     audio_size: int
+    is_open_ended: bool  # its header gave no length
 
 
-def scan(file: IO[bytes], piped: bool) -> Scan | None:
-    """Read all but the audio chunk's content. None if the file is not a chunked container."""
-    file_size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    start = file.read(40)
-    if start[:16] == W64_MAGIC and start[24:] == W64_FORM:
-        empty = Chunked(W64_MAGIC, W64_FORM, ())
-    elif start[:4] in _FORMS.get(start[8:12], ()):
-        empty = Chunked(start[:4], start[8:12], ())
-    else:
+def _empty_container(head: bytes) -> Chunked | None:
+    if head[:16] == W64_MAGIC and head[24:40] == W64_FORM:
+        return Chunked(W64_MAGIC, W64_FORM, ())
+    return Chunked(head[:4], head[8:12], ()) if head[:4] in _FORMS.get(head[8:12], ()) else None
+
+
+def scan(file: IO[bytes], start: int, piped: bool) -> Scan | None:
+    """Read all but the audio chunk's content. None if no chunked container begins at `start`."""
+    file_size, head = file.seek(0, os.SEEK_END), read_at(file, start, 40)
+    if (empty := _empty_container(head)) is None:
         return None
     header, counts_header = empty.header, empty.header.size if empty.kind == "w64" else 0
-    declared_end = header.unpack_from(start)[1] + header.size - counts_header
-    position, chunks, budget = header.size + len(empty.form), list[Chunk](), MOST_METADATA_BYTES
-    audio: tuple[int, int] | None = None
+    declared_size = header.unpack_from(head)[1] + header.size - counts_header
+    position, chunks, metadata_bytes = start + header.size + len(empty.form), list[Chunk](), 0
+    audio: tuple[int, int, bool] | None = None
+    tags_start, ends_with_audio = loose_tags.trailing(file, position)[1], False
     while position + header.size <= file_size:
-        file.seek(position)
-        name, size = header.unpack(file.read(header.size))
+        name, size = header.unpack(read_at(file, position, header.size))
         name, size, body = name.removesuffix(_GUID_TAIL), size - counts_header, position + header.size
+        is_outside = audio is not None and position >= start + declared_size
         if name == empty.audio_name and audio is None:
-            size, declared_end = _audio_size(
-                replace(empty, chunks=tuple(chunks)), size, declared_end, body, file_size, piped
-            )
-            audio = body, size
+            so_far = replace(empty, chunks=tuple(chunks))
+            stated, declared_size = _audio_size(so_far, size, declared_size, file_size - body, piped)
+            size = file_size - body if stated is None else stated
+            audio = body, size, stated is None
             chunks.append(Chunk(name, b""))
-        elif size < 0 or not _is_name(name) or (audio and position >= declared_end and body + size > file_size):
+        elif audio and _empty_container(read_at(file, position, 40)):
+            raise RestoreError("it is several files joined, each with its own header; join them with sox or ffmpeg")
+        elif size < 0 or not _is_name(name) or (is_outside and (body + size > file_size or position == tags_start)):
             break
         elif name == empty.audio_name or len(chunks) == MOST_CHUNKS:
             raise RestoreError(f"it has a second audio chunk or over {MOST_CHUNKS:,} chunks; export it again")
         elif body + size <= file_size:
-            if (budget := budget - size) < 0:
-                raise RestoreError(f"its metadata is over the limit of {MOST_METADATA_BYTES // 2**20} MiB")
-            chunks.append(Chunk(name, file.read(size)))
+            check_metadata_size(metadata_bytes := metadata_bytes + size)
+            chunks.append(Chunk(name, read_at(file, body, size)))
         if body + size > file_size:
             raise _truncated(f"its {name[:4].decode('latin-1').strip()!r} chunk", body + size - file_size)
-        position = body + size
-        file.seek(position)
-        following = file.read(4)
-        if empty.kind == "w64" or not (len(following) == 4 and _is_name(following)) or following[:1] == b" ":
-            position += empty.padding(size)  # some writers leave out the padding
-    if file_size + header.size < declared_end < _open_ended(empty):
-        raise _truncated("the file", declared_end - file_size)
+        # Beyond the stated size, what looks like a chunk may be audio by chance.
+        position, ends_with_audio = body + size, ends_with_audio if is_outside else name == empty.audio_name
+        if empty.padding(size) and (empty.kind == "w64" or not _lacks_padding(file, header, position, file_size)):
+            position += empty.padding(size)
+    if file_size + header.size < start + declared_size < _open_ended(empty) and not (audio and audio[2]):
+        raise _truncated("the file", start + declared_size - file_size)
     if audio is None:
         raise RestoreError("it has no audio chunk, so its header is damaged; export or copy it again")
-    if file_size - position > MOST_STRAY_BYTES or (audio[1] == 0 and file_size - position > header.size):
+    position = min(position, file_size)
+    _check_trailer(file, position, max(position, tags_start), ends_with_audio, audio[1])
+    return Scan(replace(empty, chunks=tuple(chunks), trailer=read_at(file, position, file_size - position)), *audio)
+
+
+def _lacks_padding(file: IO[bytes], header: struct.Struct, position: int, file_size: int) -> bool:
+    """Some writers leave out the byte after a chunk of odd size, and some write a letter there."""
+
+    def evidence(at: int) -> int:
+        name, size = header.unpack(read_at(file, at, header.size).ljust(header.size, b"\0"))
+        if not _is_name(name) or name.startswith(b" "):
+            return 0
+        end = at + header.size + size
+        after = read_at(file, end, 5)
+        return 1 + (end <= file_size and (len(after) <= 1 or _is_name(after[:4]) or _is_name(after[1:])))
+
+    is_tag = read_at(file, position, 3) in (b"ID3", b"TAG") and evidence(position + 1) < 2
+    return is_tag or evidence(position) >= max(1, evidence(position + 1))
+
+
+def _check_trailer(file: IO[bytes], start: int, stop: int, follows_audio: bool, audio_size: int) -> None:
+    """After the last chunk may come tags, padding and a little text. Anything else is audio that the header forgot."""
+    tags, stray_start = loose_tags.following(file, start, stop)
+    stray = read_at(file, stray_start, min(stop - stray_start, _MOST_STRAY_BYTES + 1))
+    if audio_size == 0 and not tags:
+        is_audio = stop - start > 8  # though it be silence
+    else:
+        is_audio = (
+            follows_audio and len(stray) > _MOST_STRAY_AUDIO_BYTES and not re.fullmatch(rb"[\t\n\r -~]*\0*", stray)
+        )
+    if is_audio or len(stray) > _MOST_STRAY_BYTES:
         raise TruncatedError(
-            f"{file_size - position:,} bytes follow what its header covers, so the recording was not finished; "
+            f"{stop - start:,} bytes follow what its header covers, so the recording was not finished; "
             "mend the header first, for example with ffmpeg -ignore_length 1"
         )
-    file.seek(position)
-    return Scan(replace(empty, chunks=tuple(chunks), trailer=file.read()), *audio)
 
 
 def _open_ended(container: Chunked) -> int:
@@ -154,28 +199,25 @@ def _open_ended(container: Chunked) -> int:
     return 2**62 if container.kind == "w64" else 0x7F000000
 
 
-def _audio_size(
-    so_far: Chunked, size: int, declared_end: int, body: int, file_size: int, piped: bool
-) -> tuple[int, int]:
-    """The audio chunk's true size, and where the file claims to end."""
-    rest = file_size - body
+def _audio_size(so_far: Chunked, size: int, declared_size: int, rest: int, piped: bool) -> tuple[int | None, int]:
+    """The audio chunk's true size, or None if it runs to the end, and the size that the file claims."""
     if so_far.magic in (b"RF64", b"BW64"):
         sizes = so_far.find(b"ds64") or b""
         if len(sizes) < 28:
             raise RestoreError("it is RF64 but has no ds64 chunk, so its header is damaged")
         riff_size, data_size = struct.unpack_from("<QQ", sizes)
         size = data_size if size == LARGEST_RIFF_SIZE else size
-        return (rest, file_size) if piped and size == 0 else (size, riff_size + 8)
-    # FFmpeg writes all ones. SoX writes 0x7FFFF000 (0x7F000008 in AIFF), less part of a frame.
-    placeholder = size in (LARGEST_RIFF_SIZE, 0x7FFFFFFF) or size >= 2**62
-    placeholder = placeholder or any(0 <= limit - size < 2048 for limit in (0x7FFFF000, 0x7F000008))
-    if (placeholder and (size > rest or rest - size > MOST_STRAY_BYTES)) or (piped and size <= 8):
-        return rest, file_size
+        return None if piped and size == 0 else size, riff_size + 8
+    placeholder = size in _PLACEHOLDERS or size >= 2**62 or any(0 <= top - size < 2048 for top in _SOX_PLACEHOLDERS)
+    # Other programs' are near these. In a file such a size may be true, since recorders split there.
+    placeholder = placeholder or (piped and any(abs(limit - size) < 2**16 for limit in (2**31, 2**32)))
+    if (placeholder and (size > rest or rest - size > _MOST_STRAY_BYTES)) or (piped and size <= 8):
+        return None, declared_size
     if size < 0:
         raise RestoreError("its audio chunk has an impossible size, so its header is damaged")
     if so_far.magic == b"RIFF":  # a size that wrapped around at 4 GiB
         size += max(0, rest - size) // 2**32 * 2**32
-    return size, declared_end
+    return size, declared_size
 
 
 def _is_name(name: bytes) -> bool:

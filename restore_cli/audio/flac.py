@@ -1,7 +1,6 @@
-"""FLAC's metadata blocks (RFC 9639), which libsndfile drops. It does the coding itself."""
+"""FLAC (RFC 9639): the metadata, length and MD5, which libsndfile drops or ignores. It does the coding itself."""
 
 import shutil
-import struct
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,15 +9,24 @@ from typing import IO, NamedTuple
 import numpy as np
 import soundfile
 
-from restore_cli.audio.chunks import MOST_CHUNKS, MOST_METADATA_BYTES
-from restore_cli.audio.id3 import tag_size
+from restore_cli.audio import speakers
+from restore_cli.audio.checksums import file_blocks, md5
+from restore_cli.audio.chunks import MOST_CHUNKS
+from restore_cli.audio.loose_tags import check_metadata_size, following, read_at
 from restore_cli.audio.samples import SampleFormat
+from restore_cli.audio.spool import COPY_AGAIN, Decoder, Excerpt, Extras, Spool, corrupt, decoding, unreadable
+from restore_cli.audio.tags import Tags, merged, read_comments
 from restore_cli.basics.errors import RestoreError, TruncatedError
 
+MAGIC = b"fLaC"
 STREAMINFO, PADDING, APPLICATION, SEEKTABLE, COMMENTS, CUESHEET, PICTURE = range(7)
-BLOCK_NAMES = {APPLICATION: "application data", CUESHEET: "cue sheet", PICTURE: "picture"}
+BLOCK_NAMES = {APPLICATION: "application data", CUESHEET: "cue sheet"}
 SUBTYPES = {8: "PCM_S8", 16: "PCM_16", 24: "PCM_24"}
 MOST_CHANNELS = 8
+LARGEST_BLOCK_BYTES = 2**24 - 1
+HIGHEST_RATE = 655_350
+_STREAMINFO_BYTES = 34
+_SIGNATURES = tuple(MAGIC + bytes([last, 0, 0, _STREAMINFO_BYTES]) for last in (0, 128))
 
 
 class Block(NamedTuple):
@@ -35,44 +43,87 @@ class FlacHeader:
     def bits(self) -> int:
         return (int.from_bytes(self.blocks[0].data[12:14]) >> 4 & 31) + 1
 
+    @property
+    def frames(self) -> int | None:
+        return int.from_bytes(self.blocks[0].data[13:18]) % 2**36 or None
 
-def read_header(file: IO[bytes]) -> FlacHeader | None:
-    """Leaves `file` at the first audio frame. None if it is not FLAC."""
-    file.seek(0)
-    prefix_size = tag_size(file.read(10))
-    file.seek(prefix_size)
-    if file.read(4) != b"fLaC":
-        return None
-    file.seek(0)
-    id3, blocks, last = file.read(prefix_size + 4)[:-4], list[Block](), False
+    def tags(self) -> Tags:
+        pictures = [block.data for block in self.blocks if block.kind == PICTURE]
+        kinds = [
+            block.kind for block in self.blocks if block.kind not in (STREAMINFO, PADDING, SEEKTABLE, COMMENTS, PICTURE)
+        ]
+        comments = [read_comments(block.data) for block in self.blocks if block.kind == COMMENTS]
+        return merged([*comments, Tags([], pictures, [BLOCK_NAMES.get(kind, f"block {kind}") for kind in kinds])])
+
+
+def can_hold_rate(rate: int) -> bool:
+    """libsndfile writes only the streamable subset, where each frame states the rate in 16 bits of Hz or tens of Hz."""
+    return rate < 2**16 or (rate <= HIGHEST_RATE and rate % 10 == 0)
+
+
+def read_header(file: IO[bytes], start: int) -> FlacHeader:
+    """Leaves `file` at the first audio frame."""
+    file.seek(start + len(MAGIC))
+    blocks, last = list[Block](), False
     while not last:
         head = file.read(4)
         size = int.from_bytes(head[1:])
         data = file.read(size)
         if len(head) < 4 or len(data) < size:
-            raise TruncatedError("it is truncated inside its FLAC metadata; copy it again from its source")
-        if len(blocks) == MOST_CHUNKS or file.tell() > MOST_METADATA_BYTES:
-            raise RestoreError(f"its metadata is over {MOST_CHUNKS:,} blocks or {MOST_METADATA_BYTES // 2**20} MiB")
+            raise TruncatedError(f"it is truncated inside its FLAC metadata; {COPY_AGAIN}")
+        if len(blocks) == MOST_CHUNKS:
+            raise RestoreError(f"its metadata is over {MOST_CHUNKS:,} blocks")
+        check_metadata_size(file.tell())
         last = head[0] >= 128
         blocks.append(Block(head[0] % 128, data))
-    if blocks[0].kind != STREAMINFO or len(blocks[0].data) != 34:
+    if blocks[0].kind != STREAMINFO or len(blocks[0].data) != _STREAMINFO_BYTES:
         raise RestoreError("it has no STREAMINFO block, so its header is damaged")
-    return FlacHeader(tuple(blocks), id3)
+    return FlacHeader(tuple(blocks))
 
 
-def split_comments(data: bytes) -> list[bytes]:
-    """The vendor string, then each NAME=value."""
-    texts, position = list[bytes](), 0
-    while position + 4 <= len(data):
-        end = position + 4 + struct.unpack_from("<I", data, position)[0]
-        texts.append(data[position + 4 : end])
-        position = end + (4 if len(texts) == 1 else 0)  # the count follows the vendor
-    return texts or [b""]
+def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras) -> FlacHeader:
+    header = read_header(file, start)
+    if header.bits not in SUBTYPES:
+        raise RestoreError(f"it is {header.bits}-bit FLAC, and libsndfile decodes only 8, 16 and 24; run flac -d first")
+    # The decoder is told no length, so that it would show audio beyond the stated one.
+    info, audio_start, spool_start = header.blocks[0].data, file.tell(), spool.file.tell()
+    bare = _SIGNATURES[1] + info[:13] + bytes([info[13] & 0xF0]) + bytes(20)
+    with decoding(Excerpt(file, audio_start, stop, bare), corrupt("its FLAC header cannot be decoded")) as decoder:
+        spool.add(decoder, header.frames)
+        if header.frames and _has_more(decoder):
+            _take_trailer(file, audio_start, stop, extras)
+    if any(info[18:]) and md5(spool.file, spool_start, spool.file.tell()) != info[18:]:  # zeros: not computed
+        raise corrupt("its audio does not match the MD5 checksum in its header")
+    extras.speakers = speakers.from_flac(header.tags().fields, spool.format.channels)
+    return header
 
 
-def join_comments(texts: list[bytes]) -> bytes:
-    vendor, *comments = (struct.pack("<I", len(text)) + text for text in texts)
-    return b"".join([vendor, struct.pack("<I", len(comments)), *comments])
+def _has_more(decoder: Decoder) -> bool:
+    """Whether something that is not a frame follows the stated length."""
+    try:
+        if len(decoder.read(1)):
+            raise corrupt("it holds more audio than its header states")
+    except soundfile.LibsndfileError:
+        return True
+    return False
+
+
+def _take_trailer(file: IO[bytes], start: int, stop: int, extras: Extras) -> None:
+    """The decoder does not say where the last frame ended, so this searches for what may begin there."""
+    position, before = start, b""
+    for block in file_blocks(file, start, stop):
+        data = before + block
+        if any(signature in data for signature in _SIGNATURES):
+            raise unreadable("several FLAC files joined, of which only the first could be read")
+        found = -1
+        while (found := data.find(b"ID3", found + 1)) >= 0:
+            tags, end = following(file, position - len(before) + found, stop)
+            if tags and end == stop:
+                extras.loose_tags += tags
+                return
+        position, before = position + len(block), block[-7:]
+    if any(read_at(file, stop - 8, 8)):
+        extras.notes.append("bytes after its last FLAC frame are neither audio nor a tag, and are left out")
 
 
 def write_flac(out: IO[bytes], header: FlacHeader, wanted: SampleFormat, blocks: Iterable[bytes]) -> None:
@@ -85,11 +136,11 @@ def write_flac(out: IO[bytes], header: FlacHeader, wanted: SampleFormat, blocks:
                     encoder.write((wanted.decode(raw) * 2**31).astype(np.int32))
         except (soundfile.LibsndfileError, AssertionError) as error:  # the latter is soundfile's short write
             raise RestoreError(f"FLAC encoding failed ({error}); check that {tempfile.gettempdir()} has room") from None
-        encoded = read_header(spool)
-        if encoded is None:
+        if read_at(spool, 0, len(MAGIC)) != MAGIC:
             raise RestoreError("FLAC cannot hold audio with no samples; write .wav")
-        kept = [encoded.blocks[0], *(block for block in header.blocks if block.kind not in (STREAMINFO, SEEKTABLE))]
-        out.write(header.id3 + b"fLaC")
+        info = read_header(spool, 0).blocks[0]
+        kept = [info, *(block for block in header.blocks if block.kind not in (STREAMINFO, SEEKTABLE))]
+        out.write(header.id3 + MAGIC)
         for count, block in enumerate(kept, 1):
             out.write(bytes([block.kind + 128 * (count == len(kept))]) + len(block.data).to_bytes(3) + block.data)
         shutil.copyfileobj(spool, out)

@@ -4,23 +4,27 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import IO
 
 import numpy as np
-import soundfile
 
-from restore_cli.audio import aiff, flac, wave
-from restore_cli.audio.chunks import Chunk, Chunked, Scan, scan
-from restore_cli.audio.id3 import tag_size
-from restore_cli.audio.samples import WIDTH_BYTES, SampleFormat
-from restore_cli.basics.errors import ChangedError, RestoreError, TruncatedError
+from restore_cli.audio import aiff, disguised, flac, loose_tags, mpeg, ogg, other_containers, speakers, wave
+from restore_cli.audio.checksums import md5
+from restore_cli.audio.chunks import MD5_NAMES, Chunk, Chunked, Scan, scan
+from restore_cli.audio.loose_tags import read_at
+from restore_cli.audio.mpeg_frames import LONGEST_FRAME_BYTES
+from restore_cli.audio.samples import SampleFormat
+from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding, unreadable
+from restore_cli.basics.errors import ChangedError, TruncatedError
 from restore_cli.dsp.arrays import Floats
 
-_DECODE_FRAMES = 2**16
 _SHORTEST_HEADER = 12
-_UNKNOWN_LENGTH = 2**62
+_SCAN_FRAMES = 2**15
+_LONGEST_BLOCK_FRAMES = 2**14  # of ADPCM or GSM: what may be left over after the stated length
+_OF_THE_OLD_CODING = (b"fmt ", b"fact", b"mext", b"COMM", b"FVER", b"SSND", b"wave", *MD5_NAMES)
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Recording:
     frames: int
     container: Chunked | flac.FlacHeader | None  # None: a kind that cannot be written
     lossy: bool
+    extras: Extras
     _samples: IO[bytes]
     _offset: int
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -45,6 +50,13 @@ class Recording:
     @property
     def is_float(self) -> bool:
         return self.format.is_float
+
+    @cached_property
+    def uses_spare_bits(self) -> bool:
+        """Whether a sample has more bits than the header calls valid, so that a narrower format would lose them."""
+        starts = range(0, self.frames if self.format.valid_bits else 0, _SCAN_FRAMES)
+        blocks = (self.format.decode(self.raw(start, min(start + _SCAN_FRAMES, self.frames))) for start in starts)
+        return any(np.modf(block / self.format.step)[0].any() for block in blocks)
 
     def raw(self, start: int, stop: int) -> bytes:
         size = (stop - start) * self.format.frame_bytes
@@ -62,19 +74,9 @@ class Recording:
             position += len(data)
             yield data
 
-    def common_tags(self) -> dict[str, str]:
-        """Title, artist and the like, from whichever container."""
-        with self._lock, suppress(soundfile.LibsndfileError, UnicodeError), _Decoder.open(self.file) as decoder:
-            return dict(decoder.copy_metadata())
-        return {}
-
-    def leading_id3(self) -> bytes:
-        return self._bytes(self.file, 0, tag_size(self._bytes(self.file, 0, 10)))
-
     def _bytes(self, file: IO[bytes], position: int, size: int) -> bytes:
         with self._lock:
-            file.seek(position)
-            return file.read(size)
+            return read_at(file, position, size)
 
 
 @contextmanager
@@ -82,92 +84,109 @@ def open_recording(file: IO[bytes], piped: bool = False) -> Iterator[Recording]:
     """`file` must be seekable. If it was `piped`, its header may give no length."""
     if (size := file.seek(0, os.SEEK_END)) < _SHORTEST_HEADER:
         raise TruncatedError(f"it holds only {size} bytes, so it is empty or truncated")
-    found = scan(file, piped)
-    stored = found and (aiff if found.container.kind == "aiff" else wave).read_format(found.container)
+    leading, start = loose_tags.leading(file)
+    extras, found = Extras(loose_tags=list(leading)), scan(file, start, piped)
     with ExitStack() as stack:
-        if found and stored:
-            yield _in_place(file, found, stored)
+
+        def spool(endian: str = "LITTLE") -> Spool:
+            return Spool(stack.enter_context(tempfile.TemporaryFile()), endian)
+
+        if found is None:
+            yield _from_stream(file, start, spool(), extras, piped)
+            return
+        found = found._replace(container=found.container.with_id3(leading))
+        extras.loose_tags.clear()
+        _check_md5(file, found)
+        stored = (aiff if found.container.kind == "aiff" else wave).read_format(found.container)
+        if stored is None:
+            decoded = spool("BIG" if found.container.order == ">" else "LITTLE")
+            _decode_chunk(file, found, decoded, extras)
+            recording = _redescribed(file, found.container, decoded, extras)
+        elif coding := disguised.true_coding(file, found, stored):
+            decoded = spool()
+            disguised.decode(file, found, stored, coding, decoded, extras)
+            recording = _redescribed(file, found.container, decoded, extras)
         else:
-            yield _decoded(file, stack.enter_context(tempfile.TemporaryFile()), found)
+            recording = _in_place(file, found, stored, extras)
+        yield recording
 
 
-def _in_place(file: IO[bytes], found: Scan, stored: SampleFormat) -> Recording:
-    container, offset, size = found
-    lead = 0
+def _check_md5(file: IO[bytes], found: Scan) -> None:
+    """BWF MetaEdit stores the digest of the audio chunk backwards, and WaveLab forwards."""
+    stated = next((data for name, data in found.container.chunks if name in MD5_NAMES), b"")
+    is_set = len(stated) == 16 and any(stated) and found.container.kind != "aiff"
+    if is_set and md5(file, found.audio_offset, found.audio_offset + found.audio_size) not in (stated, stated[::-1]):
+        raise corrupt("its audio does not match the checksum in its MD5 chunk")
+
+
+def _speakers(container: Chunked, channels: int) -> speakers.Speakers:
     if container.kind == "aiff":
-        file.seek(offset)
-        lead = 8 + int.from_bytes(file.read(4))
-        if lead > min(size, 2**20):
-            raise RestoreError("its SSND chunk is damaged; export it again")
-    frames = (size - lead) // stored.frame_bytes
+        return speakers.from_apple(container.find(b"CHAN") or b"", channels)
+    return wave.read_speakers(container)
+
+
+def _in_place(file: IO[bytes], found: Scan, stored: SampleFormat, extras: Extras) -> Recording:
+    container, offset, size, _ = found
+    lead, frames = 0, size // stored.frame_bytes
     if container.kind == "aiff":
-        declared = aiff.declared_frames(container)
-        if frames - 2**16 < declared < frames:  # the rest fills a block
-            frames = declared or frames
+        lead, frames = aiff.locate_samples(file, found, stored.frame_bytes)
         container = aiff.with_frames(container, frames)
-    file.seek(offset)
-    container = container.with_chunk(container.audio_name, file.read(lead))
-    file.seek(frames * stored.frame_bytes, os.SEEK_CUR)
-    container = replace(container, after_samples=file.read(size - lead - frames * stored.frame_bytes))
-    return Recording(file, stored, frames, container, False, file, offset + lead)
+    container = container.with_chunk(container.audio_name, read_at(file, offset, lead))
+    used = lead + frames * stored.frame_bytes
+    container = replace(container, after_samples=read_at(file, offset + used, size - used))
+    extras.speakers = _speakers(container, stored.channels)
+    return Recording(file, stored, frames, container, False, extras, file, offset + lead)
 
 
-class _Decoder(soundfile.SoundFile):  # type: ignore[misc]
-    @classmethod
-    def open(cls, file: IO[bytes]) -> "_Decoder":
-        file.seek(0)
-        return cls(_Nameless(file))
-
-    def seekable(self) -> bool:
-        """Else soundfile seeks after each read, which fails where the length is unknown."""
-        return False
-
-
-class _Nameless:
-    """Hides a file's name, from which soundfile would guess a format."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.read, self.seek, self.tell = file.read, file.seek, file.tell
-
-
-def _decoded(file: IO[bytes], spool: IO[bytes], found: Scan | None) -> Recording:
-    header = flac.read_header(file)
-    if header and header.bits not in flac.SUBTYPES:
-        raise RestoreError(f"it is {header.bits}-bit FLAC, and libsndfile decodes only 8, 16 and 24; run flac -d first")
-    try:
-        decoder = _Decoder.open(file)
-    except soundfile.LibsndfileError:
-        raise RestoreError(
-            "it is not audio that can be read (WAV, RF64, W64, AIFF, FLAC, MP3 or Ogg); convert it with ffmpeg"
-        ) from None
-    with decoder:
-        lossy = decoder.subtype not in WIDTH_BYTES
-        stored = SampleFormat(decoder.samplerate, decoder.channels, "FLOAT" if lossy else decoder.subtype)
-        frames = 0
-        try:
-            while len(block := decoder.read(_DECODE_FRAMES)):
-                spool.write(stored.encode(block))
-                frames += len(block)
-        except soundfile.LibsndfileError as error:
-            raise TruncatedError(f"it is truncated or corrupt after {frames:,} frames ({error.error_string})") from None
-        if not _is_whole(file, decoder.format, frames, decoder.frames):
-            raise TruncatedError(f"it is truncated after {frames:,} frames; copy it again from its source")
-    container: Chunked | flac.FlacHeader | None = header
-    if found and found.container.kind != "aiff":  # compressed WAV: the other chunks still apply
-        others = [chunk for chunk in found.container.chunks if chunk.name not in (b"fmt ", b"fact")]
-        described: list[Chunk] = wave.format_chunks(stored, frames, found.container, None)
-        container = replace(found.container, chunks=(*described, *others)) if found.container.order == "<" else None
-    return Recording(file, stored, frames, container, lossy, spool, 0)
+def _decode_chunk(file: IO[bytes], found: Scan, spool: Spool, extras: Extras) -> None:
+    container, stop = found.container, found.audio_offset + found.audio_size
+    is_wave = container.kind != "aiff"
+    stated = wave.stated_frames(container) if is_wave and not found.is_open_ended else None
+    if is_wave and wave.format_tag(container) in wave.MPEG_TAGS:
+        if (first := mpeg.first_frame(file, found.audio_offset, stop, LONGEST_FRAME_BYTES)) is None:
+            raise corrupt("its audio chunk does not start with MPEG frames")
+        mpeg.decode(file, first, stop, spool, extras)
+        if stated and stated > spool.frames + _LONGEST_BLOCK_FRAMES:  # encoders differ on counting their delay
+            raise TruncatedError(f"it is truncated: it has {spool.frames:,} of its {stated:,} frames; {COPY_AGAIN}")
+        return
+    # Only the chunks that describe the audio, since libsndfile takes some of the others for more of it.
+    essential = [chunk for chunk in container.chunks if chunk.name in (b"fmt ", b"fact", b"FVER", b"COMM", b"ds64")]
+    bare = Chunked(container.magic, container.form, (*essential, Chunk(container.audio_name, b"")))
+    head = bare.around(found.audio_size, stated or 0)[0]
+    refusal = unreadable("compressed in a way that cannot be read")
+    with decoding(Excerpt(file, found.audio_offset, stop, head), refusal) as decoder:
+        if stated and decoder.frames - stated > _LONGEST_BLOCK_FRAMES:
+            stated = None  # the count is out of date, and the audio is all wanted
+        spool.add(decoder, stated or decoder.stated_frames)
 
 
-def _is_whole(file: IO[bytes], kind: str, frames: int, declared: int) -> bool:
-    if kind == "OGG":  # the last page is flagged, and states its own size
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 2**16))
-        page = b"OggS\0" + file.read().rpartition(b"OggS\0")[2]
-        return len(page) > 27 and bool(page[5] & 4) and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
-    if kind == "MP3":  # without a Xing or Info frame, the length is a guess
-        file.seek(0)
-        file.seek(tag_size(file.read(10)))
-        first_frame = file.read(64)
-        return frames >= declared or not (b"Xing" in first_frame or b"Info" in first_frame)
-    return frames >= declared or declared >= _UNKNOWN_LENGTH
+def _redescribed(file: IO[bytes], old: Chunked, spool: Spool, extras: Extras) -> Recording:
+    """The container with a description of the decoded samples. Its other chunks still apply."""
+    extras.speakers = _speakers(old, spool.format.channels)
+    others = [chunk for chunk in old.chunks if chunk.name not in _OF_THE_OLD_CODING]
+    if old.kind == "aiff":
+        container = replace(aiff.new_container(spool.format, spool.frames, others), trailer=old.trailer)
+    else:
+        place = sum(chunk.name == b"ds64" for chunk in others[:1])
+        others[place:place] = wave.format_chunks(spool.format, spool.frames, old, extras.speakers)
+        container = replace(old, chunks=tuple(others))
+    return Recording(file, spool.format, spool.frames, container, spool.lossy, extras, spool.file, 0)
+
+
+def _from_stream(file: IO[bytes], start: int, spool: Spool, extras: Extras, piped: bool) -> Recording:
+    """Anything that is not made of chunks."""
+    head, header, id3 = read_at(file, start, 16), None, b"".join(extras.loose_tags)
+    other_containers.refuse_by_name(head)
+    is_other = other_containers.is_known(head)
+    trailing, stop = ([], file.seek(0, os.SEEK_END)) if is_other else loose_tags.trailing(file, start)
+    extras.loose_tags += trailing
+    if head.startswith(flac.MAGIC):
+        header = replace(flac.decode(file, start, stop, spool, extras), id3=id3)
+    elif head.startswith(ogg.MAGIC):
+        ogg.decode(file, start, stop, spool, extras)
+    # A recording of a broadcast starts within a frame.
+    elif not is_other and (first := mpeg.first_frame(file, start, stop, LONGEST_FRAME_BYTES)) is not None:
+        mpeg.decode(file, first, stop, spool, extras)
+    else:
+        other_containers.decode(file, start, stop, spool, extras, piped)
+    return Recording(file, spool.format, spool.frames, header, spool.lossy, extras, spool.file, 0)

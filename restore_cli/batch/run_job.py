@@ -110,6 +110,7 @@ def _restore(
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or job.anchor, job.anchor), 0, 0, "")
     replaced = claim_outputs(job, source, by_key(source))
     record = _opened_record(job, source, recording, context)
+    record.notes += recording.extras.notes
     if settled := [name for name in job.removals if name not in removals]:
         record.notes.append(f"its list settles {' and '.join(settled)}, so no more were looked for")
     if job.dry_run:

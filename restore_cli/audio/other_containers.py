@@ -1,0 +1,95 @@
+"""AU, CAF, NIST SPHERE and whatever else libsndfile opens, held to the length that they state."""
+
+import re
+import struct
+from typing import IO
+
+from restore_cli.audio import speakers
+from restore_cli.audio.chunks import MOST_CHUNKS
+from restore_cli.audio.loose_tags import check_metadata_size, read_at
+from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, decoding, unreadable
+from restore_cli.audio.tags import Tags, text
+from restore_cli.basics.errors import RestoreError, TruncatedError
+
+NOT_AUDIO = "not audio that can be read (WAV, RF64, W64, AIFF, FLAC, MP3 or Ogg)"
+_REFUSED = {
+    rb"....ftyp": "MP4 or M4A (AAC, ALAC)",
+    rb"\xff[\xf0\xf1\xf8\xf9]|ADIF": "AAC",
+    rb"\x30\x26\xb2\x75": "WMA",
+    rb"\x1a\x45\xdf\xa3": "Matroska or WebM",
+    rb"wvpk": "WavPack",
+    rb"MAC ": "Monkey's Audio",
+    rb"TTA1": "True Audio",
+    rb"ajkg": "Shorten",
+    rb"DSD |FRM8": "DSD",
+    rb"#!AMR": "AMR",
+    rb"\x0b\x77": "AC-3",
+    rb"\.RMF|\.ra\xfd": "RealAudio",
+    rb"RIFF....AVI |\0\0\x01\xba": "video",
+}
+_CAF_STRUCTURE = (b"desc", b"data", b"kuki", b"pakt", b"free", b"peak")
+
+
+def refuse_by_name(head: bytes) -> None:
+    for pattern, name in _REFUSED.items():
+        if re.match(pattern, head, re.DOTALL):
+            raise unreadable(f"{name}, which cannot be read")
+
+
+def is_known(head: bytes) -> bool:
+    return head.startswith((b".snd", b"dns.", b"caff", b"NIST_1A"))
+
+
+def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras, piped: bool) -> None:
+    head, stated, layout = read_at(file, start, 1024), None, None
+    if head[:4] in (b".snd", b"dns."):
+        offset, size = struct.unpack_from(">II" if head[:4] == b".snd" else "<II", head.ljust(12), 4)
+        if size != 0xFFFFFFFF and not piped:  # all ones: unknown
+            _check_length(start + offset + size, stop)
+    elif head[:4] == b"caff":
+        layout = _scan_caf(file, start, stop, extras)
+    elif head.startswith(b"NIST_1A") and (count := re.search(rb"\nsample_count -i ([0-9]{1,18})", head)):
+        stated = int(count[1])
+    with decoding(Excerpt(file, start, stop), unreadable(NOT_AUDIO)) as decoder:
+        if decoder.format == "MP3":  # a header by chance, since real frames were looked for first
+            raise unreadable(NOT_AUDIO)
+        spool.add(decoder, stated or decoder.stated_frames)
+    if layout:
+        extras.speakers = speakers.from_apple(layout, spool.format.channels)
+        extras.tags.append(Tags(others=["channel layout"] * (extras.speakers.mask is None)))
+    if head[:4] != b"caff":
+        extras.tags.append(Tags(others=["any text in its header"]))
+
+
+def _check_length(stated_end: int, stop: int) -> None:
+    if stated_end > stop:
+        raise TruncatedError(f"it is truncated: it lacks {stated_end - stop:,} bytes; {COPY_AGAIN}")
+    if stop - stated_end > 8:
+        raise TruncatedError(
+            f"{stop - stated_end:,} bytes follow what its header covers, so the recording was not finished; "
+            "mend the header first"
+        )
+
+
+def _scan_caf(file: IO[bytes], start: int, stop: int, extras: Extras) -> bytes | None:
+    """Checks the sizes of its chunks and takes its tags. Returns its channel layout."""
+    position, tags, layout = start + 8, Tags(), None
+    extras.tags.append(tags)
+    for _ in range(MOST_CHUNKS):
+        name, size = struct.unpack(">4sq", read_at(file, position, 12).ljust(12, b"\0"))
+        if name == b"data" and size == -1:  # to the end of the file
+            return layout
+        if size < 0 or not re.fullmatch(b"[ -~]{4}", name):
+            _check_length(position, stop)
+            return layout
+        position += 12 + size
+        _check_length(max(position, stop), stop)
+        if name == b"info":
+            check_metadata_size(size)
+            strings = [text(each) for each in file.read(size)[4:].split(b"\0")]
+            tags.fields += [(key.lower(), value) for key, value in zip(strings[::2], strings[1::2])]
+        elif name == b"chan":
+            layout = file.read(8)
+        elif name not in _CAF_STRUCTURE:
+            tags.others.append(name.decode().strip())
+    raise RestoreError(f"it has over {MOST_CHUNKS:,} chunks; export it again")

@@ -1,0 +1,114 @@
+"""Tags apart from any container, named as Vorbis comments are, and the plain ways that they are stored."""
+
+import base64
+import struct
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+Field = tuple[str, str]  # a name in lower case, and a value
+
+INFO_NAMES = {
+    b"INAM": "title",
+    b"IART": "artist",
+    b"IPRD": "album",
+    b"ICRD": "date",
+    b"IGNR": "genre",
+    b"ICMT": "comment",
+    b"ICOP": "copyright",
+    b"ITRK": "tracknumber",
+    b"ISFT": "software",
+    b"IARL": "archival_location",
+    b"ICMS": "commissioned",
+    b"IENG": "engineer",
+    b"IKEY": "keywords",
+    b"ILNG": "language",
+    b"IMED": "medium",
+    b"ISBJ": "subject",
+    b"ISRC": "source",  # who supplied it, and not the recording code
+    b"ISRF": "source_form",
+    b"ITCH": "technician",
+}
+INFO_IDS = {name: key for key, name in INFO_NAMES.items()}
+_SYNONYMS = {"description": "comment", "encoder": "software", "year": "date", "track": "tracknumber"}
+
+
+@dataclass
+class Tags:
+    fields: list[Field] = field(default_factory=list)
+    pictures: list[bytes] = field(default_factory=list)  # each as FLAC stores one
+    others: list[str] = field(default_factory=list)  # the names of what is neither
+
+
+def merged(sources: Iterable[Tags]) -> Tags:
+    every = list(sources)
+    return Tags(
+        list(dict.fromkeys(each for tags in every for each in tags.fields if each[1])),
+        list(dict.fromkeys(each for tags in every for each in tags.pictures)),
+        list(dict.fromkeys(each for tags in every for each in tags.others)),
+    )
+
+
+def usual_name(name: str) -> str:
+    return _SYNONYMS.get(name, name)
+
+
+def single_valued(fields: Iterable[Field]) -> dict[str, str]:
+    """For containers that hold one value a name."""
+    values: dict[str, dict[str, None]] = {}
+    for name, value in fields:
+        values.setdefault(usual_name(name), {})[value] = None
+    return {name: "; ".join(each) for name, each in values.items()}
+
+
+def text(data: bytes) -> str:
+    """Text up to its first NUL, where no encoding is stated: UTF-8 if it can be, else Windows-1252."""
+    data = data.split(b"\0")[0]
+    with suppress(UnicodeDecodeError):
+        return data.decode()
+    with suppress(UnicodeDecodeError):
+        return data.decode("cp1252")
+    return data.decode("latin-1")  # five bytes have no meaning in Windows-1252
+
+
+def info_name(key: bytes) -> str:
+    return INFO_NAMES.get(b"ITRK" if key == b"IPRT" else key) or key.decode("latin-1").strip().lower()
+
+
+def split_comments(data: bytes) -> list[bytes]:
+    """The vendor string, then each NAME=value."""
+    texts, position, count = list[bytes](), 0, 0
+    while position + 4 <= len(data) and len(texts) <= count:
+        end = position + 4 + struct.unpack_from("<I", data, position)[0]
+        texts.append(data[position + 4 : end])
+        position = end
+        if len(texts) == 1:  # the count follows the vendor
+            count, position = int.from_bytes(data[end : end + 4], "little"), end + 4
+    return texts or [b""]
+
+
+def join_comments(texts: list[bytes]) -> bytes:
+    vendor, *comments = (struct.pack("<I", len(each)) + each for each in texts)
+    return b"".join([vendor, struct.pack("<I", len(comments)), *comments])
+
+
+def read_comments(data: bytes) -> Tags:
+    tags = Tags()
+    for comment in split_comments(data)[1:]:
+        name, _, value = comment.partition(b"=")
+        if name.lower() != b"metadata_block_picture":
+            tags.fields.append((text(name).lower(), text(value)))
+            continue
+        try:
+            tags.pictures.append(base64.b64decode(value))
+        except ValueError:
+            tags.others.append("a damaged picture")
+    return tags
+
+
+def picture(role: int, media_type: str, description: str, image: bytes) -> bytes:
+    """A FLAC picture block (RFC 9639, 8.8). Its size and depth may be zero, for unknown."""
+    kind, about, content = (
+        struct.pack(">I", len(part)) + part for part in (media_type.encode(), description.encode(), image)
+    )
+    return struct.pack(">I", role) + kind + about + bytes(16) + content
