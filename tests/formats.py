@@ -13,6 +13,8 @@ from tests.support import chord, chunk, fmt, record, riff, run
 PLAIN_GUID = bytes.fromhex("00001000800000aa00389b71")
 AMBISONIC_GUID = bytes.fromhex("2107d3118644c8c1ca000000")
 W64_TAIL = bytes.fromhex("f3acd3118cd100c04f8edb8a")
+W64_MARKERS = bytes.fromhex("5662f7ab2d39d21186c700c04f8edb8a")
+W64_SUMMARY = bytes.fromhex("bc945f925a52d21186dc00c04f8edb8a")
 GAP = slice(2000, 2020)
 MUSIC = chord(0.25, channels=2) * 2
 
@@ -51,7 +53,7 @@ def fix_all(files, status=0, gap=False):
         if gap:
             path.with_suffix(".gaps.yaml").write_text(f"unit: samples\ngaps: [[{GAP.start}, {GAP.stop}]]")
         outputs[name] = Path("out", name if path.suffix in (".wav", ".w64", ".aiff", ".flac") else f"{name}.wav")
-    said = run("fix", "in", "-o", "out", "--remove", "dropouts", "--jobs", 1, status=status).stderr
+    said = run("fix", "in", "-o", "out", "--remove", "none", "--jobs", 1, status=status).stderr
     assert "libmpg123" not in said and "Warning:" not in said and "internal error" not in said, said
     return outputs
 

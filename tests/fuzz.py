@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from tests.formats import W64_MARKERS, W64_SUMMARY, ape, id3v1, id3v2, wave64
 from tests.support import chunk, fmt, riff
 
 
@@ -80,13 +81,24 @@ _EXTRAS = (
     chunk(b"id3 ", b"ID3\3\0\0\0\0\0\x0cTIT2\0\0\0\2\0\0\0a"),
     chunk(b"bext", b"short"),
 )
+_WAVE64_EXTRAS = (
+    (W64_MARKERS, struct.pack("<I8xqqI4x", 1, 2, 3, 2) + b"a\0"),
+    (W64_SUMMARY, struct.pack("<I4sI", 1, b"INAM", 2) + b"a\0"),
+)
 SEEDS = {
     container: [
         riff(fmt(), chunk(b"data", bytes(12)), *_EXTRAS),
         *(
             _written(soundfile.write, _AUDIO, 8000, "PCM_24", format=kind)
-            for kind in ("WAVEX", "RF64", "W64", "AIFF", "FLAC")
+            for kind in ("WAVEX", "RF64", "W64", "AIFF", "FLAC", "CAF", "AU")
         ),
+        *(_written(soundfile.write, _AUDIO, 8000, format=kind) for kind in ("MP3", "OGG")),
+        _written(soundfile.write, _AUDIO, 8000, "IMA_ADPCM", format="WAV"),
+        id3v2((b"APIC", b"\1a\0\3\0\0b"), (b"COMM", b"\0eng\0a"), version=4)
+        + _written(soundfile.write, _AUDIO, 8000, format="FLAC")
+        + ape(Title=b"a")
+        + id3v1(b"b"),
+        wave64((b"fmt ", fmt()[8:]), (b"data", bytes(12)), *_WAVE64_EXTRAS),
     ],
     gap_list: [
         b"unit: ms\naudio: {rate: 8000}\ngaps:\n"
@@ -112,7 +124,8 @@ def main():
     import atheris
 
     with atheris.instrument_imports(
-        include=["restore_cli"], exclude=["restore_cli.audio.output", "restore_cli.dsp.jit"]
+        include=["restore_cli"],
+        exclude=["restore_cli.audio.output", "restore_cli.audio.checksums", "restore_cli.dsp.jit"],
     ):
         for parser, seeds in SEEDS.items():
             parser(seeds[0])

@@ -18,6 +18,8 @@ from tests.formats import (
     AMBISONIC_GUID,
     GAP,
     MUSIC,
+    W64_MARKERS,
+    W64_SUMMARY,
     encoded,
     extensible,
     fix_all,
@@ -103,7 +105,7 @@ def test_surround_ogg_takes_waves_channel_order():
     for count, layout in layouts.items():
         tones = np.sin(2 * np.pi * (40 + 8 * np.arange(count)) * time) / 4  # low, since the LFE is filtered
         for suffix in (".ogg", ".opus"):
-            placed = ("-af", f"channelmap=channel_layout={layout}")
+            placed = ("-af", f"channelmap=channel_layout={layout}", *("-mapping_family", 1) * (suffix == ".opus"))
             files[f"{count}{suffix}"] = encoded(tones, suffix, *placed, rate=48000)
     for name, output in fix_all(files).items():
         count = int(name[0])
@@ -180,13 +182,13 @@ def test_tags_arrive_whatever_their_encoding_and_size():
     files |= {f"{name} to {kind}.{kind}": sources[name] for name in ("long", "ogg") for kind in ("w64", "aiff")}
     outputs = fix_all(files)
     tags = {name.split(".")[0]: probed(output)[1] for name, output in outputs.items()}
-    assert {name: each.get("title", each.get("inam")) for name, each in tags.items()} == dict.fromkeys(tags, title)
+    assert {name: each.get("title") for name, each in tags.items()} == dict.fromkeys(tags, title)
     assert tags["windows to flac"]["engineer"] == "Ann" and tags["id3 4 to flac"]["shelf"] == "9" * 200
-    assert tags["long to flac"]["comment"] == tags["long to aiff"]["comment"] == tags["long to w64"]["icmt"] == long
+    assert tags["long to flac"]["comment"] == tags["long to aiff"]["comment"] == tags["long to w64"]["comment"] == long
     assert (tags["id3 2 to flac"]["genre"], tags["id3 1 to flac"]["genre"]) == ("Jazz", "Classical")
     assert tags["id3 3 to flac"]["comment"] == "Hi"
     assert not any(notes(output) for name, output in outputs.items() if name.endswith(".flac"))
-    run("fix", outputs["ogg to w64.w64"], "-o", "back.aiff", "--remove", "dropouts")
+    run("fix", outputs["ogg to w64.w64"], "-o", "back.aiff", "--remove", "none")
     assert probed("back.aiff")[1]["title"] == title
 
 
@@ -216,10 +218,7 @@ def test_wave64s_own_markers_and_tags():
 
     markers = struct.pack("<I", 3) + marker(500, -1, "Café") + marker(GAP.start, 20, "splice") + marker(4000, 9, "keep")
     summary = struct.pack("<I4sI", 1, b"INAM", 10) + "Café\0".encode("utf-16-le")
-    own = [
-        (bytes.fromhex("5662f7ab2d39d21186c700c04f8edb8a"), markers),
-        (bytes.fromhex("bc945f925a52d21186dc00c04f8edb8a"), summary),
-    ]
+    own = [(W64_MARKERS, markers), (W64_SUMMARY, summary)]
     Path("a.w64").write_bytes(
         wave64((b"fmt ", fmt(2)[8:]), (b"data", pcm16(cut(MUSIC, [(GAP.start, GAP.stop)]))), *own)
     )

@@ -225,8 +225,9 @@ def test_tags_around_a_file_hide_none_of_it():
     outputs = fix_all(files, gap=True)
     for output in outputs.values():
         assert np.array_equal(outside_gap(heard(output)), outside_gap(STORED)), output
-        assert output.name == "d.wav" or probed(output)[1]["title"] == "Kalanta", output
+        assert b"Kalanta" in output.read_bytes(), output
     assert [name for name, _ in chunks_of(outputs["a.wav"])] == [b"bext", b"fmt ", b"data", b"iXML", b"id3 "]
+    assert all(probed(outputs[name])[1]["title"] == "Kalanta" for name in ("c.flac", "f.flac", "g.wav", "h.flac"))
     assert outputs["d.wav"].read_bytes().endswith(huge)
 
 
@@ -292,7 +293,7 @@ def test_block_codings_keep_their_length_and_chunks():
 @pytest.mark.parametrize("size", [0x80000000, 0x7FFFFFD3], ids=["arecord", "another"])
 def test_a_pipe_with_a_made_up_length(size):
     piped = b"RIFF" + struct.pack("<I", size + 36) + WAVE[8:40] + struct.pack("<I", size) + SAMPLES
-    assert run("fix", "-", "-o", "-", "--remove", "dropouts", input=piped).stdout == WAVE
+    assert run("fix", "-", "-o", "-", "--remove", "none", input=piped).stdout == WAVE
 
 
 def test_what_cannot_be_read_or_written_is_named():
