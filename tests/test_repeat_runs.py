@@ -28,14 +28,15 @@ def edit_record(output, change):
 
 
 def test_a_folder_run_leaves_what_was_tuned_by_name():
-    archive("a.wav", "b.wav", "c.wav")
+    archive("a.wav", "b.wav", "c.wav", "piped.wav")
+    run("fix", "-", "-o", "out/piped.wav", "--remove", "none", "--seed", "9", input=Path("in/piped.wav").read_bytes())
     Path("list.yaml").write_text("[]")
     run("fix", "in/a.wav", "-o", "out/a.wav", "--sensitivity", "0.9")
     run("fix", "in/b.wav", "-o", "out/", "--gaps", "list.yaml")
-    tuned = {"a.wav": "kept", "b.wav": "kept"}
+    tuned = {"a.wav": "kept", "b.wav": "kept", "piped.wav": "kept"}
     assert statuses(*COPY) == tuned | {"c.wav": "done"}
     assert "in/a.wav -> out/a.wav was tuned by name" in run(*COPY).stderr
-    Path("names.txt").write_text("a.wav\nb.wav\n")
+    Path("names.txt").write_text("a.wav\nb.wav\npiped.wav\n")
     assert statuses("fix", "--files-from", "../names.txt", "-o", "../out", cwd="in") == tuned
     assert record("out/a.wav")["settings"]["sensitivity"] == 0.9
 

@@ -9,7 +9,7 @@ from restore_cli.basics.version import __version__
 from restore_cli.batch.job import Job, Result
 from restore_cli.batch.list_files import Role, role_in
 from restore_cli.batch.tree import readable_record
-from restore_cli.records.record import PIPE, ChosenBy, Fingerprint, Record, relative, table_path
+from restore_cli.records.record import ChosenBy, Fingerprint, Record, relative, table_path
 from restore_cli.settings.options import Settings
 
 IsSame = Callable[[Fingerprint, Path], bool]
@@ -43,7 +43,7 @@ def verdict_at_a_glance(job: Job) -> Result | None:
 def verdict(job: Job) -> Result | None:
     """None if the job is due. Hashes decide where a time differs, or where the input has moved."""
     record = _finished_record(job)
-    if not (record and job.input and job.record) or record.input.path == PIPE:
+    if not (record and job.input and job.record):
         return None
     has_moved = record.input.path != relative(job.input, job.record)
     if has_moved and not record.input.matches(job.input):

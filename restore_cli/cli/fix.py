@@ -61,7 +61,7 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
     from restore_cli.cli.idle import check_idle_settings
     from restore_cli.cli.summary import Summary
 
-    if not inputs and files_from is None:
+    if "" in inputs or (not inputs and files_from is None):
         raise click.UsageError("Name a file or a folder to repair.")
     show_notices(options["quiet"])
     request = Request(

@@ -32,7 +32,7 @@ def quoted_cells(text: str, separator: str) -> list[str] | None:
 def rows_of(
     lines: Iterator[tuple[int, str]], separator: str, is_entry: Callable[[list[str]], bool]
 ) -> Iterator[tuple[int, list[str]]]:
-    """A quoted cell may run over several lines, but never over one that `is_entry`."""
+    """A quoted cell may run over several lines, but never from one that `is_entry` into another."""
 
     def cells_of(line: str) -> tuple[list[str], bool]:
         """And whether a quote is still open."""
@@ -47,7 +47,7 @@ def rows_of(
     unclosed: list[tuple[int, str]] = []
     for number, line in lines:
         cells, is_open = cells_of(line)
-        if unclosed and not is_entry(cells):
+        if unclosed and not (is_entry(cells) and is_entry(plain_cells(unclosed[0][1], separator))):
             unclosed.append((number, line))
             if line.count('"') % 2 and (whole := quoted_cells("\n".join(text for _, text in unclosed), separator)):
                 yield unclosed[0][0], whole

@@ -31,6 +31,7 @@ _HEADER_WITHIN_LINES = 30
 _NUMBER = r' *"?[+-]?[.,]?\d[\d.,:eE+-]*"? *'
 _AUDACITY_ROW = re.compile(rf"{_NUMBER}\t{_NUMBER}(\t|$)")
 _SPOILT_AUDACITY_ROW = re.compile(rf"[^\t]*\t{_NUMBER}(\t|$)|{_NUMBER}\t| *\d+[.,]\d+ +\d+[.,]\d+( |$)")
+_TWO_NUMBERS = re.compile(r' *"?\d[\d.:]*"? *[,;|] *"?\d')
 _TIME_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,:;eE+-]* ?[a-zA-Z]{0,12}")
 _IN_YAML = re.compile(r"\s|- |#[^,;\t]|.*[{}]|[\w\"']+ *:|\[")
 _MUSICAL_TIME = re.compile(r"\d+\.\d+\.\d+")
@@ -57,7 +58,8 @@ def parse_markers(text: str, name: str, is_yaml: bool) -> GapList | None:
     for number, line in head:
         if _AUDACITY_ROW.match(line):
             break
-        if not (is_yaml and _IN_YAML.match(line)) and (separator := _header_separator(line)):
+        is_entry = (is_yaml and _IN_YAML.match(line)) or _SPOILT_AUDACITY_ROW.match(line) or _TWO_NUMBERS.match(line)
+        if not is_entry and (separator := _header_separator(line)):
             _read_table(gaps, islice(lines_of(text), number - 1, None), separator)
             return gaps
     first = next((n for n, line in head if _SPOILT_AUDACITY_ROW.match(line) and not _is_comment(line)), None)
@@ -142,8 +144,8 @@ def _read_table(gaps: GapList, lines: Iterator[tuple[int, str]], separator: str)
     _check_titles(gaps, number, columns)
     start, is_marker = meanings.index("start"), "#" in meanings or "label" in meanings
     for number, row in rows_of(lines, separator, lambda cells: _has_time(cells, start)):
-        is_comment = _is_comment(row[0]) and not (meanings[0] in (None, "label") and _has_time(row, start))
-        if is_comment or not any(row) or row == titles:
+        is_named_so = meanings[0] in (None, "label") and any(_has_time(row, index) for index in range(1, len(row)))
+        if (_is_comment(row[0]) and not is_named_so) or not any(row) or row == titles:
             continue
         if any(row[len(columns) :]):
             raise gaps.fault(number, "it has more cells than the header; quote decimal commas, or separate with ';'")
@@ -151,7 +153,7 @@ def _read_table(gaps: GapList, lines: Iterator[tuple[int, str]], separator: str)
         unit, gaps.rate = _stated_unit(gaps, number, cells.get("unit", ""))
         for _, meaning, own_unit in columns:
             if meaning in _TIMES and cells.get(meaning, "")[-1:].isdigit() and ":" not in cells[meaning]:
-                cells[meaning] += own_unit or unit
+                cells[meaning] = f"{cells[meaning]} {own_unit or unit}".strip()
         _add(gaps, number, cells, list(_labels(columns, row)), is_marker)
 
 
