@@ -19,9 +19,6 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Result]:
         from distributed import Client, as_completed
     except ImportError:
         raise UsageError("--scheduler needs Dask; install restore with its 'cluster' extra") from None
-    for library in ("distributed", "tornado", "asyncio"):  # they log tracebacks for what is reported below
-        logger = logging.getLogger(library)
-        logger.handlers, logger.propagate = [logging.NullHandler()], False
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -31,6 +28,7 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Result]:
         with client:
             if not client.nthreads():
                 logging.getLogger("restore").info("the cluster has no workers yet; waiting for some")
+            logging.disable()  # Dask logs a traceback, through many loggers, for each fault that is reported below
             futures = client.map(_run_there, list(map(_with_absolute_paths, jobs)), version=__version__, pure=False)
             number_of = {future: number for number, future in enumerate(futures)}
             for future in as_completed(futures, loop=client.loop):
