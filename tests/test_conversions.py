@@ -80,13 +80,9 @@ def test_every_sample_format_into_every_container():
         for suffix in ("wav", "w64", "aiff", "flac")[: 3 + fits_flac]
     }
     outputs = fix_all({name: content for name, (content, _) in cases.items()}, gap=True)
-    # FFmpeg takes 24 valid bits in four bytes for Cool Edit's floats, in the input as in its patched copy.
-    judged = [name for name in cases if not name.endswith("in 4 to wav.wav") and name != "16 16 in 3 to wav.wav"]
-    judged = [
-        name
-        for name in judged
-        if name not in ("8 8 in 2 to wav.wav", "16 24 in 3 to wav.wav", "WAV PCM_24 BIG to wav.wav")
-    ]
+    # FFmpeg misreads these as WAV, in the input as in its patched copy: whole spare bytes, and big-endian 24 bits.
+    misread = ("24 24 in 4", "20 20 in 4", "16 16 in 3", "16 24 in 3", "8 8 in 2", "WAV PCM_24 BIG")
+    judged = [name for name in cases if name.removesuffix(" to wav.wav") not in misread]
     inputs = [word for name in judged for word in ("-i", outputs[name])]
     decodes = [word for index in range(len(judged)) for word in ("-map", f"{index}", "-f", "f64le", f"{index}.raw")]
     subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *inputs, *decodes], check=True)

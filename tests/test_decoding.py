@@ -303,6 +303,7 @@ def test_what_cannot_be_read_or_written_is_named():
             "b.aac": (id3v2(padding=9) + encoded(MUSIC, ".aac"), "AAC"),
             "c.wv": (encoded(MUSIC, ".wv"), "WavPack"),
             "d.wav": (encoded(MUSIC, ".wav", "-c:a", "adpcm_yamaha"), "ffmpeg -i"),
+            "no header.wav": (np.rint(noise(9000)).astype("<i2").tobytes(), "not audio"),
             "high.flac": (riff(fmt(2, rate=705_600), chunk(b"data", SAMPLES)), "sample rate of 705600 Hz"),
             "odd.flac": (riff(fmt(2, rate=88_201), chunk(b"data", SAMPLES)), "sample rate of 88201 Hz"),
         }

@@ -13,6 +13,7 @@ from restore_cli.basics.errors import RestoreError, TruncatedError
 MOST_METADATA_BYTES = 128 * 2**20
 _APE, _APE_FOOTER_BYTES, _APE_HAS_HEADER, _APE_IS_HEADER = b"APETAGEX", 32, 2**31, 2**29
 _LYRICS, _LYRICS_END = b"LYRICSBEGIN", b"LYRICS200"
+_MOST_TAGS = 10_000
 _MOST_ZEROS = 2**20
 
 
@@ -21,7 +22,9 @@ def read_at(file: IO[bytes], position: int, size: int) -> bytes:
     return file.read(size)
 
 
-def check_metadata_size(size: int) -> None:
+def check_metadata_size(size: int, tags: Sequence[bytes] = ()) -> None:
+    if len(tags) > _MOST_TAGS:
+        raise RestoreError(f"it has over {_MOST_TAGS:,} tags in a row, which is over the limit")
     if size > MOST_METADATA_BYTES:
         raise RestoreError(f"its metadata is over the limit of {MOST_METADATA_BYTES // 2**20} MiB")
 
@@ -30,7 +33,7 @@ def leading(file: IO[bytes]) -> tuple[list[bytes], int]:
     """The ID3 tags that a file starts with, and where its own content begins."""
     tags, position = list[bytes](), 0
     while size := id3.tag_size(read_at(file, position, id3.HEADER_BYTES)):
-        check_metadata_size(position + size)
+        check_metadata_size(position + size, tags)
         tags.append(read_at(file, position, size))
         if len(tags[-1]) < size:
             raise TruncatedError("it is truncated inside its ID3 tag; copy it again from its source")
@@ -42,7 +45,7 @@ def following(file: IO[bytes], position: int, stop: int) -> tuple[list[bytes], i
     """The tags from `position` on, and where they and the padding around them end."""
     tags, start = list[bytes](), position
     while size := _size_from_start(file, position := min(_after_zeros(file, position), stop), stop):
-        check_metadata_size(position + size - start)
+        check_metadata_size(position + size - start, tags)
         tags.append(read_at(file, position, size))
         position += size
     return tags, position
@@ -54,7 +57,7 @@ def trailing(file: IO[bytes], start: int) -> tuple[list[bytes], int]:
     end = position
     while (size := _size_from_end(file, position)) and position - size >= start:
         position -= size
-        check_metadata_size(end - position)
+        check_metadata_size(end - position, tags)
         tags.append(read_at(file, position, size))
     return tags[::-1], position
 

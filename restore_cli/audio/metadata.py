@@ -1,54 +1,34 @@
-"""Metadata for an output: brought up to date with new samples, or carried to another container."""
+"""Metadata for an output: brought up to date with new samples and with the format that they are written in."""
 
-import re
-from contextlib import suppress
 from dataclasses import replace
-from io import BytesIO
-from typing import NamedTuple
 
-from restore_cli.audio import aiff, flac, id3, loose_tags, speakers, wave, wave64
-from restore_cli.audio.chunks import ID3_NAMES, MD5_NAMES, W64_FORM, W64_MAGIC, Chunk, Chunked
+from restore_cli.audio import aiff, flac, id3, loose_tags
+from restore_cli.audio.chunks import ID3_NAMES, Chunk, Chunked
+from restore_cli.audio.conversion import (
+    DESCRIPTIONS,
+    EMPTY_WAVES,
+    STALE_CHUNKS,
+    Carried,
+    Described,
+    chunk_name,
+    converted,
+    wave_with,
+    with_flac_tags,
+)
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.speakers import MASK_TAG, Speakers
 from restore_cli.audio.tags import (
-    INFO_IDS,
-    Field,
     Tags,
     join_comments,
-    merged,
-    single_valued,
     split_comments,
-    text,
-    usual_name,
 )
-from restore_cli.basics.errors import RestoreError
 
-_STALE_CHUNKS = (b"PEAK", b"levl", *MD5_NAMES)
 _STALE_COMMENTS = (b"REPLAYGAIN_", b"R128_", b"MP3GAIN_")
-_DESCRIPTIONS = (b"fmt ", b"fact", b"COMM", b"FVER", b"SSND")
-_STRUCTURE = (*_DESCRIPTIONS, b"data", b"ds64", b"JUNK", b"junk", b"PAD ", b"FLLR")
 _OF_EACH_CHANNEL = (b"CHAN", b"chna", b"dbmd")  # Apple's layout, ADM's track list, Dolby's
 # Offsets in a bext chunk, from EBU Tech 3285.
 _BEXT_VERSION, _BEXT_LOUDNESS, _BEXT_HISTORY = 346, 412, 602
 _LOUDNESS_UNSET = b"\xff\x7f" * 5
-_AIFF_IDS = {"title": b"NAME", "artist": b"AUTH", "copyright": b"(c) ", "comment": b"ANNO"}
-_AIFF_NAMES = {key: name for name, key in _AIFF_IDS.items()}
-_COMMENT_NAME = re.compile("[ -<>-}]+")
-_EMPTY = {"wav": Chunked(b"RIFF", b"WAVE", ()), "w64": Chunked(W64_MAGIC, W64_FORM, ())}
-
-
-class Carried(NamedTuple):
-    container: Chunked | flac.FlacHeader
-    lost: list[str]  # what the new container cannot hold, by name
-
-
-class _Audio(NamedTuple):
-    """What an output's header must describe."""
-
-    format: SampleFormat
-    frames: int
-    speakers: Speakers
 
 
 def kind_of(container: Chunked | flac.FlacHeader | None) -> str | None:
@@ -56,7 +36,7 @@ def kind_of(container: Chunked | flac.FlacHeader | None) -> str | None:
 
 
 def plain_wave(wanted: SampleFormat, frames: int) -> Chunked:
-    return _wave_with(_EMPTY["wav"], _Audio(wanted, frames, Speakers()), [Chunk(b"data", b"")])
+    return wave_with(EMPTY_WAVES["wav"], Described(wanted, frames, Speakers()), [Chunk(b"data", b"")])
 
 
 def carry(recording: Recording, kind: str, wanted: SampleFormat, frames: int | None = None) -> Carried:
@@ -65,14 +45,14 @@ def carry(recording: Recording, kind: str, wanted: SampleFormat, frames: int | N
     With another count of channels, what described the old ones is left out.
     """
     old, is_remixed = recording.container, wanted.channels != recording.channels
-    audio = _Audio(
+    audio = Described(
         wanted, recording.frames if frames is None else frames, Speakers() if is_remixed else recording.extras.speakers
     )
     lost = []
     if isinstance(old, Chunked) and (wanted, audio.frames) != (recording.format, recording.frames):
         dropped = _OF_EACH_CHANNEL * is_remixed
-        lost = [_name(chunk) for chunk in old.chunks if chunk.name in dropped and chunk.name != b"CHAN"]
-        old = replace(old, chunks=tuple(each for each in old.chunks if each.name not in (*dropped, *_STALE_CHUNKS)))
+        lost = [chunk_name(chunk) for chunk in old.chunks if chunk.name in dropped and chunk.name != b"CHAN"]
+        old = replace(old, chunks=tuple(each for each in old.chunks if each.name not in (*dropped, *STALE_CHUNKS)))
         if old.kind == kind:
             return Carried(_described_anew(old, audio), lost)
     if isinstance(old, Chunked) and old.kind == kind:
@@ -80,14 +60,14 @@ def carry(recording: Recording, kind: str, wanted: SampleFormat, frames: int | N
     if isinstance(old, flac.FlacHeader) and kind == "flac":
         carried = _flac_to_flac(old, recording.extras.loose_tags, is_remixed)
     else:
-        carried = _converted(recording, old, kind, audio)
+        carried = converted(recording, old, kind, audio)
     return carried._replace(lost=list(dict.fromkeys(lost + carried.lost)))
 
 
-def _described_anew(old: Chunked, audio: _Audio) -> Chunked:
+def _described_anew(old: Chunked, audio: Described) -> Chunked:
     if old.kind != "aiff":
-        return replace(_wave_with(old, audio, list(old.chunks)), after_samples=b"")
-    others = [chunk for chunk in old.chunks if chunk.name not in _DESCRIPTIONS]
+        return replace(wave_with(old, audio, list(old.chunks)), after_samples=b"")
+    others = [chunk for chunk in old.chunks if chunk.name not in DESCRIPTIONS]
     return replace(aiff.new_container(audio.format, audio.frames, others), trailer=old.trailer)
 
 
@@ -97,132 +77,7 @@ def _flac_to_flac(old: flac.FlacHeader, loose: list[bytes], is_remixed: bool) ->
     tags = loose_tags.with_loose(Tags(own.fields, own.pictures), [tag for tag in loose if tag not in old.id3])
     added = Tags(tags.fields[len(own.fields) :], tags.pictures[len(own.pictures) :], tags.others)
     blocks = [_without_comments(block, (MASK_TAG.upper().encode(),) * is_remixed) for block in old.blocks]
-    return _with_flac_tags(replace(old, blocks=tuple(blocks)), added)
-
-
-def _with_flac_tags(header: flac.FlacHeader, tags: Tags) -> Carried:
-    blocks, lost = list(header.blocks), list(tags.others)
-    place = next((index for index, block in enumerate(blocks) if block.kind == flac.COMMENTS), len(blocks))
-    texts = split_comments(blocks[place].data) if place < len(blocks) else [b"restore"]
-    room, count = flac.LARGEST_BLOCK_BYTES - len(join_comments(texts)), len(texts)
-    for name, value in tags.fields:
-        comment = f"{name.upper()}={value}".encode()
-        if _COMMENT_NAME.fullmatch(name) and 4 + len(comment) <= room:
-            texts.append(comment)
-            room -= 4 + len(comment)
-        else:
-            lost.append(f"tag {name}")
-    if len(texts) > count or not blocks:
-        blocks[place : place + 1] = [flac.Block(flac.COMMENTS, join_comments(texts))]
-    blocks += [flac.Block(flac.PICTURE, each) for each in tags.pictures if len(each) <= flac.LARGEST_BLOCK_BYTES]
-    lost += ["picture" for each in tags.pictures if len(each) > flac.LARGEST_BLOCK_BYTES]
-    return Carried(replace(header, blocks=tuple(blocks)), lost)
-
-
-def _converted(recording: Recording, old: Chunked | flac.FlacHeader | None, kind: str, audio: _Audio) -> Carried:
-    own, loose, chunks = _gathered(recording, old)
-    tags = loose_tags.with_loose(own, loose)
-    tags.fields = [each for each in tags.fields if each[0] != MASK_TAG]
-    stay = isinstance(old, Chunked) and old.order == "<" and kind in _EMPTY  # between WAV and Wave64
-    lost = [] if stay else [_name(chunk) for chunk in chunks if not _is_understood(chunk, audio)]
-    lost += ["Ambisonic B-format label"] * (audio.speakers.ambisonic and kind not in _EMPTY)
-    if kind == "flac":
-        tags.fields += speakers.flac_fields(audio.speakers, audio.format.channels)
-        carried = _with_flac_tags(flac.FlacHeader(()), tags)
-        return carried._replace(lost=lost + carried.lost)
-
-    # Both chunked families take an ID3 tag whole, and with it all that it says.
-    whole = next((tag for tag in loose if id3.tag_size(tag)), None)
-    held, names = id3.read_v2(whole or b""), _AIFF_IDS if kind == "aiff" else INFO_IDS
-    values = {name: value for name, value in single_valued(tags.fields).items() if name in names}
-    if kind == "aiff":
-        extras = [Chunk(_AIFF_IDS[name], value.encode()) for name, value in values.items()]
-        layout = speakers.apple_layout(audio.speakers, audio.format.channels)
-        extras += [Chunk(name, data) for name, data in ((b"CHAN", layout), (b"ID3 ", whole)) if data]
-        lost += ["speaker mask"] * bool(
-            audio.speakers.mask and audio.speakers.is_telling(audio.format.channels) and not layout
-        )
-        container = aiff.new_container(audio.format, audio.frames, extras)
-    else:
-        kept = [Chunk(b"data", b"")]
-        if stay and isinstance(old, Chunked):
-            kept, lost = _wave_chunks(old)
-        info = wave.read_info(kept, "<")
-        held = merged([held, info, *(id3.read_v2(data) for name, data in kept if name in ID3_NAMES)])
-        container = _wave_with(_EMPTY[kind], audio, _with_wave_tags(kept, values, whole, kind))
-        stated = single_valued(info.fields)  # an INFO field that was there is not rewritten
-        values = {name: value for name, value in values.items() if name not in stated}
-    safe = set[Field](held.fields)
-    lost += [
-        f"tag {name}" for name, value in tags.fields if usual_name(name) not in values and (name, value) not in safe
-    ]
-    lost += ["picture" for each in tags.pictures if each not in held.pictures]
-    return Carried(container, lost + [each for each in tags.others if each not in held.others])
-
-
-def _gathered(recording: Recording, old: Chunked | flac.FlacHeader | None) -> tuple[Tags, list[bytes], list[Chunk]]:
-    """The container's own tags, the loose ones, and its chunks."""
-    sources, loose = list(recording.extras.tags), list(recording.extras.loose_tags)
-    if not isinstance(old, Chunked):
-        return merged([*sources, old.tags()] if old else sources), loose, []
-    sources += [wave64.read_summary(old.find(wave64.SUMMARY) or b""), wave.read_info(old.chunks, old.order)]
-    sources.append(Tags([(_AIFF_NAMES[name], text(data)) for name, data in old.chunks if name in _AIFF_NAMES]))
-    trailer = BytesIO(old.trailer)
-    last, stop = loose_tags.trailing(trailer, 0)
-    first, start = loose_tags.following(trailer, 0, stop)
-    sources.append(Tags(others=[f"{stop - start:,} bytes after its last chunk"] * (start < stop)))
-    loose += [data for name, data in old.chunks if name in ID3_NAMES and id3.tag_size(data)] + first + last
-    return merged(sources), loose, list(old.chunks)
-
-
-def _is_understood(chunk: Chunk, audio: _Audio) -> bool:
-    """Whether all that it says is in the tags or the description of the audio, or need not be said."""
-    return (
-        chunk.name in (*_STRUCTURE, *_STALE_CHUNKS, *_AIFF_NAMES, wave64.SUMMARY)
-        or wave.is_list(chunk, b"INFO")
-        or (chunk.name in ID3_NAMES and id3.tag_size(chunk.data) > 0)
-        or (chunk.name == b"CHAN" and audio.speakers.mask is not None)
-    )
-
-
-def _name(chunk: Chunk) -> str:
-    if len(chunk.name) == 4:
-        return "marker labels" if wave.is_list(chunk, b"adtl") else chunk.name.decode("latin-1").strip()
-    return "markers" if chunk.name == wave64.MARKERS else f"chunk {chunk.name.hex()}"
-
-
-def _wave_chunks(old: Chunked) -> tuple[list[Chunk], list[str]]:
-    """The chunks that WAV and Wave64 can both hold, with Wave64's markers as cue points, and the names of the rest."""
-    chunks = [chunk for chunk in old.chunks if chunk.name not in (b"ds64", wave64.SUMMARY)]
-    if old.find(wave64.MARKERS) is not None and old.find(b"cue ") is None:
-        with suppress(RestoreError):
-            if all(start + length < 2**32 for start, length, _ in wave.regions(old)):
-                chunks = [each for each in chunks if each.name != wave64.MARKERS] + wave.cue_chunks(wave.regions(old))
-    return [each for each in chunks if len(each.name) == 4], [_name(each) for each in chunks if len(each.name) > 4]
-
-
-def _with_wave_tags(chunks: list[Chunk], values: dict[str, str], tag: bytes | None, kind: str) -> list[Chunk]:
-    stated = single_valued(wave.read_info(chunks, "<").fields)
-    added = [Chunk(INFO_IDS[name], value.encode() + b"\0") for name, value in values.items() if name not in stated]
-    chunks = [*chunks, Chunk(b"id3 ", tag)] if tag and all(chunk.data != tag for chunk in chunks) else list(chunks)
-    if added:
-        place = next((index for index, chunk in enumerate(chunks) if wave.is_list(chunk, b"INFO")), None)
-        old = [] if place is None else list(wave.subchunks(chunks.pop(place).data, "<"))
-        chunks.insert(place or 0, wave.list_chunk(b"INFO", old + added))
-    if kind == "w64":  # its audio goes last, since libsndfile would take what follows for more
-        summary = values | {name: value for name, value in stated.items() if name in INFO_IDS}
-        chunks += [Chunk(wave64.SUMMARY, wave64.summary(summary))] * bool(summary)
-        chunks.sort(key=lambda chunk: chunk.name == b"data")
-    return chunks
-
-
-def _wave_with(target: Chunked, audio: _Audio, chunks: list[Chunk]) -> Chunked:
-    """`chunks` with a new description of the samples where the old one was, or first."""
-    others = [chunk for chunk in chunks if chunk.name != b"fact"]
-    place = next((index for index, chunk in enumerate(others) if chunk.name == b"fmt "), None)
-    described = wave.format_chunks(audio.format, audio.frames, target, audio.speakers)
-    others[slice(0) if place is None else slice(place, place + 1)] = described
-    return replace(target, chunks=tuple(others))
+    return with_flac_tags(replace(old, blocks=tuple(blocks)), added)
 
 
 def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, history: str) -> Chunked | flac.FlacHeader:
@@ -236,7 +91,7 @@ def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, histor
             data = _refreshed_bext(data, wanted, history)
         elif name in ID3_NAMES:
             data = id3.without_replay_gain(data)
-        if name not in _STALE_CHUNKS:
+        if name not in STALE_CHUNKS:
             chunks.append(Chunk(name, data))
     return replace(container, chunks=tuple(chunks), trailer=id3.without_replay_gain(container.trailer))
 

@@ -14,7 +14,7 @@ from restore_cli.audio.checksums import file_blocks, lame_crc
 from restore_cli.audio.loose_tags import check_metadata_size, read_at
 from restore_cli.audio.mpeg_frames import DECODER_DELAY, HEADER_BYTES, LONGEST_FRAME_BYTES, Header, Summary
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding
-from restore_cli.basics.errors import TruncatedError
+from restore_cli.basics.errors import RestoreError, TruncatedError
 
 _CONVINCING_FRAMES = 4  # in a row; fewer turn up by chance in other data
 _SYNC = re.compile(rb"\xff(?=[\xe2-\xe7\xf2-\xf7\xfa-\xff][\x00-\xef])")
@@ -42,7 +42,7 @@ class _Stream:
         )
 
 
-def first_frame(file: IO[bytes], start: int, stop: int, within: int) -> int | None:
+def _first_frame(file: IO[bytes], start: int, stop: int, within: int) -> int | None:
     """Where a run of frames begins, no more than `within` bytes on."""
     end = min(stop, start + within + 1)
     for block_start in range(start, end, 2**16):
@@ -54,9 +54,12 @@ def first_frame(file: IO[bytes], start: int, stop: int, within: int) -> int | No
     return None
 
 
-def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras) -> None:
-    """`start` is that of the first frame."""
-    for stream in list(_streams(file, start, stop, extras)):
+def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras, refusal: RestoreError) -> None:
+    """Raises `refusal` if this is not MPEG audio."""
+    first = _first_frame(file, start, stop, LONGEST_FRAME_BYTES)  # a recorded broadcast starts within a frame
+    if first is None:
+        raise refusal
+    for stream in list(_streams(file, first, stop, extras)):
         _check(file, stream, spool, extras)
         total, skip = stream.count * stream.header.samples, 0
         if stream.summary and stream.summary.frames:
@@ -77,7 +80,7 @@ def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras)
 def _frames(file: IO[bytes], position: int, stop: int) -> Iterator[tuple[Header, bytes]]:
     """Whole frames of one kind, for as long as each follows the last."""
     first = frames.read_header(read_at(file, position, HEADER_BYTES))
-    if first is None:
+    if first is None or (first.layer == 1 and not first.kbps):  # which is how near silence looks as PCM
         return
     free_bytes = 0
     if not first.kbps:
@@ -106,7 +109,7 @@ def _streams(file: IO[bytes], position: int, stop: int, extras: Extras) -> Itera
         tags, position = loose_tags.following(file, stream.stop, stop)
         extras.loose_tags += tags
         check_metadata_size(tag_bytes := tag_bytes + sum(map(len, tags)))
-        resumed = first_frame(file, position, stop, stop)
+        resumed = _first_frame(file, position, stop, stop)
         if resumed is None:
             _check_end(file, stream, position, stop, seconds, extras)
             return
@@ -136,7 +139,7 @@ def _stream_at(file: IO[bytes], start: int, stop: int) -> _Stream | None:
 
 def _begins_anew(file: IO[bytes], stream: _Stream, header: Header, frame: bytes, stop: int) -> bool:
     """Past the stated length lies another file, or more of one whose header is out of date."""
-    return not frames.leans_on_earlier(header, frame) and first_frame(file, stream.stop, stop, 0) is not None
+    return not frames.leans_on_earlier(header, frame) and _first_frame(file, stream.stop, stop, 0) is not None
 
 
 def _check_end(file: IO[bytes], stream: _Stream, position: int, stop: int, seconds: float, extras: Extras) -> None:

@@ -1,17 +1,20 @@
 """AU, CAF, NIST SPHERE and whatever else libsndfile opens, held to the length that they state."""
 
+import os
 import re
 import struct
+from contextlib import suppress
 from typing import IO
+
+import soundfile
 
 from restore_cli.audio import speakers
 from restore_cli.audio.chunks import MOST_CHUNKS
 from restore_cli.audio.loose_tags import check_metadata_size, read_at
-from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, decoding, unreadable
+from restore_cli.audio.spool import COPY_AGAIN, Decoder, Excerpt, Extras, Spool, decoding, unreadable
 from restore_cli.audio.tags import Tags, text
 from restore_cli.basics.errors import RestoreError, TruncatedError
 
-NOT_AUDIO = "not audio that can be read (WAV, RF64, W64, AIFF, FLAC, MP3 or Ogg)"
 _REFUSED = {
     rb"....ftyp": "MP4 or M4A (AAC, ALAC)",
     rb"\xff[\xf0\xf1\xf8\xf9]|ADIF": "AAC",
@@ -36,12 +39,16 @@ def refuse_by_name(head: bytes) -> None:
             raise unreadable(f"{name}, which cannot be read")
 
 
-def is_known(head: bytes) -> bool:
-    return head.startswith((b".snd", b"dns.", b"caff", b"NIST_1A"))
+def holds(file: IO[bytes], start: int) -> bool:
+    if read_at(file, start, 8).startswith((b".snd", b"dns.", b"caff", b"NIST_1A")):
+        return True  # even if it does not open, so that the cause can be named
+    with suppress(soundfile.LibsndfileError), Decoder(Excerpt(file, start, file.seek(0, os.SEEK_END))):
+        return True
+    return False
 
 
-def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras, piped: bool) -> None:
-    head, stated, layout = read_at(file, start, 1024), None, None
+def decode(file: IO[bytes], start: int, spool: Spool, extras: Extras, piped: bool) -> None:
+    stop, head, stated, layout = file.seek(0, os.SEEK_END), read_at(file, start, 1024), None, None
     if head[:4] in (b".snd", b"dns."):
         offset, size = struct.unpack_from(">II" if head[:4] == b".snd" else "<II", head.ljust(12), 4)
         if size != 0xFFFFFFFF and not piped:  # all ones: unknown
@@ -50,9 +57,7 @@ def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras,
         layout = _scan_caf(file, start, stop, extras)
     elif head.startswith(b"NIST_1A") and (count := re.search(rb"\nsample_count -i ([0-9]{1,18})", head)):
         stated = int(count[1])
-    with decoding(Excerpt(file, start, stop), unreadable(NOT_AUDIO)) as decoder:
-        if decoder.format == "MP3":  # a header by chance, since real frames were looked for first
-            raise unreadable(NOT_AUDIO)
+    with decoding(Excerpt(file, start, stop), unreadable("coded in a way that cannot be read")) as decoder:
         spool.add(decoder, stated or decoder.stated_frames)
     if layout:
         extras.speakers = speakers.from_apple(layout, spool.format.channels)

@@ -11,11 +11,10 @@ from typing import IO
 
 import numpy as np
 
-from restore_cli.audio import aiff, disguised, flac, loose_tags, mpeg, ogg, other_containers, speakers, wave
+from restore_cli.audio import aiff, disguised, flac, loose_tags, speakers, wave
 from restore_cli.audio.checksums import md5
 from restore_cli.audio.chunks import MD5_NAMES, Chunk, Chunked, Scan, scan
 from restore_cli.audio.loose_tags import read_at
-from restore_cli.audio.mpeg_frames import LONGEST_FRAME_BYTES
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding, unreadable
 from restore_cli.basics.errors import ChangedError, TruncatedError
@@ -143,9 +142,9 @@ def _decode_chunk(file: IO[bytes], found: Scan, spool: Spool, extras: Extras) ->
     is_wave = container.kind != "aiff"
     stated = wave.stated_frames(container) if is_wave and not found.is_open_ended else None
     if is_wave and wave.format_tag(container) in wave.MPEG_TAGS:
-        if (first := mpeg.first_frame(file, found.audio_offset, stop, LONGEST_FRAME_BYTES)) is None:
-            raise corrupt("its audio chunk does not start with MPEG frames")
-        mpeg.decode(file, first, stop, spool, extras)
+        from restore_cli.audio import mpeg
+
+        mpeg.decode(file, found.audio_offset, stop, spool, extras, corrupt("its audio chunk holds no MPEG frames"))
         if stated and stated > spool.frames + _LONGEST_BLOCK_FRAMES:  # encoders differ on counting their delay
             raise TruncatedError(f"it is truncated: it has {spool.frames:,} of its {stated:,} frames; {COPY_AGAIN}")
         return
@@ -175,18 +174,20 @@ def _redescribed(file: IO[bytes], old: Chunked, spool: Spool, extras: Extras) ->
 
 def _from_stream(file: IO[bytes], start: int, spool: Spool, extras: Extras, piped: bool) -> Recording:
     """Anything that is not made of chunks."""
+    from restore_cli.audio import mpeg, ogg, other_containers
+
     head, header, id3 = read_at(file, start, 16), None, b"".join(extras.loose_tags)
     other_containers.refuse_by_name(head)
-    is_other = other_containers.is_known(head)
-    trailing, stop = ([], file.seek(0, os.SEEK_END)) if is_other else loose_tags.trailing(file, start)
-    extras.loose_tags += trailing
-    if head.startswith(flac.MAGIC):
-        header = replace(flac.decode(file, start, stop, spool, extras), id3=id3)
-    elif head.startswith(ogg.MAGIC):
-        ogg.decode(file, start, stop, spool, extras)
-    # A recording of a broadcast starts within a frame.
-    elif not is_other and (first := mpeg.first_frame(file, start, stop, LONGEST_FRAME_BYTES)) is not None:
-        mpeg.decode(file, first, stop, spool, extras)
+    if not head.startswith((flac.MAGIC, ogg.MAGIC, b"\xff")) and other_containers.holds(file, start):
+        other_containers.decode(file, start, spool, extras, piped)
     else:
-        other_containers.decode(file, start, stop, spool, extras, piped)
+        trailing, stop = loose_tags.trailing(file, start)
+        extras.loose_tags += trailing
+        if head.startswith(flac.MAGIC):
+            header = replace(flac.decode(file, start, stop, spool, extras), id3=id3)
+        elif head.startswith(ogg.MAGIC):
+            ogg.decode(file, start, stop, spool, extras)
+        else:
+            refusal = unreadable("not audio that can be read (WAV, RF64, W64, AIFF, FLAC, MP3 or Ogg)")
+            mpeg.decode(file, start, stop, spool, extras, refusal)
     return Recording(file, spool.format, spool.frames, header, spool.lossy, extras, spool.file, 0)
