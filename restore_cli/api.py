@@ -24,6 +24,7 @@ from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.layer import Replacement
 from restore_cli.pipeline.source import ArraySource, shape_of
+from restore_cli.pipeline.transformed import untransformed
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.settings.options import Settings
@@ -41,10 +42,12 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    audio: Floats  # shaped as the input
-    spread: Floats | None  # each sample's posterior standard deviation, if the engine gives one
+    audio: Floats  # shaped as the input, unless a transform changes its frames or channels
+    spread: Floats | None  # the posterior standard deviation, shaped as the input, if the engine gives one
     totals: Totals
     left_alone: list[LeftAlone]
+    rate: int
+    notes: list[str]
 
 
 def fix(
@@ -77,15 +80,13 @@ def fix(
     context.ledger.on_spread = spreads.append
     with _libraries().limit(limits=1):
         output = repair(source, context, context.settings.removals(gaps is not None or mask is not None))
-    repaired = np.ascontiguousarray(output.read(0, output.frames).T)
-    spread = np.zeros(repaired.shape) if spreads else None
-    for channel, where, values in spreads:
-        assert spread is not None
-        spread[where, channel] = values
-    totals = context.ledger.totals
-    totals.changed_samples = int(np.count_nonzero(repaired.reshape(samples.shape) != samples))
-    shaped_spread = None if spread is None else spread.reshape(samples.shape)
-    return Result(repaired.reshape(samples.shape), shaped_spread, totals, context.ledger.left_alone)
+        repaired = untransformed(output).read(0, source.frames).T
+        final = output.read(0, output.frames).T if context.ledger.totals.transformed else repaired
+    ledger = context.ledger
+    ledger.totals.changed_samples = int(np.count_nonzero(repaired != samples.reshape(repaired.shape)))
+    final = np.ascontiguousarray(final[:, 0] if samples.ndim == 1 and output.channels == 1 else final)
+    spread = _scattered(spreads, repaired.shape).reshape(samples.shape) if spreads else None
+    return Result(final, spread, ledger.totals, ledger.left_alone, output.rate, ledger.notes)
 
 
 def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
@@ -99,6 +100,13 @@ def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None
         for spans in tables
         for start, end, channel, kind, _ in spans.tolist()
     ]
+
+
+def _scattered(parts: list[Replacement], shape: tuple[int, ...]) -> Floats:
+    whole = np.zeros(shape)
+    for channel, where, values in parts:
+        whole[where, channel] = values
+    return whole
 
 
 @cache

@@ -1,4 +1,4 @@
-"""What a stage says about itself. All that the command, records and reports know of it is here."""
+"""What a stage or transform says about itself. All that the command, records and reports know of it is here."""
 
 from dataclasses import dataclass, field
 from itertools import count
@@ -12,6 +12,7 @@ class Figure:
 
     name: str  # with its unit, such as hum_hz
     wording: str  # a format that follows the kind's word, such as "at {:.2f} Hz"
+    heading: str | None = None  # of its column in a collection's overview, if it is worth one
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +47,11 @@ class Stage:
     @property
     def name(self) -> str:
         return self.package.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Its package has a module `work`, whose function `transform` is a `pipeline.transformed.TransformWork`."""
+
+    package: str
+    options: type  # a dataclass, whose fields become settings; it runs when any of them is not None

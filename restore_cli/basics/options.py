@@ -53,5 +53,5 @@ def option(
     return field(default=default, metadata={"metavar": metavar, "parse": parse, "help": text, "choices": list(choices)})
 
 
-def choice(default: str, choices: Iterable[str], text: str) -> Any:
+def choice(default: str | None, choices: Iterable[str], text: str) -> Any:
     return option(default, "|".join(choices), lambda word: choose(word, choices), text, choices)

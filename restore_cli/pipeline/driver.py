@@ -1,4 +1,4 @@
-"""Taking a recording through the stages. Every command and the Python interface go through here."""
+"""Taking a recording through the stages and the transforms. Every command and the Python interface go through here."""
 
 from collections.abc import Collection
 from typing import Any
@@ -7,21 +7,24 @@ from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.source import Source
+from restore_cli.pipeline.transformed import transformed, transforms_of
 from restore_cli.pipeline.work import Work, load_work
+from restore_cli.records.record import Audio
 from restore_cli.stages import STAGES
 
 
 def repair(source: Source, context: Context, removals: Collection[str]) -> Source:
     """Find the damage that `removals` names, and repair it with all that is listed. Nothing is quantised here."""
     due = _due(source, context, removals)
-    return _run(source, context, removals, due, len(due))
+    transformed(source, context.settings)  # refuses what it must before the long work
+    return _finished(_run(source, context, removals, due, len(due)), context)
 
 
 def examine(source: Source, context: Context, removals: Collection[str]) -> None:
     """Leave the damage and the ledger as `repair` would, repairing only what a later stage must look at."""
     due = _due(source, context, removals)
     last_to_look = max((index for index, (_, work) in enumerate(due) if work.find), default=0)
-    _run(source, context, removals, due, last_to_look)
+    _finished(_run(source, context, removals, due, last_to_look), context)
 
 
 def _due(source: Source, context: Context, removals: Collection[str]) -> list[tuple[Stage, Work[Any]]]:
@@ -49,3 +52,11 @@ def _run(
         else:
             enter_foreseen(source, context, *stage.kinds)
     return source
+
+
+def _finished(repaired: Source, context: Context) -> Source:
+    output = transformed(repaired, context.settings)
+    if transforms := transforms_of(output):
+        context.ledger.notes += [each.words for each in reversed(transforms)]
+        context.ledger.totals.transformed = Audio(output.rate, output.channels, output.frames)
+    return output

@@ -78,6 +78,7 @@ class Totals(_Figures):  # type: ignore[misc]
     changed_samples: Count = 0
     removed_dbfs: float | None = None  # the RMS level of input minus output
     gain_db: float = 0.0
+    transformed: Audio | None = None  # the output, if it was changed as a whole; all else counts in the input
 
 
 class Record(Struct, kw_only=True, omit_defaults=True):

@@ -11,8 +11,11 @@ from restore_cli.basics.errors import RestoreError, printable
 from restore_cli.records.record import read_record
 from restore_cli.records.wording import changed_share, clicks_per_minute, repairs_in_words
 from restore_cli.report.templating import filled
+from restore_cli.stages import FIGURES
 
 STATES = ("failed", "unrepaired", "synthesised", "restored", "unchanged")  # worst first
+COLUMNS = [figure for figure in FIGURES if figure.heading]
+CSV_START = "file,state,seconds,"
 
 
 class Line(NamedTuple):
@@ -21,12 +24,13 @@ class Line(NamedTuple):
     seconds: float | None = None
     clicks_per_minute: float | None = None
     changed_percent: float | None = None
-    hiss_dbfs: float | None = None
+    figures: tuple[float | None, ...] = (None,) * len(COLUMNS)
     unrepaired: int | None = None
     summary: str = ""
 
-
-CSV_HEADER = ",".join(Line._fields)
+    def cells(self) -> list[str | float | None]:
+        *before, figures, unrepaired, summary = self
+        return [*before, *figures, unrepaired, summary]
 
 
 def worst_first(records: list[Path], folder: Path) -> list[tuple[Line, Path]]:
@@ -59,7 +63,7 @@ def _line(path: Path, name: str) -> Line:
         state,
         round(record.audio.frames / record.audio.rate, 2),
         *rates,
-        totals.hiss_dbfs,
+        tuple(getattr(totals, figure.name) for figure in COLUMNS),
         totals.unrepaired,
         repairs_in_words(record),
     )
@@ -68,9 +72,9 @@ def _line(path: Path, name: str) -> Line:
 def overview_csv(lines: list[Line]) -> bytes:
     out = io.StringIO()
     writer = csv.writer(out)
-    writer.writerow(Line._fields)
+    writer.writerow([*Line._fields[:-3], *(figure.name for figure in COLUMNS), *Line._fields[-2:]])
     for line in lines:
-        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in line)
+        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in line.cells())
     return out.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads Greek
 
 
@@ -82,7 +86,7 @@ def _inert(text: str) -> str:
 def overview_page(title: str, lines: list[Line], pages: list[Path | None], place: Path, csv_name: str) -> bytes:
     links = [page and quote(os.fsencode(Path(os.path.relpath(page, place)).as_posix())) for page in pages]
     rows = [
-        [printable(cell) if isinstance(cell, str) else cell for cell in (*line, link)]
+        [printable(cell) if isinstance(cell, str) else cell for cell in (*line.cells(), link)]
         for line, link in zip(lines, links)
     ]
     counts = {state: count for state in STATES if (count := sum(line.state == state for line in lines))}
@@ -93,6 +97,7 @@ def overview_page(title: str, lines: list[Line], pages: list[Path | None], place
         rows=rows,
         counts=counts,
         states=STATES,
+        headings=[figure.heading for figure in COLUMNS],
         hours=hours,
         csv_link=quote(os.fsencode(csv_name)),
     )

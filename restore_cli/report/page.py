@@ -14,14 +14,17 @@ from restore_cli.basics.errors import printable
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample
+from restore_cli.pipeline.transformed import input_frame
 from restore_cli.pipeline.workers import Workers
+from restore_cli.records.record import Audio
+from restore_cli.records.repairs import Row
 from restore_cli.records.wording import NOUNS, changed_share, clicks_per_minute, damage_in_words, left_alone_in_words
 from restore_cli.report import figures
 from restore_cli.report.picks import CONTINUOUS, Pick, pick_repairs
 from restore_cli.report.spectrograms import spectrograms
 from restore_cli.report.subject import Subject
 from restore_cli.report.templating import filled
-from restore_cli.settings.options import OPTIONS, Settings
+from restore_cli.settings.options import OPTIONS
 
 LISTEN_MS = 800  # on each side of a repair
 MOST_EXCERPT_BYTES = 10_000_000
@@ -53,6 +56,7 @@ def page(subject: Subject, workers: Workers) -> bytes:
         record=record,
         facts=_facts(subject),
         damage=damage_in_words(totals),
+        is_changed_throughout=totals.gain_db or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
         figures=_figures(subject),
         left_alone=[left_alone_in_words(span, audio) for span in record.left_alone],
         wide=wide,
@@ -72,7 +76,7 @@ def _plain_stem(path: Path) -> str:
 
 
 def _facts(subject: Subject) -> list[str]:
-    audio, stored = subject.audio, subject.after.format
+    audio, stored = subject.after, subject.after.format
     channels = {1: "mono", 2: "stereo"}.get(audio.channels, f"{audio.channels} channels")
     depth = f"{stored.bits}-bit{' float' * stored.is_float}"
     return [
@@ -96,7 +100,7 @@ def _figures(subject: Subject) -> list[tuple[str, str]]:
 
 
 def _card(subject: Subject, pick: Pick) -> dict[str, Any]:
-    row, rate, frames = pick.row, subject.audio.rate, subject.audio.frames
+    row, rate, frames = subject.in_output(pick.row), subject.after.rate, subject.after.frames
     start, end, margin = row.start, row.end, frames_in(LISTEN_MS, rate)
     if row.kind in CONTINUOUS:
         start = (start + end) // 2
@@ -107,23 +111,12 @@ def _card(subject: Subject, pick: Pick) -> dict[str, Any]:
     around = max(frames_in(1.5, rate), (end - start) * 3 // 4)
     near = slice(max(0, start - first - around), end - first + around)
     gain = min(8.0, 0.9 / max(np.abs([before, after, before - after]).max(), 1e-9))
-    details = [
-        f"{(row.end - row.start) * 1000 / rate:.3g} ms"
-        if row.end - row.start < rate
-        else f"{(row.end - row.start) / rate:.1f} s"
-    ]
-    details += [f"channel {row.channel + 1}"] * (subject.audio.channels > 1) + [
-        f"changed by {row.change_db} dBFS".replace("-", "\u2212")
-    ]
-    details += (
-        [f"{row.confidence:.0%} sure"]
-        if row.confidence is not None
-        else ["synthesised"] * (row.outcome == "synthesised")
-    )
+    listed, input_rate = pick.row, subject.audio.rate
+    time = clock(round(input_frame(subject.before, start)) if row.kind in CONTINUOUS else listed.start, input_rate)
     return {
-        "title": f"{NOUNS.get(row.kind, row.kind).capitalize()} at {clock(start, rate)}",
+        "title": f"{NOUNS.get(row.kind, row.kind).capitalize()} at {time}",
         "reason": pick.reason,
-        "details": details,
+        "details": _details(listed, subject.audio),
         "has_band": bool(row.band_db),
         "picture": figures.close_up(before[near], after[near], first + near.start, row._replace(end=end), rate),
         "sounds": {
@@ -133,8 +126,21 @@ def _card(subject: Subject, pick: Pick) -> dict[str, Any]:
         "mark": round(100 * (start - first) / (last - first), 1),
         "keep": None
         if row.kind in CONTINUOUS
-        else f"  - {{start: {row.start}, end: {row.end}}}  # {clock(row.start, rate)}",
+        else f"  - {{start: {listed.start}, end: {listed.end}, kind: {row.kind}}}  # {time}",
     }
+
+
+def _details(row: Row, audio: Audio) -> list[str]:
+    seconds = (row.end - row.start) / audio.rate
+    details = [f"{1000 * seconds:.3g} ms" if seconds < 1 else f"{seconds:.1f} s"]
+    if audio.channels > 1:
+        details.append(f"channel {row.channel + 1}")
+    details.append(f"changed by {row.change_db} dBFS".replace("-", "\u2212"))
+    if row.confidence is not None:
+        details.append(f"{row.confidence:.0%} sure")
+    elif row.outcome == "synthesised":
+        details.append("synthesised")
+    return details
 
 
 def _sound(x: Floats, rate: int) -> str:
@@ -145,8 +151,7 @@ def _sound(x: Floats, rate: int) -> str:
 
 def _command(subject: Subject, list_name: str) -> str:
     """The run again with one more list. Calibration ignores `keep`, so other repairs come out the same."""
-    record = subject.record
-    settings = Settings(**{name: value for name, value in record.settings.items() if name in OPTIONS})
+    record, settings = subject.record, subject.settings
     words = ["restore", "fix", str(subject.input_path.absolute()), "-o", str(subject.output_path)]
     for role, known in record.lists.items():
         words += [

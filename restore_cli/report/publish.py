@@ -7,7 +7,7 @@ from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import files_named_by, find_records
 from restore_cli.pipeline.workers import Workers
-from restore_cli.report.overview import CSV_HEADER, overview_csv, overview_page, worst_first
+from restore_cli.report.overview import CSV_START, overview_csv, overview_page, worst_first
 from restore_cli.report.templating import GENERATOR
 
 
@@ -35,7 +35,7 @@ def publish_collection(
     table, problems = target.with_suffix(".csv"), []
     originals = Originals(files_named_by(record for _, record in lines))
     _check_replaceable(target, GENERATOR, force, originals)
-    _check_replaceable(table, CSV_HEADER, force, originals)
+    _check_replaceable(table, CSV_START, force, originals)
     due = [
         record
         for record in [record for line, record in lines if line.state != "failed"][:pages]

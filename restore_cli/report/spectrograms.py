@@ -21,7 +21,7 @@ class Spectrograms(NamedTuple):
 
 
 def spectrograms(subject: Subject, workers: Workers) -> Spectrograms:
-    rate, frames = subject.audio.rate, max(1, subject.audio.frames)
+    rate, frames = subject.after.rate, max(1, subject.after.frames)
     size = frame_size(float(np.clip(3000 * frames / COLUMNS / rate, 46, 93)), rate)
     per_column = max(1, -(-frames // (COLUMNS * size * 3 // 4)))
     centres = ((np.arange(COLUMNS * per_column) + 0.5) * frames / (COLUMNS * per_column)).astype(int)
@@ -51,7 +51,7 @@ def spectrograms(subject: Subject, workers: Workers) -> Spectrograms:
 
     total = np.zeros((3, COLUMNS, ROWS))
     parts = np.array_split(np.arange(len(centres)), -(-len(centres) * size // max(block_frames(subject.before), size)))
-    for columns, powers in workers.map("drawing", measure, parts if subject.audio.frames else []):
+    for columns, powers in workers.map("drawing", measure, parts if subject.after.frames else []):
         firsts = np.flatnonzero(np.diff(columns, prepend=-1))
         total[:, columns[firsts]] += np.add.reduceat(powers, firsts, axis=1)
     return Spectrograms(10 * np.log10(total.transpose(0, 2, 1) * 6 / size + 1e-20), edges_hz)

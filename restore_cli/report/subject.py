@@ -8,28 +8,37 @@ from pathlib import Path
 from restore_cli.audio.recording import Recording, open_recording
 from restore_cli.basics.errors import RestoreError
 from restore_cli.dsp.arrays import Floats
-from restore_cli.pipeline.source import read_sound
+from restore_cli.pipeline.source import Source, read_sound
+from restore_cli.pipeline.transformed import output_frame, transformed
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
+from restore_cli.records.repairs import Row
+from restore_cli.settings.options import OPTIONS, Settings
 
 
 @dataclass(frozen=True)
 class Subject:
     record: Record
-    audio: Audio
+    settings: Settings
+    audio: Audio  # the input's
     totals: Totals
     record_path: Path
     input_path: Path
     output_path: Path
     table_path: Path
-    before: Recording
+    before: Source  # the input after the same transforms, so that it differs from the output by the repairs alone
     after: Recording
 
     def read(self, start: int, stop: int) -> tuple[Floats, Floats]:
-        """Both on the input's scale, so that their difference is what was removed."""
+        """Frames of the output. Both are on the input's scale, so that their difference is what was removed."""
         after = read_sound(self.after, start, stop)
         if self.totals.gain_db:
             after *= 10 ** (-self.totals.gain_db / 20)
         return read_sound(self.before, start, stop), after
+
+    def in_output(self, row: Row) -> Row:
+        start = min(output_frame(self.before, row.start), self.after.frames - 1)
+        end = max(output_frame(self.before, row.end), start + 1)
+        return row._replace(start=start, end=end, channel=min(row.channel, self.after.channels - 1))
 
 
 @contextmanager
@@ -65,4 +74,16 @@ def open_subject(record_path: Path, moved_input: Path | None = None) -> Iterator
             stack.enter_context(open_recording(stack.enter_context(path.open("rb")), piped))
             for path, piped in ((source, record.input.path == PIPE), (output, False))
         )
-        yield Subject(record, record.audio, record.totals, record_path, source, output, table, before, after)
+        settings = Settings(**{name: value for name, value in record.settings.items() if name in OPTIONS})
+        yield Subject(
+            record,
+            settings,
+            record.audio,
+            record.totals,
+            record_path,
+            source,
+            output,
+            table,
+            transformed(before, settings),
+            after,
+        )

@@ -1,6 +1,6 @@
 """Every option that affects the audio, declared once for the command, profiles, records and Python.
 
-Those that only one stage reads are declared in that stage's package.
+Those that only one stage or transform reads are declared in its package.
 """
 
 import re
@@ -12,6 +12,7 @@ from restore_cli.basics.options import checked_text, choice, choose, number, opt
 from restore_cli.basics.times import parse_time
 from restore_cli.engines import ENGINES
 from restore_cli.stages import STAGES
+from restore_cli.transforms import TRANSFORMS
 
 REMOVABLE = tuple(stage.name for stage in STAGES if stage.is_optional)
 REMOVED_BY_DEFAULT = ("clicks",)
@@ -45,8 +46,8 @@ class _Shared:
     seed: int = option(0, "N", number(int, 0, 2**63 - 1), "Seed for the samplers and for dither.")
 
 
-# A dataclass takes its fields from the last base first.
-_Declared: Any = type("Declared", tuple(each.options for each in reversed(STAGES) if each.options), {})
+_OWN_OPTIONS = [stage.options for stage in STAGES if stage.options] + [each.options for each in TRANSFORMS]
+_Declared: Any = type("Declared", tuple(reversed(_OWN_OPTIONS)), {})  # a dataclass takes the last base's fields first
 
 
 @dataclass(frozen=True, kw_only=True)

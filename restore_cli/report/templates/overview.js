@@ -1,6 +1,6 @@
 // Only a few hundred rows are in the document at first, so ten thousand sort and filter at once.
 const STEP = 200;
-const [FILE, STATE, SUMMARY, LINK] = [0, 1, 7, 8];
+const [FILE, STATE, SUMMARY, LINK] = [0, 1, 6 + figureCount, 7 + figureCount];
 const filter = document.querySelector("#filter");
 const more = document.querySelector("#more");
 const headings = [...document.querySelectorAll("th")];
@@ -9,7 +9,7 @@ const formats = [
   (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`,
   (rate) => rate.toLocaleString("en", { maximumFractionDigits: 0 }),
   (percent) => `${percent.toFixed(2)}%`,
-  (level) => `${level.toFixed(0).replace("-", "−")} dBFS`,
+  ...Array(figureCount).fill((value) => value.toLocaleString("en", { maximumSignificantDigits: 3 }).replace("-", "−")),
   (count) => count.toLocaleString("en"),
 ];
 let limit = STEP;

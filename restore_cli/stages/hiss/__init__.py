@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from restore_cli.basics.declarations import Figure, Kind, Stage
 from restore_cli.basics.options import checked_text, number, option, parse_stretch
 
-HISS_DBFS = Figure("hiss_dbfs", "at {:.0f} dBFS")
+HISS_DBFS = Figure("hiss_dbfs", "at {:.0f} dBFS", "Hiss, dBFS")
 HISS = Kind("hiss", figure=HISS_DBFS)
 
 

@@ -1,0 +1,62 @@
+"""Audio that was changed as a whole, so that its length, rate and channels need not be the input's."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import fields
+from importlib import import_module
+from typing import TypeAlias
+
+from restore_cli.dsp.arrays import Floats
+from restore_cli.pipeline.source import Source
+from restore_cli.settings.options import Settings
+from restore_cli.transforms import TRANSFORMS
+
+# It refuses audio that it cannot take, and reads none: it is also called before the stages, and in a dry run.
+TransformWork: TypeAlias = Callable[[Source, Settings], Source]
+
+
+class Transformed(ABC):
+    """A subclass sets whichever of `rate`, `channels` and `frames` it changes."""
+
+    def __init__(self, base: Source, words: str) -> None:
+        """`words` say what was done, for the summary, the record and the report."""
+        self.base, self.words, self.is_float = base, words, False  # since `read` gives no corrupt samples
+        self.rate, self.channels, self.frames = base.rate, base.channels, base.frames
+
+    @abstractmethod
+    def read(self, start: int, stop: int) -> Floats:
+        """From `read_sound(self.base, ...)`, and the same however the frames are divided among calls."""
+
+    def base_frame(self, frame: float) -> float:
+        """Where a position lies in the base. It must never fall. By default time is stretched evenly."""
+        return frame * self.base.frames / max(1, self.frames)
+
+
+def transformed(source: Source, settings: Settings) -> Source:
+    """After each transform that the settings ask for."""
+    for each in TRANSFORMS:
+        if any(getattr(settings, option.name) is not None for option in fields(each.options)):
+            work: TransformWork = import_module(f"{each.package}.work").transform
+            source = work(source, settings)
+    return source
+
+
+def transforms_of(source: Source) -> list[Transformed]:
+    """Those that made `source`, the last first."""
+    return [source, *transforms_of(source.base)] if isinstance(source, Transformed) else []
+
+
+def untransformed(source: Source) -> Source:
+    return untransformed(source.base) if isinstance(source, Transformed) else source
+
+
+def input_frame(source: Source, frame: float) -> float:
+    for each in transforms_of(source):
+        frame = each.base_frame(frame)
+    return frame
+
+
+def output_frame(source: Source, frame: int) -> int:
+    """The first frame of `source` that lies at or after this frame of the input."""
+    return bisect_left(range(source.frames), frame, key=lambda own: input_frame(source, own))

@@ -1,0 +1,17 @@
+"""One channel from a mono groove or tape that was transferred in stereo."""
+
+from dataclasses import dataclass
+
+from restore_cli.basics.declarations import Transform
+from restore_cli.basics.options import choice
+
+# Of left and right. A stylus moves the two in step for a lateral cut, and against each other for a vertical one.
+WEIGHTS = {"left": (1.0, 0.0), "right": (0.0, 1.0), "sum": (0.5, 0.5), "vertical": (0.5, -0.5)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    mono: str | None = choice(None, WEIGHTS, "Write one channel: a side, their mean, or half their difference.")
+
+
+TRANSFORM = Transform(__name__, Options)
