@@ -7,7 +7,7 @@ import pytest
 
 from restore_cli import Settings, fix
 from restore_cli.engines import ENGINES
-from tests.support import RATE, chord, noise, read, run, sdr, with_clicks, write
+from tests.support import RATE, chord, cut, noise, read, run, sdr, with_clicks, write
 
 pytestmark = pytest.mark.filterwarnings("error")
 EVERYTHING = "clicks,dropouts,clipping,hum,hiss"
@@ -31,6 +31,18 @@ def test_finding_everything(audio, effort):
     assert not out[:, ~audio.any(axis=0)].any()
 
 
+@pytest.mark.parametrize("name", ["silence", "offset", "0 frames", "1 frames", "5 frames", "nearly nothing"])
+def test_where_there_is_no_sound_nothing_changes(name):
+    assert np.array_equal(fix(ODD[name], RATE, settings=Settings(remove=EVERYTHING)).audio, ODD[name])
+
+
+@pytest.mark.parametrize("scale", [[1, 0, 1], [2**31], [1e-3]], ids=["one silent channel", "as integers", "faint"])
+def test_clicks_go_at_any_scale(scale):
+    truth = chord(1.2, channels=len(scale), floor=0.003)
+    truth, worn = truth * scale, with_clicks(truth)[0] * scale
+    assert sdr(truth, fix(worn, RATE).audio) > sdr(truth, worn) + 8
+
+
 @pytest.mark.parametrize("audio", list(ODD.values())[1:], ids=list(ODD)[1:])
 @pytest.mark.parametrize(
     "settings", [*(Settings(method=name) for name in ENGINES), Settings(effort="best")], ids=[*ENGINES, "best"]
@@ -42,6 +54,12 @@ def test_listed_damage_of_every_kind(audio, settings):
         out = fix(audio, RATE, gaps=[(start, end, None, kind)], settings=settings).audio
         assert np.abs(out).max() <= 4 * np.abs(audio).max() + 1e-9
         assert np.array_equal(np.delete(out, slice(start, end), 0), np.delete(audio, slice(start, end), 0))
+    if len(audio) >= 40:
+        wrecked = cut(audio, [(start, end)], 100 * np.abs(audio).max() or 1)
+        assert (
+            np.abs(fix(wrecked, RATE, gaps=[(start, end)], settings=settings).audio).max()
+            <= 4 * np.abs(audio).max() + 1e-9
+        )
 
 
 @pytest.mark.parametrize("rate", [1000, 8000, 384_000])
@@ -49,7 +67,8 @@ def test_extreme_rates(rate):
     truth = 0.3 * np.sin(np.arange(2 * rate) * 2 * np.pi * 133 / rate)
     broken = (truth + 0.003 * noise(len(truth))).clip(-0.25, 0.25)
     broken[rate : rate + rate // 100] = np.nan
-    assert sdr(truth, fix(broken, rate, settings=Settings(remove=EVERYTHING)).audio) > 18
+    out, gap = fix(broken, rate, settings=Settings(remove=EVERYTHING)).audio, slice(rate, rate + rate // 100)
+    assert sdr(truth, out) > 18 and sdr(truth[gap], out[gap]) > 10
 
 
 def test_nan_and_infinity_are_missing_samples():

@@ -1,5 +1,6 @@
 """What is promised about the project itself: stored files, the manual, the wheel and the demo."""
 
+import json
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ import pytest
 from restore_cli.cli.main import restore
 from restore_cli.engines import ENGINES
 from restore_cli.records.repairs import read_rows
-from tests.support import RESTORE, ROOT, SAMPLES, needs, run
+from tests.support import RESTORE, ROOT, SAMPLES, needs, read, run, sdr
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -33,7 +34,7 @@ def test_files_stored_in_format_1_still_open():
 @needs("ffmpeg")
 @needs("flac")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_documented_commands_run(page):
+def test_the_documented_commands_repair(page):
     """Blocks marked sh, cron and python are run. Those marked console need a network or a cluster, or are slow."""
     shutil.copytree(SAMPLES, "sample_audio")
     Path("archive").mkdir()
@@ -66,7 +67,33 @@ def test_the_documented_commands_run(page):
             assert done.stdout + done.stderr == b"" and Path("restored/side.wav").exists()
         elif language == "python":
             subprocess.run([sys.executable, "-c", text], check=True)
+    _check_outputs(any("fix" in text for language, text in blocks if language in ("sh", "cron", "python")))
     assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()))
+
+
+def _check_outputs(are_expected):
+    """Every input is the clean sample with damage, so every output must lie nearer to that."""
+    truth, records = read(SAMPLES / "song.clean.wav"), list(Path().rglob("*.*.json"))
+    assert bool(records) == are_expected
+    pairs = [(Path("song.wav"), output) for output in Path().glob("filled.wav")]
+    for path in records:
+        stored = json.loads(path.read_text())
+        if not stored["totals"]["transformed"]:
+            pairs.append((path.parent / stored["input"]["path"], path.parent / stored["output"]["path"]))
+    for source, output in pairs:
+        assert sdr(truth, read(output)) > sdr(truth, read(source)) + 0.2, output
+    for piped in Path().glob("talk.flac"):
+        assert sdr(truth, read(piped)[: len(truth)]) > 15
+    for page in Path().rglob("*.report.html"):
+        assert "Repaired: <strong>" in page.read_text()
+
+
+def test_a_skipped_test_fails_ci():
+    shutil.copy(ROOT / "tests" / "conftest.py", ".")
+    Path("test_absent.py").write_text("import pytest\ndef test_it(): pytest.skip('no such program')\n")
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "test_absent.py"]
+    done = subprocess.run(command, env=os.environ | {"CI": "true"}, capture_output=True, text=True)
+    assert done.returncode == 1 and "CI allows no skipped test" in done.stdout
 
 
 def test_every_option_is_in_the_manual():

@@ -59,4 +59,4 @@ def input_frame(source: Source, frame: float) -> float:
 
 def output_frame(source: Source, frame: int) -> int:
     """The first frame of `source` that lies at or after this frame of the input."""
-    return bisect_left(range(source.frames), frame, key=lambda own: input_frame(source, own))
+    return bisect_left(range(source.frames), True, key=lambda own: input_frame(source, own) >= frame)

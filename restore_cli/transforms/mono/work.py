@@ -16,7 +16,7 @@ class Mono(Transformed):
         self.channels, self._weights = 1, np.array([WEIGHTS[mix]])
 
     def read(self, start: int, stop: int) -> Floats:
-        return self._weights @ read_sound(self.base, start, stop)
+        return np.asarray(self._weights @ read_sound(self.base, start, stop))
 
 
 def transform(source: Source, settings: Settings) -> Source:
