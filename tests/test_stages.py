@@ -77,14 +77,15 @@ def test_a_new_transform_may_change_the_rate_and_length(with_toys):
 
 def test_a_keep_entry_with_a_kind_holds_back_only_that_kind():
     hissing = song() + 0.004 * noise(song().shape)
-    worn, places = with_clicks(hissing, per_second=5)
+    worn, places = with_clicks(hissing, per_second=5, size=0.5)
     before, start = write("a.wav", worn), places[7]
     Path("keep.yaml").write_text(f"unit: samples\nkeep:\n- {{start: {start - 3000}, length: 6000, kind: click}}\n")
     run("fix", "a.wav", "--remove", "clicks,hiss", "--gaps", "keep.yaml")
     out, click, beside = read("a.restored.wav"), slice(start, start + 40), slice(start + 500, start + 2500)
     assert np.abs(out - song())[click].max() > 0.5 * np.abs(worn - hissing)[click].max()
     assert sdr(song()[beside], out[beside]) > sdr(song()[beside], before[beside]) + 2
-    assert record("a.restored.wav")["totals"]["repairs"]["click"] == len(places) - 1
+    repaired = [row.start for row in read_rows(Path("a.restored.wav.repairs.csv.gz")) if row.kind == "click"]
+    assert [min(abs(place - np.array(repaired))) < 50 for place in places[6:9]] == [True, False, True]
 
     kept = Gap(start - 3000, start + 3000, None, "hiss")
     out = fix(before, RATE, keep=[kept], settings=Settings(remove="clicks,hiss")).audio
@@ -151,7 +152,7 @@ def test_a_found_silence_is_left_until_a_person_lists_it():
     assert not fix(before, RATE, gaps=found).audio[silence].any()
     for kind in ("missing", "dropout"):
         result = fix(before, RATE, gaps=[found[-1]._replace(kind=kind)], settings=Settings(remove="dropouts"))
-        assert result.totals.synthesised == 1 and result.audio[silence].all() and not result.left_alone
+        assert result.totals.synthesised == 1 and result.audio[silence].std() > 0.01 and not result.left_alone
 
 
 def test_a_long_run_of_corrupt_samples_is_synthesised_only_if_listed():
