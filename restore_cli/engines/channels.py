@@ -22,7 +22,8 @@ LEAST_USE = 0.06  # the share of the level that must be explained, on average ov
 
 def with_other_channels(engine: Engine, window: Window) -> Fill:
     """Let the engine fill only what the other channels do not explain."""
-    prediction = predicted_from_others(window.samples, window.missing, window.channel, window.core, window.rate)
+    absent = window.missing(slice(None))
+    prediction = predicted_from_others(window.samples, absent, window.channel, window.core, window.rate)
     if prediction is None:
         return engine(window)
     samples = window.samples.copy()

@@ -34,7 +34,7 @@ def best_fill(engine: Engine, window: Window) -> Fill:
     first = engine(window)
     damaged, x = window.damaged[window.channel], window.samples[window.channel].copy()
     x[damaged] = first.estimate
-    missing = window.missing[window.channel]
+    missing = window.missing(window.channel)
     for start, end in zip(*runs(missing)):
         if window.core.start <= start < window.core.stop:
             fills = _fills(engine, window, x, start, end)

@@ -32,10 +32,9 @@ class Window:
     seed: tuple[int, ...] = (0,)
     steady: range = range(0)  # the stationary stretch around the core, if the window reaches beyond it
 
-    @property
-    def missing(self) -> Flags:
-        """The damaged samples of which nothing is known, in every channel."""
-        return np.asarray(self.damaged & (self.precision[..., 0] == 0))
+    def missing(self, channels: int | slice) -> Flags:
+        """The damaged samples of which nothing is known."""
+        return np.asarray(self.damaged[channels] & (self.precision[channels, :, 0] == 0))
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

@@ -24,7 +24,7 @@ def fill(window: Window) -> Fill:
     problem, generator = Problem(window), window.generator()
     for _ in range(window.passes):
         ml.step(problem)
-    starts, ends = runs(window.missing[window.channel])
+    starts, ends = runs(window.missing(window.channel))
     frames = max(FRAME_PER_ORDER * window.order, FRAME_PER_GAP * int((ends - starts).max(initial=0)), 64)
     size = frame_size(min(1000 * frames / window.rate, LONGEST_FRAME_MS), window.rate)
     for _ in range(window.iterations or 1):

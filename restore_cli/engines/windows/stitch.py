@@ -58,7 +58,7 @@ def taper(where: Ints, placement: Placement) -> Floats:
 def _plausible_fill(engine: Engine, window: Window, used: Flags) -> Fill | None:
     """The engine's fill, at a lower order if need be."""
     known = np.abs(window.samples[window.channel])
-    known[window.missing[window.channel]] = 0
+    known[window.missing(window.channel)] = 0
     limit = LOUDEST_FILL * known.max() + 1e-12
     while window.order:
         fill = engine(window)
