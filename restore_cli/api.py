@@ -22,8 +22,8 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import examine, repair
-from restore_cli.pipeline.layer import Replacement
-from restore_cli.pipeline.source import ArraySource, shape_of
+from restore_cli.pipeline.layer import Replacement, layers_between
+from restore_cli.pipeline.source import ArraySource, Source, shape_of
 from restore_cli.pipeline.transformed import untransformed
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
@@ -80,11 +80,11 @@ def fix(
     context.ledger.on_spread = spreads.append
     with _libraries().limit(limits=1):
         output = repair(source, context, context.settings.removals(gaps is not None or mask is not None))
-        repaired = untransformed(output).read(0, source.frames).T
-        final = output.read(0, output.frames).T if context.ledger.totals.transformed else repaired
+        repaired = _whole(untransformed(output), source)
+        final = _whole(output, source) if context.ledger.totals.transformed else repaired
     ledger = context.ledger
     ledger.totals.changed_samples = int(np.count_nonzero(repaired != samples.reshape(repaired.shape)))
-    final = np.ascontiguousarray(final[:, 0] if samples.ndim == 1 and output.channels == 1 else final)
+    final = final[:, 0] if samples.ndim == 1 and output.channels == 1 else final
     spread = _scattered(spreads, repaired.shape).reshape(samples.shape) if spreads else None
     return Result(final, spread, ledger.totals, ledger.left_alone, output.rate, ledger.notes)
 
@@ -100,6 +100,17 @@ def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None
         for spans in tables
         for start, end, channel, kind, _ in spans.tolist()
     ]
+
+
+def _whole(source: Source, original: ArraySource) -> Floats:
+    """Frames by channels. Patching a copy of the original saves turning it round twice."""
+    layers = layers_between(original, source)
+    if layers is None:
+        return np.ascontiguousarray(source.read(0, source.frames).T)
+    audio = np.array(original.audio, np.float64)
+    for layer in layers:
+        layer.lay_over(audio.T, 0)
+    return audio
 
 
 def _scattered(parts: list[Replacement], shape: tuple[int, ...]) -> Floats:

@@ -31,11 +31,11 @@ class ArraySource:
 
     def __init__(self, audio: np.ndarray, rate: int) -> None:
         """`audio` is frames by channels."""
-        self._audio, self.rate = audio, rate
+        self.audio, self.rate = audio, rate
         self.frames, self.channels = audio.shape
 
     def read(self, start: int, stop: int) -> Floats:
-        return np.array(self._audio[start:stop].T, np.float64, order="C")
+        return np.array(self.audio[start:stop].T, np.float64, order="C")
 
 
 class Averaged:
