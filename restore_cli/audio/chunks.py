@@ -47,7 +47,7 @@ class Chunked:
     trailer: bytes = b""  # after the last chunk
 
     @property
-    def kind(self) -> str:
+    def file_type(self) -> str:
         return {b"FORM": "aiff", W64_MAGIC: "w64"}.get(self.magic, "wav")
 
     @property
@@ -56,14 +56,14 @@ class Chunked:
 
     @property
     def audio_name(self) -> bytes:
-        return b"SSND" if self.kind == "aiff" else b"data"
+        return b"SSND" if self.file_type == "aiff" else b"data"
 
     @property
     def header(self) -> struct.Struct:
-        return struct.Struct("<16sQ" if self.kind == "w64" else self.order + "4sI")
+        return struct.Struct("<16sQ" if self.file_type == "w64" else self.order + "4sI")
 
     def padding(self, size: int) -> int:
-        return -size % (8 if self.kind == "w64" else 2)
+        return -size % (8 if self.file_type == "w64" else 2)
 
     def find(self, name: bytes) -> bytes | None:
         return next((chunk.data for chunk in self.chunks if chunk.name == name), None)
@@ -73,7 +73,7 @@ class Chunked:
 
     def with_id3(self, tags: list[bytes]) -> "Chunked":
         """Tags from before the file as chunks, where every reader can pass over them."""
-        added = [Chunk(ID3_NAMES[self.kind == "aiff"], tag) for tag in tags]
+        added = [Chunk(ID3_NAMES[self.file_type == "aiff"], tag) for tag in tags]
         return replace(self, chunks=(*self.chunks, *added))
 
     def around(self, sample_bytes: int, frames: int) -> tuple[bytes, bytes]:
@@ -88,7 +88,7 @@ class Chunked:
         elif total >= LARGEST_RIFF_SIZE and self.magic == b"RIFF":
             chunks = (Chunk(b"ds64", bytes(28)), *(chunk for chunk in self.chunks if chunk.name != b"ds64"))
             return replace(self, magic=b"RF64", chunks=chunks).around(sample_bytes, frames)
-        elif total >= LARGEST_RIFF_SIZE and self.kind != "w64":
+        elif total >= LARGEST_RIFF_SIZE and self.file_type != "w64":
             raise RestoreError("the output would pass 4 GiB, which its container cannot; write .wav or .w64")
         parts, head = [self._pack(self.magic, LARGEST_RIFF_SIZE if large else total), self.form], b""
         for chunk, size in zip(container.chunks, sizes):
@@ -100,7 +100,7 @@ class Chunked:
         return head, b"".join([*parts, self.trailer])
 
     def _pack(self, name: bytes, size: int) -> bytes:
-        if self.kind == "w64":
+        if self.file_type == "w64":
             return self.header.pack((name + _GUID_TAIL)[:16], size + self.header.size)
         return self.header.pack(name, size)
 
@@ -123,7 +123,7 @@ def scan(file: IO[bytes], start: int, piped: bool) -> Scan | None:
     file_size, head = file.seek(0, os.SEEK_END), read_at(file, start, 40)
     if (empty := _empty_container(head)) is None:
         return None
-    header, counts_header = empty.header, empty.header.size if empty.kind == "w64" else 0
+    header, counts_header = empty.header, empty.header.size if empty.file_type == "w64" else 0
     declared_size = header.unpack_from(head)[1] + header.size - counts_header
     position, chunks, metadata_bytes = start + header.size + len(empty.form), list[Chunk](), 0
     audio: tuple[int, int, bool] | None = None
@@ -151,7 +151,7 @@ def scan(file: IO[bytes], start: int, piped: bool) -> Scan | None:
             raise _truncated(f"its {name[:4].decode('latin-1').strip()!r} chunk", body + size - file_size)
         # Beyond the stated size, what looks like a chunk may be audio by chance.
         position, ends_with_audio = body + size, ends_with_audio if is_outside else name == empty.audio_name
-        if empty.padding(size) and (empty.kind == "w64" or not _lacks_padding(file, header, position, file_size)):
+        if empty.padding(size) and (empty.file_type == "w64" or not _lacks_padding(file, header, position, file_size)):
             position += empty.padding(size)
     if file_size + header.size < start + declared_size < _open_ended(empty) and not (audio and audio[2]):
         raise _truncated("the file", start + declared_size - file_size)
@@ -196,7 +196,7 @@ def _check_trailer(file: IO[bytes], start: int, stop: int, follows_audio: bool, 
 
 def _open_ended(container: Chunked) -> int:
     """Sizes from here up are what programs write to a pipe, not knowing the length."""
-    return 2**62 if container.kind == "w64" else 0x7F000000
+    return 2**62 if container.file_type == "w64" else 0x7F000000
 
 
 def _audio_size(so_far: Chunked, size: int, declared_size: int, rest: int, piped: bool) -> tuple[int | None, int]:

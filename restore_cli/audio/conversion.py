@@ -48,7 +48,7 @@ class Described(NamedTuple):
 
 def with_flac_tags(header: flac.FlacHeader, tags: Tags) -> Carried:
     blocks, lost = list(header.blocks), list(tags.others)
-    place = next((index for index, block in enumerate(blocks) if block.kind == flac.COMMENTS), len(blocks))
+    place = next((index for index, block in enumerate(blocks) if block.code == flac.COMMENTS), len(blocks))
     texts = split_comments(blocks[place].data) if place < len(blocks) else [b"restore"]
     room, count = flac.LARGEST_BLOCK_BYTES - len(join_comments(texts)), len(texts)
     for name, value in tags.fields:
@@ -65,23 +65,23 @@ def with_flac_tags(header: flac.FlacHeader, tags: Tags) -> Carried:
     return Carried(replace(header, blocks=tuple(blocks)), lost)
 
 
-def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, kind: str, audio: Described) -> Carried:
+def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_type: str, audio: Described) -> Carried:
     own, loose, chunks = _gathered(recording, old)
     tags = loose_tags.with_loose(own, loose)
     tags.fields = [each for each in tags.fields if each[0] != MASK_TAG]
-    stay = isinstance(old, Chunked) and old.order == "<" and kind in EMPTY_WAVES  # between WAV and Wave64
+    stay = isinstance(old, Chunked) and old.order == "<" and file_type in EMPTY_WAVES  # between WAV and Wave64
     lost = [] if stay else [chunk_name(chunk) for chunk in chunks if not _is_understood(chunk, audio)]
-    lost += ["Ambisonic B-format label"] * (audio.speakers.ambisonic and kind not in EMPTY_WAVES)
-    if kind == "flac":
+    lost += ["Ambisonic B-format label"] * (audio.speakers.ambisonic and file_type not in EMPTY_WAVES)
+    if file_type == "flac":
         tags.fields += speakers.flac_fields(audio.speakers, audio.format.channels)
         carried = with_flac_tags(flac.FlacHeader(()), tags)
         return carried._replace(lost=lost + carried.lost)
 
     # Both chunked families take an ID3 tag whole, and with it all that it says.
     whole = next((tag for tag in loose if id3.tag_size(tag)), None)
-    held, names = id3.read_v2(whole or b""), _AIFF_IDS if kind == "aiff" else INFO_IDS
+    held, names = id3.read_v2(whole or b""), _AIFF_IDS if file_type == "aiff" else INFO_IDS
     values = {name: value for name, value in single_valued(tags.fields).items() if name in names}
-    if kind == "aiff":
+    if file_type == "aiff":
         extras = [Chunk(_AIFF_IDS[name], value.encode()) for name, value in values.items()]
         layout = speakers.apple_layout(audio.speakers, audio.format.channels)
         extras += [Chunk(name, data) for name, data in ((b"CHAN", layout), (b"ID3 ", whole)) if data]
@@ -95,7 +95,7 @@ def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, kind:
             kept, lost = _wave_chunks(old)
         info = wave.read_info(kept, "<")
         held = merged([held, info, *(id3.read_v2(data) for name, data in kept if name in ID3_NAMES)])
-        container = wave_with(EMPTY_WAVES[kind], audio, _with_wave_tags(kept, values, whole, kind))
+        container = wave_with(EMPTY_WAVES[file_type], audio, _with_wave_tags(kept, values, whole, file_type))
         stated = single_valued(info.fields)  # an INFO field that was there is not rewritten
         values = {name: value for name, value in values.items() if name not in stated}
     safe = set[Field](held.fields)
@@ -147,7 +147,7 @@ def _wave_chunks(old: Chunked) -> tuple[list[Chunk], list[str]]:
     return [each for each in chunks if len(each.name) == 4], [chunk_name(each) for each in chunks if len(each.name) > 4]
 
 
-def _with_wave_tags(chunks: list[Chunk], values: dict[str, str], tag: bytes | None, kind: str) -> list[Chunk]:
+def _with_wave_tags(chunks: list[Chunk], values: dict[str, str], tag: bytes | None, file_type: str) -> list[Chunk]:
     stated = single_valued(wave.read_info(chunks, "<").fields)
     added = [Chunk(INFO_IDS[name], value.encode() + b"\0") for name, value in values.items() if name not in stated]
     chunks = [*chunks, Chunk(b"id3 ", tag)] if tag and all(chunk.data != tag for chunk in chunks) else list(chunks)
@@ -155,7 +155,7 @@ def _with_wave_tags(chunks: list[Chunk], values: dict[str, str], tag: bytes | No
         place = next((index for index, chunk in enumerate(chunks) if wave.is_list(chunk, b"INFO")), None)
         old = [] if place is None else list(wave.subchunks(chunks.pop(place).data, "<"))
         chunks.insert(place or 0, wave.list_chunk(b"INFO", old + added))
-    if kind == "w64":  # its audio goes last, since libsndfile would take what follows for more
+    if file_type == "w64":  # its audio goes last, since libsndfile would take what follows for more
         summary = values | {name: value for name, value in stated.items() if name in INFO_IDS}
         chunks += [Chunk(wave64.SUMMARY, wave64.summary(summary))] * bool(summary)
         chunks.sort(key=lambda chunk: chunk.name == b"data")

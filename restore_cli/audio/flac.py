@@ -30,7 +30,7 @@ _SIGNATURES = tuple(MAGIC + bytes([last, 0, 0, _STREAMINFO_BYTES]) for last in (
 
 
 class Block(NamedTuple):
-    kind: int
+    code: int
     data: bytes
 
 
@@ -48,12 +48,12 @@ class FlacHeader:
         return int.from_bytes(self.blocks[0].data[13:18]) % 2**36 or None
 
     def tags(self) -> Tags:
-        pictures = [block.data for block in self.blocks if block.kind == PICTURE]
-        kinds = [
-            block.kind for block in self.blocks if block.kind not in (STREAMINFO, PADDING, SEEKTABLE, COMMENTS, PICTURE)
+        pictures = [block.data for block in self.blocks if block.code == PICTURE]
+        codes = [
+            block.code for block in self.blocks if block.code not in (STREAMINFO, PADDING, SEEKTABLE, COMMENTS, PICTURE)
         ]
-        comments = [read_comments(block.data) for block in self.blocks if block.kind == COMMENTS]
-        return merged([*comments, Tags([], pictures, [BLOCK_NAMES.get(kind, f"block {kind}") for kind in kinds])])
+        comments = [read_comments(block.data) for block in self.blocks if block.code == COMMENTS]
+        return merged([*comments, Tags([], pictures, [BLOCK_NAMES.get(code, f"block {code}") for code in codes])])
 
 
 def can_hold_rate(rate: int) -> bool:
@@ -76,7 +76,7 @@ def read_header(file: IO[bytes], start: int) -> FlacHeader:
         check_metadata_size(file.tell())
         last = head[0] >= 128
         blocks.append(Block(head[0] % 128, data))
-    if blocks[0].kind != STREAMINFO or len(blocks[0].data) != _STREAMINFO_BYTES:
+    if blocks[0].code != STREAMINFO or len(blocks[0].data) != _STREAMINFO_BYTES:
         raise RestoreError("it has no STREAMINFO block, so its header is damaged")
     return FlacHeader(tuple(blocks))
 
@@ -139,8 +139,8 @@ def write_flac(out: IO[bytes], header: FlacHeader, wanted: SampleFormat, blocks:
         if read_at(spool, 0, len(MAGIC)) != MAGIC:
             raise RestoreError("FLAC cannot hold audio with no samples; write .wav")
         info = read_header(spool, 0).blocks[0]
-        kept = [info, *(block for block in header.blocks if block.kind not in (STREAMINFO, SEEKTABLE))]
+        kept = [info, *(block for block in header.blocks if block.code not in (STREAMINFO, SEEKTABLE))]
         out.write(header.id3 + MAGIC)
         for count, block in enumerate(kept, 1):
-            out.write(bytes([block.kind + 128 * (count == len(kept))]) + len(block.data).to_bytes(3) + block.data)
+            out.write(bytes([block.code + 128 * (count == len(kept))]) + len(block.data).to_bytes(3) + block.data)
         shutil.copyfileobj(spool, out)

@@ -136,9 +136,9 @@ def _content(frame: bytes, version: int, tag_flags: int) -> bytes | None:
 def _read_frame(tags: Tags, frame: str, encoding: int, data: bytes) -> None:
     name = _NAMES.get(frame, frame.lower())
     if frame in ("APIC", "PIC"):
-        kind, data = _first_string(0, data) if frame == "APIC" else (f"image/{text(data[:3]).lower()}", data[3:])
+        media_type, data = _first_string(0, data) if frame == "APIC" else (f"image/{text(data[:3]).lower()}", data[3:])
         description, image = _first_string(encoding, data[1:])
-        tags.pictures.append(picture(int.from_bytes(data[:1]), kind.replace("/jpg", "/jpeg"), description, image))
+        tags.pictures.append(picture(int.from_bytes(data[:1]), media_type.replace("/jpg", "/jpeg"), description, image))
         return
     if name in ("comment", "lyrics"):
         description, data = _first_string(encoding, data[3:])  # after the language

@@ -31,16 +31,16 @@ _BEXT_VERSION, _BEXT_LOUDNESS, _BEXT_HISTORY = 346, 412, 602
 _LOUDNESS_UNSET = b"\xff\x7f" * 5
 
 
-def kind_of(container: Chunked | flac.FlacHeader | None) -> str | None:
-    return container.kind if isinstance(container, Chunked) else "flac" if container else None
+def file_type_of(container: Chunked | flac.FlacHeader | None) -> str | None:
+    return container.file_type if isinstance(container, Chunked) else "flac" if container else None
 
 
 def plain_wave(wanted: SampleFormat, frames: int) -> Chunked:
     return wave_with(EMPTY_WAVES["wav"], Described(wanted, frames, Speakers()), [Chunk(b"data", b"")])
 
 
-def carry(recording: Recording, kind: str, wanted: SampleFormat, frames: int | None = None) -> Carried:
-    """The recording's metadata in a container of `kind`, which describes samples as `wanted`.
+def carry(recording: Recording, file_type: str, wanted: SampleFormat, frames: int | None = None) -> Carried:
+    """The recording's metadata in a container of `file_type`, which describes samples as `wanted`.
 
     With another count of channels, what described the old ones is left out.
     """
@@ -53,19 +53,19 @@ def carry(recording: Recording, kind: str, wanted: SampleFormat, frames: int | N
         dropped = _OF_EACH_CHANNEL * is_remixed
         lost = [chunk_name(chunk) for chunk in old.chunks if chunk.name in dropped and chunk.name != b"CHAN"]
         old = replace(old, chunks=tuple(each for each in old.chunks if each.name not in (*dropped, *STALE_CHUNKS)))
-        if old.kind == kind:
+        if old.file_type == file_type:
             return Carried(_described_anew(old, audio), lost)
-    if isinstance(old, Chunked) and old.kind == kind:
+    if isinstance(old, Chunked) and old.file_type == file_type:
         return Carried(old, [])
-    if isinstance(old, flac.FlacHeader) and kind == "flac":
+    if isinstance(old, flac.FlacHeader) and file_type == "flac":
         carried = _flac_to_flac(old, recording.extras.loose_tags, is_remixed)
     else:
-        carried = converted(recording, old, kind, audio)
+        carried = converted(recording, old, file_type, audio)
     return carried._replace(lost=list(dict.fromkeys(lost + carried.lost)))
 
 
 def _described_anew(old: Chunked, audio: Described) -> Chunked:
-    if old.kind != "aiff":
+    if old.file_type != "aiff":
         return replace(wave_with(old, audio, list(old.chunks)), after_samples=b"")
     others = [chunk for chunk in old.chunks if chunk.name not in DESCRIPTIONS]
     return replace(aiff.new_container(audio.format, audio.frames, others), trailer=old.trailer)
@@ -97,7 +97,7 @@ def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, histor
 
 
 def _without_comments(block: flac.Block, prefixes: tuple[bytes, ...]) -> flac.Block:
-    if block.kind != flac.COMMENTS:
+    if block.code != flac.COMMENTS:
         return block
     vendor, *comments = split_comments(block.data)
     kept = [comment for comment in comments if not comment.upper().startswith(prefixes)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from restore_cli.audio import flac
 from restore_cli.audio.chunks import Chunked
-from restore_cli.audio.metadata import kind_of
+from restore_cli.audio.metadata import file_type_of
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat, pcm_subtype
 from restore_cli.basics.errors import RestoreError
@@ -16,23 +16,23 @@ from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.dsp.jit import kernel
 
 
-def stored_format(recording: Recording, kind: str, channels: int | None = None) -> SampleFormat:
-    """How a container of `kind` stores the recording's samples without loss, in `channels` if that is given."""
+def stored_format(recording: Recording, file_type: str, channels: int | None = None) -> SampleFormat:
+    """How a container of `file_type` stores the recording's samples without loss, in `channels` if that is given."""
     own = replace(recording.format, channels=channels or recording.channels)
-    if kind == "flac" and not flac.can_hold_rate(own.rate):
+    if file_type == "flac" and not flac.can_hold_rate(own.rate):
         raise RestoreError(
             f"FLAC cannot be written at its sample rate of {own.rate} Hz: above 65,535 Hz it takes only multiples of "
             f"10 Hz, up to {flac.HIGHEST_RATE:,}; write .wav or .w64"
         )
-    if kind_of(recording.container) == kind:
+    if file_type_of(recording.container) == file_type:
         return own
     if not (own.is_float or own.is_companded):
         # Whole spare bytes are left behind: AIFF and FLAC have no such thing, and FFmpeg misreads them in WAV.
         bits = 8 * own.width if recording.uses_spare_bits else own.bits
-        subtype = pcm_subtype(-(-bits // 8), "PCM_U8" if kind in ("wav", "w64") else "PCM_S8") or own.subtype
+        subtype = pcm_subtype(-(-bits // 8), "PCM_U8" if file_type in ("wav", "w64") else "PCM_S8") or own.subtype
         own = replace(own, subtype=subtype, valid_bits=bits if bits % 8 else None)
-    if kind != "flac":
-        return replace(own, endian="BIG" if kind == "aiff" else "LITTLE")
+    if file_type != "flac":
+        return replace(own, endian="BIG" if file_type == "aiff" else "LITTLE")
     subtype = "PCM_24" if recording.lossy else "PCM_16" if own.is_companded else own.subtype
     if subtype not in flac.SUBTYPES.values() or own.channels > flac.MOST_CHANNELS:
         raise RestoreError(

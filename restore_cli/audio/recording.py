@@ -31,7 +31,7 @@ class Recording:
     file: IO[bytes]  # as it was given
     format: SampleFormat
     frames: int
-    container: Chunked | flac.FlacHeader | None  # None: a kind that cannot be written
+    container: Chunked | flac.FlacHeader | None  # None: a file type that cannot be written
     lossy: bool
     extras: Extras
     _samples: IO[bytes]
@@ -96,7 +96,7 @@ def open_recording(file: IO[bytes], piped: bool = False) -> Iterator[Recording]:
         found = found._replace(container=found.container.with_id3(leading))
         extras.loose_tags.clear()
         _check_md5(file, found)
-        stored = (aiff if found.container.kind == "aiff" else wave).read_format(found.container)
+        stored = (aiff if found.container.file_type == "aiff" else wave).read_format(found.container)
         if stored is None:
             decoded = spool("BIG" if found.container.order == ">" else "LITTLE")
             _decode_chunk(file, found, decoded, extras)
@@ -113,13 +113,13 @@ def open_recording(file: IO[bytes], piped: bool = False) -> Iterator[Recording]:
 def _check_md5(file: IO[bytes], found: Scan) -> None:
     """BWF MetaEdit stores the digest of the audio chunk backwards, and WaveLab forwards."""
     stated = next((data for name, data in found.container.chunks if name in MD5_NAMES), b"")
-    is_set = len(stated) == 16 and any(stated) and found.container.kind != "aiff"
+    is_set = len(stated) == 16 and any(stated) and found.container.file_type != "aiff"
     if is_set and md5(file, found.audio_offset, found.audio_offset + found.audio_size) not in (stated, stated[::-1]):
         raise corrupt("its audio does not match the checksum in its MD5 chunk")
 
 
 def _speakers(container: Chunked, channels: int) -> speakers.Speakers:
-    if container.kind == "aiff":
+    if container.file_type == "aiff":
         return speakers.from_apple(container.find(b"CHAN") or b"", channels)
     return wave.read_speakers(container)
 
@@ -127,7 +127,7 @@ def _speakers(container: Chunked, channels: int) -> speakers.Speakers:
 def _in_place(file: IO[bytes], found: Scan, stored: SampleFormat, extras: Extras) -> Recording:
     container, offset, size, _ = found
     lead, frames = 0, size // stored.frame_bytes
-    if container.kind == "aiff":
+    if container.file_type == "aiff":
         lead, frames = aiff.locate_samples(file, found, stored.frame_bytes)
         container = aiff.with_frames(container, frames)
     container = container.with_chunk(container.audio_name, read_at(file, offset, lead))
@@ -139,7 +139,7 @@ def _in_place(file: IO[bytes], found: Scan, stored: SampleFormat, extras: Extras
 
 def _decode_chunk(file: IO[bytes], found: Scan, spool: Spool, extras: Extras) -> None:
     container, stop = found.container, found.audio_offset + found.audio_size
-    is_wave = container.kind != "aiff"
+    is_wave = container.file_type != "aiff"
     stated = wave.stated_frames(container) if is_wave and not found.is_open_ended else None
     if is_wave and wave.format_tag(container) in wave.MPEG_TAGS:
         from restore_cli.audio import mpeg
@@ -163,7 +163,7 @@ def _redescribed(file: IO[bytes], old: Chunked, spool: Spool, extras: Extras) ->
     """The container with a description of the decoded samples. Its other chunks still apply."""
     extras.speakers = _speakers(old, spool.format.channels)
     others = [chunk for chunk in old.chunks if chunk.name not in _OF_THE_OLD_CODING]
-    if old.kind == "aiff":
+    if old.file_type == "aiff":
         container = replace(aiff.new_container(spool.format, spool.frames, others), trailer=old.trailer)
     else:
         place = sum(chunk.name == b"ds64" for chunk in others[:1])

@@ -108,7 +108,7 @@ def read_comments(data: bytes) -> Tags:
 
 def picture(role: int, media_type: str, description: str, image: bytes) -> bytes:
     """A FLAC picture block (RFC 9639, 8.8). Its size and depth may be zero, for unknown."""
-    kind, about, content = (
+    typed, about, content = (
         struct.pack(">I", len(part)) + part for part in (media_type.encode(), description.encode(), image)
     )
-    return struct.pack(">I", role) + kind + about + bytes(16) + content
+    return struct.pack(">I", role) + typed + about + bytes(16) + content

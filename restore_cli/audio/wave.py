@@ -79,13 +79,15 @@ def format_chunks(wanted: SampleFormat, frames: int, target: Chunked, speakers: 
     elif tag != _PCM:
         data += bytes(2)
     count = (
-        struct.pack("<Q", frames) if target.kind == "w64" else struct.pack(target.order + "I", min(frames, 2**32 - 1))
+        struct.pack("<Q", frames)
+        if target.file_type == "w64"
+        else struct.pack(target.order + "I", min(frames, 2**32 - 1))
     )
     return [Chunk(b"fmt ", data), *([Chunk(b"fact", count)] if tag != _PCM else [])]
 
 
-def is_list(chunk: Chunk, kind: bytes) -> bool:
-    return chunk.name.upper() == b"LIST" and chunk.data[:4] == kind
+def is_list(chunk: Chunk, list_type: bytes) -> bool:
+    return chunk.name.upper() == b"LIST" and chunk.data[:4] == list_type
 
 
 def subchunks(data: bytes, order: str) -> Iterator[Chunk]:
@@ -98,9 +100,9 @@ def subchunks(data: bytes, order: str) -> Iterator[Chunk]:
             position += 1
 
 
-def list_chunk(kind: bytes, parts: Iterable[Chunk]) -> Chunk:
+def list_chunk(list_type: bytes, parts: Iterable[Chunk]) -> Chunk:
     packed = (name + struct.pack("<I", len(data)) + data + bytes(len(data) % 2) for name, data in parts)
-    return Chunk(b"LIST", kind + b"".join(packed))
+    return Chunk(b"LIST", list_type + b"".join(packed))
 
 
 def read_info(chunks: Iterable[Chunk], order: str) -> Tags:

@@ -62,7 +62,7 @@ class Lists:
 
 
 def _embedded(recording: Recording, path: Path) -> GapList:
-    if not isinstance(recording.container, Chunked) or recording.container.kind == "aiff":
+    if not isinstance(recording.container, Chunked) or recording.container.file_type == "aiff":
         raise UsageError("--gaps embedded reads a WAV's regions, and this is no WAV; export its markers to a file")
     return regions_list(regions(recording.container), str(path))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from restore_cli.audio.metadata import kind_of
+from restore_cli.audio.metadata import file_type_of
 from restore_cli.audio.output import stored_format
 from restore_cli.audio.recording import Recording
 from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError, UsageError
@@ -97,8 +97,8 @@ def _restore(
     job: Job, given: Input, lists: Lists, fingerprints: dict[ListFile, Fingerprint], staging: Staging, workers: Workers
 ) -> Result:
     recording = given.recording
-    container = CONTAINERS[job.output.suffix.lower()] if job.output else kind_of(recording.container) or "wav"
-    stored_format(recording, container)
+    file_type = CONTAINERS[job.output.suffix.lower()] if job.output else file_type_of(recording.container) or "wav"
+    stored_format(recording, file_type)
     hashing = _start_hashing(job, given, staging)
 
     def by_key(source: Fingerprint) -> dict[str, Fingerprint]:
@@ -120,7 +120,7 @@ def _restore(
     outputs = Outputs(job, staging)
     context.ledger.on_rows = outputs.add_rows
     repaired = repair(recording, context, removals)
-    render(recording, repaired, context, container, outputs.audio, outputs.removed, given.piped)
+    render(recording, repaired, context, file_type, outputs.audio, outputs.removed, given.piped)
     outputs.seal(record)
     record.input, record.lists = hashing.result(), by_key(hashing.result())
     if given.has_changed():

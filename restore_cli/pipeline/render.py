@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from restore_cli.audio.metadata import carry, kind_of, plain_wave, refreshed
+from restore_cli.audio.metadata import carry, file_type_of, plain_wave, refreshed
 from restore_cli.audio.output import patch, stored_format, write_audio
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
@@ -68,20 +68,16 @@ def render(
     else:
         patched = context.workers.map("writing", partial(_patched_block, recording, layers, target, with_removed), grid)
         raw = _accounted(patched, recording, context, removed)
-    if is_changed or piped or recording.lossy or kind_of(recording.container) != file_type:
+    if is_changed or piped or recording.lossy or file_type_of(recording.container) != file_type:
         write_audio(out, container, target.format, source.frames, raw)
     else:
         out.writelines(recording.file_bytes())
         _drain(raw if removed else ())
 
 
-def output_format(recording: Recording, source: Source, file_type: str) -> SampleFormat:
-    return replace(stored_format(recording, file_type, source.channels), rate=source.rate)
-
-
 def _target(recording: Recording, source: Source, context: Context, file_type: str, is_patch: bool) -> Target:
     """Peaks that were rebuilt, transformed or decoded from lossy audio are never clipped."""
-    stored, gain = output_format(recording, source, file_type), 1.0
+    stored, gain = replace(stored_format(recording, file_type, source.channels), rate=source.rate), 1.0
     if not stored.is_float and (not is_patch or recording.lossy or any(kind.raises_peaks for kind in context.damage)):
         ceiling, grid = 1 - stored.step, blocks(source, block_frames(source))
 
