@@ -9,6 +9,11 @@ from benchmarks.surface import coloured_noise, rms
 
 HISS_DB = -25  # against the music
 REDUCTIONS = (6, 12, 18, 40)
+COPIES = {
+    "Through 22 kHz": f"aresample=22050,aresample={RATE}",
+    "Low-pass at 8 kHz": "lowpass=8000",
+    "High-pass at 20 Hz": "highpass=20",
+}
 
 
 def with_noise(clip, noise, level_db):
@@ -49,19 +54,42 @@ def hiss(clips, noises):
     )
 
 
+def mains(cycles):
+    return sum(np.sin(2 * np.pi * k * cycles + k * k) / k for k in range(1, 16))[:, None]
+
+
 def hum(clips, noises):
     def measure(noise, clip):
         humming = with_noise(clip, noise, -20)
         return gain(clip.audio, humming, fix(humming, remove="hum"))
 
-    cycles = np.cumsum(49.2 + 0.04 * np.sin(np.arange(8 * RATE) / RATE)) / RATE
-    sources = {"49.2 Hz, drifting": sum(np.sin(2 * np.pi * k * cycles + k * k) / k for k in range(1, 16))[:, None]}
+    time = np.arange(8 * RATE) / RATE
+    take = np.searchsorted([1.7, 4.1], time)
+    wow = np.cumsum(60.2 + 0.06 * np.sin(2 * np.pi * 1.3 * time)) / RATE
+    sources = {
+        "49.2 Hz, drifting": mains(np.cumsum(49.2 + 0.04 * np.sin(time)) / RATE),
+        "50 Hz, starting late": mains(50 * time) * (take > 0)[:, None],
+        "60 Hz off an edited tape, with wow": mains(wow + 0.37 * take) * np.array([0.4, 1, 0.6])[take, None],
+        "Spikes at 100 Hz": np.resize(np.r_[1, -2, 1, np.zeros(438)], (len(time), 1)),
+        "A whistle at 7 kHz": np.sin(2 * np.pi * 7013 * time)[:, None],
+    }
     sources |= {noise.name: noise.audio for noise in noises if "hum" in noise.name}
     table(
         "Hum 20 dB under the music",
         ["Hum", "Gain (dB)"],
         ([name, *mean_over(clips[::2], partial(measure, noise))] for name, noise in sources.items()),
     )
+
+
+def copied_clipping(clips):
+    def measure(graph, clip):
+        x = clip.audio[: 3 * RATE, :1]
+        level = np.quantile(np.abs(x), 0.95)
+        truth, copy = ffmpeg(graph, x), ffmpeg(graph, x.clip(-level, level))
+        return [gain(truth, copy, out) for out in (ffmpeg("adeclip", copy), fix(copy, remove="clipping"))]
+
+    rows = ([name, *mean_over(clips[::2], partial(measure, graph))] for name, graph in COPIES.items())
+    table("Copies of clipping in 5% of the samples: gain (dB)", ["Copy", "adeclip", "restore"], rows)
 
 
 def clipping(clips):
@@ -83,3 +111,4 @@ def report(clips, noises):
     hiss(clips, noises)
     hum(clips, noises)
     clipping(clips)
+    copied_clipping(clips)

@@ -65,6 +65,15 @@ def song(rate=RATE):
     return audio if rate == RATE else signal.resample_poly(audio, rate, RATE, axis=0)
 
 
+def quantised(audio):
+    return np.rint(audio * 2**15) / 2**15
+
+
+def mains(frames, hertz, harmonics=range(1, 12)):
+    phase = 2 * np.pi * np.cumsum(hertz + 0.04 * np.sin(np.arange(frames) / RATE * 0.6)) / RATE
+    return sum(0.008 / number * np.sin(number * phase + number**2) for number in harmonics)[:, None]
+
+
 def cut(audio, gaps, value=0.0):
     broken = audio.copy()
     for start, end in gaps:

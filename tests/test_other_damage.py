@@ -1,24 +1,19 @@
-"""Best effort, long gaps, dropouts, clipping and hum, alone and together."""
+"""Best effort, long gaps, dropouts, and every kind of damage together."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
 from scipy import signal
 
 from restore_cli import Gap, Settings, find_damage, fix
-from tests.support import RATE, chord, cut, noise, read, record, run, sdr, song, with_clicks, write
+from tests.support import RATE, chord, cut, mains, noise, quantised, read, record, run, sdr, song, with_clicks, write
 
 GAPS = [(start, start + 882) for start in range(16_000, 160_000, 22_050)]
 
 
 def mean_gap_sdr(truth, out):
     return np.mean([sdr(truth[start:end, 0], out[start:end, 0]) for start, end in GAPS])
-
-
-def quantised(audio):
-    return np.rint(audio * 2**15) / 2**15
 
 
 def test_more_effort_fills_close_quiet_partials_better():
@@ -87,89 +82,6 @@ def test_dropouts_are_found_exactly():
 )
 def test_other_flat_stretches_are_no_dropouts(audio):
     assert find_damage(quantised(audio), RATE, settings=Settings(remove="dropouts")) == []
-
-
-def test_clipping_is_found_for_each_polarity_and_channel_after_a_change_of_gain():
-    truth = np.hstack([song(), song()[::-1]])
-    dither = np.subtract(*np.random.default_rng(0).random((2, *truth.shape))) / 2**15
-    clipped = np.clip(truth, [-0.3, -1], [0.2, 0.25])
-    before = quantised(0.4 * clipped + dither)
-    out = fix(before, RATE, settings=Settings(remove="clipping")).audio
-    assert sdr(0.4 * truth, out) > sdr(0.4 * truth, before) + 12
-    assert (np.abs(out) >= np.abs(before)).all()
-    assert np.abs(np.abs(truth[out != before])).min() > 0.199 and np.array_equal(
-        out[truth[:, 1] < 0, 1], before[truth[:, 1] < 0, 1]
-    )
-
-
-@pytest.mark.parametrize(
-    "audio",
-    [
-        song(),
-        np.rint(song() * 128) / 128,
-        0.999 * np.sin(np.arange(RATE) * 2 * np.pi / 882),
-        np.tanh(5 * song()),
-        0.3 * np.sign(np.sin(np.arange(RATE) / 20 + 0.01)),
-    ],
-    ids=["music", "8 bits", "full-scale tone", "saturated", "square wave"],
-)
-def test_unclipped_audio_is_untouched(audio):
-    assert find_damage(quantised(audio), RATE, settings=Settings(remove="clipping")) == []
-
-
-@pytest.mark.parametrize("name", ["loud.wav", "loud.flac"])
-def test_rebuilt_peaks_are_never_clipped_again(name):
-    truth = 3.5 * song()
-    before, output = write(name, truth.clip(-1, 1)), name.replace(".", ".restored.")
-    said = run("fix", name, "--remove", "clipping").stderr
-    gain_db = record(output)["totals"]["gain_db"]
-    out = read(output) / 10 ** (gain_db / 20)
-    assert sdr(truth, out) > sdr(truth, before) + 12
-    if name == "loud.wav":
-        assert "written as float" in said and soundfile.info(output).subtype == "FLOAT"
-        assert np.array_equal(out[np.abs(truth) < 0.999], before[np.abs(truth) < 0.999])
-    else:
-        assert f"lowered by {-gain_db:.2f} dB" in said and 0.9999 < np.abs(read(output)).max() <= 1
-
-
-def mains(frames, hertz, harmonics=range(1, 12)):
-    phase = 2 * np.pi * np.cumsum(hertz + 0.04 * np.sin(np.arange(frames) / RATE * 0.6)) / RATE
-    return sum(0.008 / number * np.sin(number * phase + number**2) for number in harmonics)[:, None]
-
-
-@pytest.mark.parametrize(
-    ("hertz", "harmonics"), [(50, range(1, 12)), (57.3, range(1, 12)), (60, [2, 4, 6, 8]), (50, [1])]
-)
-def test_hum_is_followed_and_subtracted(hertz, harmonics):
-    truth = np.tile(song(), (3, 1))
-    humming = truth + mains(len(truth), hertz, harmonics)
-    result = fix(humming, RATE, settings=Settings(remove="hum"))
-    assert result.totals.hum_hz == pytest.approx(hertz, abs=0.08)
-    assert sdr(truth, result.audio) > sdr(truth, humming) + (15 if hertz in (50, 60) else 7)
-
-
-def test_hum_at_a_high_rate():
-    truth, hum = song(4 * RATE), signal.resample_poly(mains(4 * RATE, 50), 4, 1)
-    assert sdr(truth, fix(truth + hum, 4 * RATE, settings=Settings(remove="hum")).audio) > sdr(truth, truth + hum) + 12
-
-
-def test_a_note_at_the_pitch_of_a_harmonic_stays():
-    note = np.zeros((8 * RATE, 1))
-    note[3 * RATE : 5 * RATE, 0] = (
-        0.2 * np.sin(2 * np.pi * 200 * np.arange(2 * RATE) / RATE) * np.hanning(2 * RATE) ** 0.3
-    )
-    assert (
-        sdr(
-            note,
-            fix(note + mains(len(note), 50) + 1e-4 * noise(note.shape), RATE, settings=Settings(remove="hum")).audio,
-        )
-        > 40
-    )
-
-
-@pytest.mark.parametrize("audio", [song(), chord(5), 10 * mains(5 * RATE, 55)], ids=["plucks", "chord", "a low A"])
-def test_no_hum_no_change(audio):
-    assert np.array_equal(fix(audio, RATE, settings=Settings(remove="hum")).audio, audio)
 
 
 def test_everything_at_once_and_its_list_gives_the_same_audio():

@@ -38,31 +38,6 @@ class ArraySource:
         return np.array(self.audio[start:stop].T, np.float64, order="C")
 
 
-class Averaged:
-    """A source at a whole fraction of its rate, each sample the mean of those that it stands for."""
-
-    is_float = False
-
-    def __init__(self, base: Source, factor: int) -> None:
-        self._base, self.factor = base, factor
-        self.rate, self.channels, self.frames = base.rate // factor, base.channels, -(-base.frames // factor)
-
-    def read(self, start: int, stop: int) -> Floats:
-        step = max(1, block_frames(self._base) // self.factor)
-        parts = (
-            read_sound(self._base, at * self.factor, min(at + step, stop) * self.factor)
-            for at in range(start, stop, step)
-        )
-        return np.hstack([part.reshape(self.channels, -1, self.factor).mean(axis=2) for part in parts])
-
-    def at_full_rate(self, values: Singles) -> Singles:
-        """Each sample becomes a stretch of its own tangent."""
-        if self.factor == 1:
-            return values
-        offsets = (np.arange(self.factor, dtype=np.float32) - (self.factor - 1) / 2) / self.factor
-        return np.asarray(values[..., None] + np.gradient(values, axis=1)[..., None] * offsets).reshape(len(values), -1)
-
-
 def shape_of(source: Source) -> Shape:
     return Shape(source.rate, source.channels, source.frames)
 

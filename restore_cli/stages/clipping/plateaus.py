@@ -1,54 +1,49 @@
-"""Finding the level at which peaks were cut flat."""
+"""Clipping whose peaks are still flat, to within the dither of a later change of gain."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.quantisation import DITHER_STEPS, smallest_step
+from restore_cli.stages.clipping.ceiling import Ceiling, Reign, is_made_of_levels
 
-LEAST_PLATEAUS = 3
-
-
-class Ceiling(NamedTuple):
-    """The commonest level of flat peaks in one polarity."""
-
-    level: float
-    tolerance: float  # clipped samples lie within this of the level
-    plateaus: int
+LEAST_FRAMES = 9  # in the plateaus of one stretch
+MOST_LEVELS = 8
+MOST_AT_RAILS = 0.8  # of the samples; more, and it is a square wave
+STEP_SECONDS, MOST_AT_RAILS_IF_STEEP = 1e-4, 0.5  # an edge that would climb the whole level in this time is steep
 
 
-def find_ceiling(x: Floats) -> Ceiling | None:
-    """For positive peaks; negate `x` for the others."""
+def flat_reigns(x: Floats, tops: Floats, rate: int) -> Iterator[Reign]:
     step = smallest_step(x)
-    levels, spreads = _plateaus(x, DITHER_STEPS * step)
-    return commonest([Ceiling(level, spread, 1) for level, spread in zip(levels.tolist(), spreads.tolist())], step)
-
-
-def commonest(ceilings: list[Ceiling], step: float = 0.0) -> Ceiling | None:
-    """Pool the ceilings that agree with most others."""
-    if not ceilings:
-        return None
-    levels, tolerances, counts = np.array(sorted(ceilings)).T
-    near = max(DITHER_STEPS * step, 2 * tolerances.max(), 1e-6 * levels[-1])
-    totals = np.append(0, np.cumsum(counts))
-    lows, highs = levels.searchsorted(levels - near), levels.searchsorted(levels + near, "right")
-    best = len(levels) - 1 - int(np.argmax((totals[highs] - totals[lows])[::-1]))
-    pooled = slice(lows[best], highs[best])
-    level = float(np.average(levels[pooled], weights=counts[pooled]))
-    return Ceiling(
-        level,
-        float((np.abs(levels[pooled] - level) + tolerances[pooled]).max()) + 1e-9 * level,
-        int(counts[pooled].sum()),
-    )
+    rows = _plateaus(x, DITHER_STEPS * step)
+    rows = rows[rows[:, 0].argsort()]
+    for _ in range(MOST_LEVELS):
+        if not len(rows):
+            return
+        near = max(DITHER_STEPS * step, 1e-6 * rows[-1, 0])
+        lows, highs = rows[:, 0].searchsorted(rows[:, 0] - near), rows[:, 0].searchsorted(rows[:, 0] + near, "right")
+        best = len(rows) - 1 - int(np.argmax((highs - lows)[::-1]))
+        levels, spreads, starts, lengths, slopes = rows[lows[best] : highs[best]].T
+        rows = np.delete(rows, slice(lows[best], highs[best]), axis=0)
+        level = float(np.median(levels))
+        tolerance = 1.5 * float((np.abs(levels - level) + spreads).max()) + 1e-9 * level
+        ceiling = Ceiling(level - tolerance, level - tolerance, level + tolerance)
+        for frames in ceiling.stretches(tops, rate):
+            inside = (starts >= frames.start) & (starts < frames.stop)
+            if lengths[inside].sum() >= LEAST_FRAMES:
+                is_steep = np.median(slopes[inside]) * max(STEP_SECONDS * rate, 2) > level
+                if not is_made_of_levels(
+                    x[frames], rate, ceiling, MOST_AT_RAILS_IF_STEEP if is_steep else MOST_AT_RAILS
+                ):
+                    yield Reign(ceiling, frames)
 
 
 @kernel
-def _plateaus(x: Floats, tolerance: float) -> tuple[Floats, Floats]:
-    """The level and half range of each flat peak whose shoulders point well above it."""
-    levels, spreads = np.empty(len(x) // 4 + 1), np.empty(len(x) // 4 + 1)
-    count, start = 0, 2
+def _plateaus(x: Floats, tolerance: float) -> Floats:
+    """Rows for the flat peaks whose shoulders point well above them: level, half range, start, length and slope."""
+    rows, count, start = np.empty((len(x) // 4 + 1, 5)), 0, 2
     while start < len(x) - 4:
         low = high = x[start]
         end = start + 1
@@ -57,8 +52,9 @@ def _plateaus(x: Floats, tolerance: float) -> tuple[Floats, Floats]:
         if end - start >= 3 and low > 0 and x[start - 1] < low and x[end] < low:
             slope = min(low - min(x[start - 1], x[start - 2]), low - min(x[end], x[end + 1])) / 2
             # A round peak that stays flat for n samples leaves it at a slope of 4 * tolerance / n.
-            is_square = x[start - 1] <= -low + tolerance and x[end] <= -low + tolerance
-            if slope * (end - start) > 16 * tolerance and slope > tolerance / 2 and not is_square:
-                levels[count], spreads[count], count = (low + high) / 2, (high - low) / 2, count + 1
+            if slope * (end - start) > 16 * tolerance and slope > tolerance / 2:
+                rows[count, 0], rows[count, 1] = (low + high) / 2, (high - low) / 2
+                rows[count, 2], rows[count, 3], rows[count, 4] = start, end - start, slope
+                count += 1
         start = end
-    return levels[:count], spreads[:count]
+    return rows[:count]

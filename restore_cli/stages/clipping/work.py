@@ -13,16 +13,19 @@ from restore_cli.engines.gabor.declip import declip
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.pipeline.source import Source, blocks, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clipping import CLIPPED
-from restore_cli.stages.clipping.plateaus import LEAST_PLATEAUS, Ceiling, commonest, find_ceiling
+from restore_cli.stages.clipping.ceiling import Reign
+from restore_cli.stages.clipping.finder import clipped_under, find_reigns
 
 BLOCK_MS, MARGIN_MS = 6000, 400
 BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates
-MOST_BEYOND = 0.25  # samples beyond a true ceiling, as a share of those at it: clicks added after the clipping
-LISTED_TOLERANCE = 0.98  # in a span drawn by hand, samples this near to its extremes are the clipped ones
+SEARCH_MARGIN_MS = 750
+NEARBY_BLOCKS = 10  # whose ceilings are believed in a block that has too few peaks to show its own
+LEAST_IN_PEAK = 0.6  # a span whose samples all come this near to its extreme is one clipped peak
+LISTED_TOLERANCE = 0.98  # in a wider span, samples this near to its extremes are the clipped ones
 
 
 def find(source: Source, context: Context, search: bool) -> None:
@@ -31,40 +34,39 @@ def find(source: Source, context: Context, search: bool) -> None:
 
 
 def _mark(source: Source, context: Context) -> None:
-    grid, signs = blocks(source, block_frames(source)), np.array([1, -1])
+    grid, margin = _grid(source), frames_in(SEARCH_MARGIN_MS, source.rate)
 
-    def ceilings(block: range) -> list[Ceiling | None]:
-        return [find_ceiling(sign * x) for x in read_sound(source, block.start, block.stop) for sign in signs]
+    def around(block: range) -> tuple[Floats, slice]:
+        start = max(0, block.start - margin)
+        samples = read_sound(source, start, min(source.frames, block.stop + margin))
+        return samples, slice(block.start - start, block.stop - start)
 
-    found = zip(*context.workers.map("finding clipping", ceilings, grid))
-    pooled = [commonest([each for each in ceilings if each]) for ceilings in found]
-    bands = np.array([each[:2] if each and each.plateaus >= LEAST_PLATEAUS else (np.inf, 0) for each in pooled])
-    if np.isinf(bands[:, 0]).all():
-        return
-    level, tolerance = bands.T.reshape(2, source.channels, 2, 1)
+    def search(block: range) -> list[list[list[Reign]]]:
+        return [find_reigns(x, source.rate) for x in around(block)[0]]
 
-    def excess(block: range) -> Floats:
-        """Channels by polarities by frames."""
-        return np.asarray(read_sound(source, block.start, block.stop)[:, None] * signs[:, None] - level)
+    found = list(context.workers.map("finding clipping", search, grid))
+    ceilings = [[reign.ceiling for channel in block for side in channel for reign in side] for block in found]
 
-    def counts(block: range) -> np.ndarray:
-        over = excess(block)
-        return np.array(
-            [np.count_nonzero(flags, axis=-1) for flags in (np.abs(over) <= tolerance, over > 2 * tolerance)]
-        )
+    def flags(index: int) -> Flags:
+        nearby = [
+            each for block in ceilings[max(0, index - NEARBY_BLOCKS) : index + NEARBY_BLOCKS + 1] for each in block
+        ]
+        if not nearby:
+            return np.zeros((source.channels, len(grid[index])), bool)
+        samples, own = around(grid[index])
+        return np.array([clipped_under(x, reigns, nearby)[own] for x, reigns in zip(samples, found[index])])
 
-    at, beyond = np.sum(list(context.workers.map("finding clipping", counts, grid)), axis=0)
-    level[beyond > MOST_BEYOND * at] = np.inf
-    flags = context.workers.map(
-        "finding clipping", lambda block: (np.abs(excess(block)) <= 1.5 * tolerance).any(axis=1), grid
-    )
-    context.damage.add_flags(flags, CLIPPED)
+    if any(ceilings):
+        context.damage.add_flags(context.workers.map("finding clipping", flags, range(len(grid))), CLIPPED)
+
+
+def _grid(source: Source) -> list[range]:
+    return blocks(source, min(frames_in(BLOCK_MS, source.rate), max(source.rate, BLOCK_SAMPLES // source.channels)))
 
 
 def apply(source: Source, _: None, context: Context) -> Layer:
     layer, margin = Layer(source, context.damage, CLIPPED), frames_in(MARGIN_MS, source.rate)
-    length = min(frames_in(BLOCK_MS, source.rate), max(source.rate, BLOCK_SAMPLES // source.channels))
-    grid = [block for block in blocks(source, length) if context.damage.touches(block, CLIPPED)]
+    grid = [block for block in _grid(source) if context.damage.touches(block, CLIPPED)]
     tasks = [stretch for block in grid for stretch in _stretches(context, block, margin)]
     for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks):
         layer.replace(change)
@@ -111,9 +113,9 @@ def _at_extremes(y: Floats, marked: Flags) -> Flags:
     where, firsts = marked.nonzero()[0], np.cumsum(ends - starts) - (ends - starts)
     highs, lows = (np.repeat(extreme.reduceat(y[where], firsts), ends - starts) for extreme in (np.maximum, np.minimum))
     clipped, sizes = np.zeros_like(marked), np.abs(y[where])
-    clipped[where] = (sizes >= LISTED_TOLERANCE * np.where(y[where] > 0, highs, -lows)) & (
-        2 * sizes > np.maximum(highs, -lows)
-    )
+    is_extreme = sizes >= LISTED_TOLERANCE * np.where(y[where] > 0, highs, -lows)
+    is_one_peak = np.maximum(lows, -highs) >= LEAST_IN_PEAK * np.maximum(highs, -lows)
+    clipped[where] = is_one_peak | (is_extreme & (2 * sizes > np.maximum(highs, -lows)))
     return clipped
 
 

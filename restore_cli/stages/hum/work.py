@@ -1,123 +1,123 @@
-"""Finding hum in a whole recording, and subtracting it."""
+"""Finding hum window by window and channel by channel, and subtracting it."""
 
-from functools import partial
+import pickle
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.basics.options import parse_stretch
 from restore_cli.damage.spans import make_spans
-from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.arrays import Singles
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.source import Averaged, Source, blocks, crossfade, read_sound, spare_silence
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound, spare_silence
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.hum import HUM, HUM_HZ
-from restore_cli.stages.hum.estimate import (
-    AVERAGE_SECONDS,
-    DRIFT_STEPS,
-    estimate_hum,
-    is_mains,
-    rankings,
-)
+from restore_cli.stages.hum.sources import find_sources
+from restore_cli.stages.hum.verdict import Verdict
+from restore_cli.stages.hum.waveform import Hum
+from restore_cli.stages.hum.whistle import Line, steady_lines
 
-BLOCK_SAMPLES = 2**20  # of all channels; but never shorter than the average that the amplitudes need
-SURVEYED_BLOCKS = 12  # spread through the file
-CHECKED_BLOCKS = 3
-RANKINGS = (0, 1, 2, 0)  # which of the scores picks each candidate that is checked
-LOWEST_RATE = 32_000
-MOST_HUMS = 2  # one from the recording, and one from the transfer
+WINDOW_SECONDS, MARGIN_SECONDS = 22, 2
+FADE_SECONDS = 0.5  # on each side of a border between windows
+LONGEST_PRINT_SECONDS = 10
+CHANNELS_AT_ONCE = 2  # which bounds memory
+SAME_HERTZ = 0.004  # as a share, for one window's hum to vouch for the next one's
 
 
-class Mains(NamedTuple):
-    candidate: int
-    strongest: float
-    hertz: float
+class Heard(NamedTuple):
+    window: range
+    channel: int
+    origin: int  # the frame that the hum's times count from
+    hum: Hum
+    verdict: Verdict
 
 
-def find(source: Source, context: Context, search: bool) -> list[Mains]:
-    hums = _hums(_lowered(source), context)
-    if hums:
-        context.ledger.measure(HUM_HZ, round(hums[0].hertz, 2))
-        if search:
-            context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), HUM))
+def find(source: Source, context: Context, search: bool) -> Shelf:
+    """The hums, each as a pickled `Heard`, shelved by the frames that it changes."""
+    edges = np.linspace(0, source.frames, max(1, round(source.frames / source.rate / WINDOW_SECONDS)) + 1).astype(int)
+    windows = [range(*pair) for pair in pairwise(edges.tolist())]
+    printed, fade = _printed_lines(source, context), round(FADE_SECONDS * source.rate)
+
+    def listen(window: range) -> list[Heard]:
+        return _listen(source, window, printed) if search or context.damage.touches(window, HUM) else []
+
+    shelf, hertz, before, now = Shelf(), list[float](), list[Heard](), list[Heard]()
+    results = context.workers.map("finding hum", listen, windows)
+    for _ in range(len(windows) + 1):
+        after = next(results, [])
+        sure = [each.hum.hertz for each in before + now + after if each.verdict == Verdict.HUM]
+        for heard in now:
+            if any(abs(heard.hum.hertz / other - 1) < SAME_HERTZ for other in sure):
+                start, stop = heard.window.start - fade, heard.window.stop + fade
+                shelf.put(start, stop, np.frombuffer(pickle.dumps(heard), np.uint8))
+                hertz.append(heard.hum.hertz)
+                if search:
+                    context.damage.add(make_spans([max(0, start)], min(source.frames, stop), heard.channel, HUM))
+        before, now = now, after
+    if hertz:
+        context.ledger.measure(HUM_HZ, round(float(np.quantile(hertz, 0.25, method="lower")), 2))
     elif HUM in context.damage:
         context.ledger.notes.append("hum is listed, but none was found")
         context.damage.forget(HUM)
-    return hums
+    return shelf
 
 
-def apply(full: Source, hums: list[Mains], context: Context) -> Layer:
-    layer, source = Layer(full, context.damage, HUM), _lowered(full)
-    margin = AVERAGE_SECONDS * source.rate // 2
+def apply(source: Source, shelf: Shelf, context: Context) -> Layer:
+    def correction(block: range) -> Singles:
+        total = np.zeros((source.channels, len(block)), np.float32)
+        for _, (pickled,) in shelf.get(block.start, block.stop):
+            heard: Heard = pickle.loads(pickled.tobytes())
+            waveform = heard.hum.waveform(len(block), source.rate, block.start - heard.origin)
+            total[heard.channel] -= _faded(waveform, block, heard.window, source)
+        return spare_silence(total, read_sound(source, block.start, block.stop))
 
-    def subtract(block: range) -> tuple[int, Singles]:
-        start, stop = max(0, block.start - margin), min(source.frames, block.stop + margin)
-        samples = read_sound(source, start, stop)
-        correction = spare_silence((_without(hums, samples, source.rate) - samples).astype(np.float32), samples)
-        first, faded = crossfade(correction, block, block.start - start, source.rate // 2, source.frames)
-        return first * source.factor, source.at_full_rate(faded)
-
-    for start, correction in context.workers.map("removing hum", subtract, _grid(source)):
-        layer.add(start, correction)
+    layer = Layer(source, context.damage, HUM)
+    grid = [block for block in blocks(source, block_frames(source)) if shelf.holds(block.start, block.stop)]
+    for block, change in zip(grid, context.workers.map("removing hum", correction, grid)):
+        layer.add(block.start, change)
     enter_changes(layer, context, HUM)
     return layer
 
 
-def _lowered(source: Source) -> Averaged:
-    """Hum ends at a few kilohertz, so high rates would only cost time and memory."""
-    return Averaged(
-        source, next(factor for factor in range(max(1, source.rate // LOWEST_RATE), 0, -1) if source.rate % factor == 0)
-    )
+def _listen(source: Source, window: range, printed: list[list[Line]]) -> list[Heard]:
+    margin, heard = MARGIN_SECONDS * source.rate, []
+    stretch = range(max(0, window.start - margin), min(source.frames, window.stop + margin))
+    for first in range(0, source.channels, CHANNELS_AT_ONCE):
+        for channel, x in enumerate(_read_singles(source, stretch, slice(first, first + CHANNELS_AT_ONCE)), first):
+            found = find_sources(x, source.rate, printed[channel])
+            heard += [Heard(window, channel, stretch.start, *each) for each in found]
+    return heard
 
 
-def _grid(source: Source) -> list[range]:
-    return blocks(source, max(BLOCK_SAMPLES // source.channels, AVERAGE_SECONDS * source.rate))
+def _printed_lines(source: Source, context: Context) -> list[list[Line]]:
+    """Of each channel. A stretch that does not fit the audio is for the hiss stage to refuse."""
+    if context.settings.noise_from is not None:
+        start, stop = (
+            time.nearest_frame(source.rate, "seconds") for time in parse_stretch(context.settings.noise_from)
+        )
+        if stretch := range(start, min(stop, source.frames, start + LONGEST_PRINT_SECONDS * source.rate)):
+            return [steady_lines(x, source.rate, is_noise=True) for x in _read_singles(source, stretch, slice(None))]
+    return [[] for _ in range(source.channels)]
 
 
-def _without(hums: list[Mains], samples: Floats, rate: int) -> Floats:
-    for mains in hums:
-        samples = samples - estimate_hum(samples, rate, mains.candidate, mains.strongest).waveform
-    return samples
+def _read_singles(source: Source, stretch: range, channels: slice) -> Singles:
+    step = block_frames(source)
+    parts = (read_sound(source, at, min(at + step, stretch.stop))[channels] for at in stretch[::step])
+    return np.hstack([part.astype(np.float32) for part in parts])
 
 
-def _hums(source: Source, context: Context) -> list[Mains]:
-    hums = list[Mains]()
-    while source.frames >= source.rate and len(hums) < MOST_HUMS and (found := _search(source, context, hums)):
-        hums.append(found)
-    return hums
-
-
-def _search(source: Source, context: Context, known: list[Mains]) -> Mains | None:
-    grid = _grid(source)
-    grid = [range(max(0, block.stop - len(grid[0])), block.stop) for block in grid[:: -(-len(grid) // SURVEYED_BLOCKS)]]
-
-    def rest(block: range) -> Floats:
-        return _without(known, read_sound(source, block.start, block.stop), source.rate)
-
-    def score(block: range) -> Floats:
-        return rankings(rest(block), source.rate)
-
-    def check(candidate: int, block: range) -> tuple[float, float] | None:
-        samples = rest(block)
-        hum = estimate_hum(samples, source.rate, candidate)
-        return (hum.strongest, hum.hertz) if is_mains(hum, samples) else None
-
-    scores, tried = np.array(list(context.workers.map("finding hum", score, grid))), list[int]()
-    overall = scores.mean(axis=0)
-    for mains in known:
-        overall[:, max(0, mains.candidate - DRIFT_STEPS) : mains.candidate + DRIFT_STEPS] = -np.inf
-    for ranking in RANKINGS:
-        candidate = int(overall[ranking].argmax())
-        overall[ranking, max(0, candidate - DRIFT_STEPS) : candidate + DRIFT_STEPS] = -np.inf
-        if any(abs(candidate - other) <= 1 for other in tried):
-            continue
-        tried.append(candidate)
-        best = [grid[index] for index in np.argsort(-scores[:, ranking, candidate])[:CHECKED_BLOCKS]]
-        confirmed = list(filter(None, context.workers.map("finding hum", partial(check, candidate), best)))
-        if 2 * len(confirmed) >= len(best):
-            return Mains(candidate, *np.median(confirmed, axis=0).tolist())
-    return None
+def _faded(waveform: Singles, block: range, window: range, source: Source) -> Singles:
+    """With ramps that sum to one with the neighbouring windows'."""
+    fade = round(FADE_SECONDS * source.rate)
+    for border, sign in ((window.start, 1), (window.stop, -1)):
+        if 0 < border < source.frames and min(sign * (block.start - border), sign * (block.stop - border)) < fade:
+            distances = np.arange(block.start - border, block.stop - border, dtype=np.float32)
+            waveform *= np.clip(0.5 + distances * (sign / 2 / fade), 0, 1)
+    return waveform
 
 
 WORK = Work(find, apply)

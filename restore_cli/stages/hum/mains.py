@@ -1,0 +1,121 @@
+"""From a candidate to a hum: learn its waveform where it is clearest, follow it, and extend it up the band."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.resample import resample
+from restore_cli.dsp.stft import power_of
+from restore_cli.stages.hum.fit import Fit, blind_weights, fit_amplitudes, part_slices, refine_path
+from restore_cli.stages.hum.lines import Lines, Spectra, frame_times, turned
+from restore_cli.stages.hum.path import JUMP_COST, Path, follow
+from restore_cli.stages.hum.search import HARMONICS, Candidate, candidates
+from restore_cli.stages.hum.verdict import Verdict, is_clear, judge, tone_tiles
+from restore_cli.stages.hum.waveform import Hum, hum_along
+
+LOW_RATE = 4000  # holds the harmonics that hum is found by
+SEED_SECONDS = 8  # over longer, drift would cancel the higher harmonics
+SEED_BINS, SEED_STEPS = 1024, 100
+LONE_JUMP_COST = 4 * JUMP_COST  # with no comb to contradict it, any bass note could pull the path away
+HIGHEST_HZ = 22_000
+LEAST_CLEAR_SHARE = 0.05  # of an octave's harmonics, for the next octave to be tried
+BODY_HARMONICS = 6  # a hum without any of these is a buzz, which the treble may follow better
+HIDDEN = 100  # noise against a tone's power, which leaves its tile no say
+FAINT = 0.01  # too low to pass for a test tone
+NO_AMPLITUDES = np.zeros(0, complex)
+
+
+class Comb(NamedTuple):
+    hum: Hum
+    verdict: Verdict
+
+
+class _Track(NamedTuple):
+    hertz: float
+    times: Floats  # of the frames
+    fit: Fit
+
+
+def find_comb(x: Singles, rate: int) -> Comb | None:
+    """The first candidate that is surely hum, or else the first that may be."""
+    low = resample(x, rate, LOW_RATE)
+    best: tuple[_Track, Verdict] | None = None
+    for track in _tracks(x, rate, low):
+        verdict = judge(track.fit, track.hertz)
+        if verdict == Verdict.HUM or (verdict and not best):
+            best = track, verdict
+        if verdict == Verdict.HUM and is_clear(track.fit)[:BODY_HARMONICS].any():
+            break
+    if best is None:
+        return None
+    track = best[0] if len(best[0].fit.amplitudes) > HARMONICS else _extended(x, rate, best[0], LEAST_CLEAR_SHARE)
+    return Comb(hum_along(track.fit.path, track.times, track.hertz, track.fit.trusted, low, LOW_RATE), best[1])
+
+
+def _tracks(x: Singles, rate: int, low: Singles) -> Iterator[_Track]:
+    yield from filter(None, (_track(low, candidate) for candidate in candidates(low, LOW_RATE)))
+    if rate > 2 * LOW_RATE:
+        # A buzz of narrow spikes may have no low harmonics to speak of, but the treble's power pulses with it.
+        pulses = resample(np.diff(x, prepend=x[:1]) ** 2, rate, LOW_RATE)
+        pulses *= FAINT / (pulses.max() + 1e-30)
+        for candidate in candidates(pulses, LOW_RATE, only_mains_comb=True):
+            if track := _track(pulses, candidate):
+                path = track.fit.path._replace(gains=np.sqrt(track.fit.path.gains))
+                yield _extended(x, rate, track._replace(fit=track.fit._replace(path=path, amplitudes=NO_AMPLITUDES)), 0)
+
+
+def _track(low: Singles, candidate: Candidate) -> _Track | None:
+    """Of the lower harmonics."""
+    hertz, times = candidate.hertz, frame_times(len(low) / LOW_RATE, candidate.hertz)
+    lines = _lines(Spectra(low, LOW_RATE, hertz, times, HARMONICS), times, hertz, None, HARMONICS)
+    start, stop = candidate.start_seconds, candidate.stop_seconds
+    length = stop - start if candidate.is_lone else min(stop - start, SEED_SECONDS)
+    seed = np.abs(times - (start + stop) / 2) < length / 2
+    fit = _steady_fit(Lines(lines.phasors[seed], lines.noise[seed]))
+    for _ in range(2):
+        path = follow(lines, fit.trusted, LONE_JUMP_COST if candidate.is_lone else JUMP_COST, fit.path)
+        if not path.gains.any():
+            return None
+        fit = fit_amplitudes(lines, path, fit.amplitudes)
+        for _ in range(2):
+            fit = fit_amplitudes(lines, refine_path(fit), fit.amplitudes)
+    return _Track(hertz, times, fit)
+
+
+def _extended(x: Singles, rate: int, track: _Track, least_clear_share: float) -> _Track:
+    """Add harmonics an octave at a time. Each octave steadies the phase enough for the next."""
+    hertz, times, fit = track
+    spectra = Spectra(x, rate, hertz, times, int(HIGHEST_HZ / hertz))
+    while (known := len(fit.amplitudes)) < spectra.harmonics:
+        lines = _lines(spectra, times, hertz, fit.path, 2 * max(known, HARMONICS))
+        fit = fit_amplitudes(lines, fit.path, fit.amplitudes, 2)
+        fit = fit_amplitudes(lines, refine_path(fit), fit.amplitudes)
+        if is_clear(fit)[known:].mean() < least_clear_share:
+            break
+    return _Track(hertz, times, fit)
+
+
+def _steady_fit(lines: Lines) -> Fit:
+    """At one level and frequency, which the phases give more exactly than the search could."""
+    frames, harmonics = lines.phasors.shape
+    sums = power_of(np.fft.fft(lines.phasors * blind_weights(lines), SEED_BINS, axis=0))
+    steps = np.arange(-SEED_STEPS, SEED_STEPS + 1) / harmonics  # in bins of the fundamental
+    bins = np.rint(np.outer(steps, np.arange(1, harmonics + 1))).astype(int)
+    step = steps[np.log1p(np.take_along_axis(sums / (4 * sums.mean(axis=0) + 1e-60), bins, 0)).sum(axis=1).argmax()]
+    path = Path(2 * np.pi * step / SEED_BINS * np.arange(frames), np.ones(frames), np.zeros(frames, np.int64))
+    return fit_amplitudes(lines, path, NO_AMPLITUDES, 3)
+
+
+def _lines(spectra: Spectra, times: Floats, hertz: float, path: Path | None, harmonics: int) -> Lines:
+    """With the steady rotation taken out, and with test tones hidden."""
+    speeds = np.full(len(times), hertz)
+    if path:
+        for frames in part_slices(path.parts):
+            if frames.stop - frames.start > 1:
+                speeds[frames] += np.gradient(path.phases[frames], times[frames]) / (2 * np.pi)
+    phasors, noise = lines = spectra.lines(speeds, harmonics)
+    tones = tone_tiles(lines)
+    noise[tones], phasors[tones] = HIDDEN * power_of(phasors[tones]), 0
+    return Lines(turned(phasors, -2 * np.pi * hertz * times), noise)

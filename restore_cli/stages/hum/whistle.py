@@ -1,0 +1,117 @@
+"""Whistles: lone lines that have nothing to do with the mains, such as a line scan or a radio's heterodyne.
+
+A whistle is faint, never stops, keeps its level, and is no partial of anything. Notes fail one of these.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from scipy import ndimage
+
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.stft import frame_size, power_of, spectra_at
+from restore_cli.stages.hum.fit import smoothest
+from restore_cli.stages.hum.waveform import Hum, Part
+
+FRAME_MS, MOST_FRAMES = 93, 64
+LOWEST_HZ, HIGHEST_HZ = 1200, 22_000  # below lie the held notes, and the 1 kHz tone
+LOWEST_PRINTED_HZ = 140  # in a noise print, where nothing is a note
+SHORTEST_SECONDS = 5
+FLOOR_QUANTILE = 0.12
+AROUND_BINS = 31
+PROMINENCE, PARTIAL_PROMINENCE = 20.0, 6.0  # of a line's floor over the floor around it
+MOST_LINES = 3
+MOST_SHARE, MOST_HELD_SHARE = 0.05, 0.5  # of the power: in a whistle, and in all steady lines, short of a held chord
+MOST_SPREAD = 1.6  # between low quantiles of its power
+KNOTS_HZ = 100  # wide enough for the flutter of a tape
+PHASE_BENDS = (1e-5, 1e-4, 1e-3, 1e-2, 0.05, 0.25)
+LEAST_COHERENCE = 0.75
+
+
+class Line(NamedTuple):
+    hertz: float
+    amplitude: float
+
+
+def steady_lines(x: Singles, rate: int, is_noise: bool = False) -> list[Line]:
+    """`is_noise` says that there is no music in `x`."""
+    size = frame_size(FRAME_MS, rate)
+    if len(x) < (2 * size if is_noise else SHORTEST_SECONDS * rate):
+        return []
+    starts = np.linspace(0, len(x) - size, min(MOST_FRAMES, 2 * len(x) // size)).astype(np.int64)
+    powers = power_of(spectra_at(x, starts, size, 2)[:, : HIGHEST_HZ * size // rate])
+    powers = powers[powers.any(axis=1)]
+    if not len(powers):
+        return []
+    total, lobes = powers.sum(axis=1).mean(), np.sort(powers[:, :-2] + powers[:, 1:-1] + powers[:, 2:], axis=0)
+    least, floor, usual = (lobes[int(share * len(lobes))] for share in (FLOOR_QUANTILE / 3, FLOOR_QUANTILE, 0.3))
+    prominence = floor / (ndimage.median_filter(floor, AROUND_BINS) + 1e-9 * total)
+    peaks = np.flatnonzero((floor == ndimage.maximum_filter1d(floor, 7)) & (prominence > PARTIAL_PROMINENCE))
+    hertz = (peaks + 1) * rate / size
+    found = (prominence[peaks] > PROMINENCE) & (hertz > (LOWEST_PRINTED_HZ if is_noise else LOWEST_HZ))
+    if not is_noise:
+        found &= (usual[peaks] < MOST_SPREAD * least[peaks]) & (floor[peaks] < MOST_SHARE * total)
+        if np.count_nonzero(found) > 4 * MOST_LINES or floor[peaks].sum() > MOST_HELD_SHARE * total:
+            return []
+        found[found] = [not _is_partial(each, hertz[hertz != each], rate / size) for each in hertz[found]]
+        if np.count_nonzero(found) > MOST_LINES:
+            return []
+    strongest = np.flatnonzero(found)[np.argsort(-floor[peaks[found]])[:MOST_LINES]]
+    return [Line(float(hertz[index]), float(2 * np.sqrt(usual[peaks[index]] / size))) for index in strongest]
+
+
+def follow_whistles(x: Singles, rate: int, lines: list[Line]) -> list[Hum]:
+    if not lines:
+        return []
+    size = scipy.fft.next_fast_len(len(x) + rate // 10, real=True)
+    spectrum, count = scipy.fft.rfft(x, size), size * KNOTS_HZ // rate
+    offsets = np.rint(np.fft.fftfreq(count, 1 / count)).astype(int)
+    times = np.arange(count) * size / count / rate
+    times = times[times < len(x) / rate]
+    whistles = []
+    for line in lines:
+        middle = round(line.hertz * size / rate)
+        band = spectrum.take(middle + offsets, mode="clip") * np.cos(np.pi * offsets / count) ** 0.25
+        phasors = np.fft.ifft(band)[: len(times)] * 2 * count / size
+        if followed := _follow(phasors.astype(complex), line.amplitude):
+            cycles = middle * rate / size * times + followed[0] / (2 * np.pi)
+            part = Part(-1.0, times[-1] + 1, times, cycles, followed[1])
+            whistles.append(Hum(float((cycles[-1] - cycles[0]) / times[-1]), np.ones(1, complex), [part]))
+    return whistles
+
+
+def _is_partial(hertz: float, others_hz: Floats, bin_hertz: float) -> bool:
+    """Whether two other steady lines make a harmonic series with it: in simple ratios, or evenly spaced."""
+    ratios = np.unique(np.divide.outer(np.arange(1, 9), np.arange(1, 9)))[:, None]
+    in_ratio = (np.abs(hertz * ratios - others_hz) < (1 + ratios) * bin_hertz / 2).any(axis=0)
+    one, other = others_hz[:, None], others_hz
+    in_step = np.minimum(np.abs(2 * one - other - hertz), np.abs(one + other - 2 * hertz)) < 2 * bin_hertz
+    return bool(np.count_nonzero(in_ratio) >= 2 or in_step.any())
+
+
+def _follow(phasors: np.ndarray, amplitude: float) -> tuple[Floats, Floats] | None:
+    """Phases and amplitudes. The level is held near that of the quiet moments, so a passing note is not taken too."""
+    parts, steps = np.zeros(len(phasors), np.int64), np.arange(len(phasors))
+    weights = 1 / (_mean(power_of(phasors), 4) + amplitude**2) ** 2
+    padded = 8 * len(phasors)
+    turn = 2 * np.pi * np.fft.fftfreq(padded)[power_of(np.fft.fft(weights * phasors, padded)).argmax()]
+    phasors = phasors * np.exp(-1j * turn * steps)
+    options = []
+    for reach in (100, 10, 1):  # from a crystal's steadiness to a tape's flutter
+        phases, sizes = np.unwrap(np.angle(_mean(weights * phasors, reach))), np.full(len(phasors), amplitude)
+        for _ in range(3):
+            aligned = phasors * np.exp(-1j * phases)
+            sureness = 1 / (_mean(power_of(aligned - sizes), 4) + 1e-4 * amplitude**2)
+            sizes = (_mean(sureness * aligned.real, 150) / _mean(sureness, 150)).clip(0, 1.3 * amplitude)
+            bends = tuple(bend for bend in PHASE_BENDS if bend * reach**2 < 2)
+            phases = smoothest(phases + (aligned.imag / amplitude).clip(-1, 1), sureness * sizes**2, parts, bends, 1.0)
+        left = _mean(power_of(phasors - sizes * np.exp(1j * phases)), 4)
+        # Following the phase freely halves any noise, which is no merit.
+        options.append((float(np.log(left / amplitude**2 + 1e-3).mean()) + 0.9 / np.sqrt(reach), phases, sizes))
+    _, phases, sizes = min(options, key=lambda option: option[0])
+    return (phases + turn * steps, sizes) if np.median(sizes) > LEAST_COHERENCE * amplitude else None
+
+
+def _mean(values: np.ndarray, reach: int) -> np.ndarray:
+    return np.asarray(ndimage.gaussian_filter1d(values, reach, truncate=3))
