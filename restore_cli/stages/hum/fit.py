@@ -22,8 +22,9 @@ BLOCK_FLOOR = 0.3
 DOUBT = 1.5  # variances by which a harmonic's power is discounted
 # Typical second differences from frame to frame: from the mains to a worn tape, and from steady to fading.
 PHASE_BENDS = (2e-5, 2e-4, 1e-3, 5e-3, 2.5e-2)
-GAIN_BENDS = (2e-5, 3e-4, 2e-3)
+GAIN_BENDS = (2e-5, 3e-4, 2e-3, 1e-2)
 BEND_COST = 3.0  # log likelihood that each looser choice must earn
+LOCAL_FRAMES = 15
 OVERCOUNT = 2.0  # neighbouring tiles are not independent
 
 
@@ -101,7 +102,17 @@ def refine_path(fit: Fit) -> Path:
     phases, gains, parts = fit.path
     levels = smoothest(np.log(gains + 1e-9) + swells.clip(-1, 1), swell_precisions, parts, GAIN_BENDS, 0.01)
     phases = smoothest(phases + turns.clip(-1, 1), turn_precisions, parts, PHASE_BENDS, 0.05)
-    return Path(phases, np.exp(levels.clip(-5, 5)) * (gains > 0), parts)
+    smooth = np.exp(levels.clip(-5, 5))
+    # A fade that is sure where the music is quiet must not run on, under loud music, to more than is there.
+    shares = gains / smooth
+    total, mass = (
+        ndimage.uniform_filter1d(swell_precisions * is_inside(fit.path) * each, LOCAL_FRAMES, mode="constant").clip(
+            1e-9
+        )
+        * LOCAL_FRAMES
+        for each in ((1 + swells) / (shares + 1e-9), 1 / (shares**2 + 1e-9))
+    )
+    return Path(phases, smooth * np.minimum(1, total / mass + 4 / np.sqrt(mass)) * (gains > 0), parts)
 
 
 def smoothest(values: Floats, precisions: Floats, parts: Ints, bends: tuple[float, ...], slope: float) -> Floats:

@@ -23,6 +23,7 @@ HIGHEST_HZ = 22_000
 LEAST_CLEAR_SHARE = 0.05  # of an octave's harmonics, for the next octave to be tried
 BODY_HARMONICS = 6  # a hum without any of these is a buzz, which the treble may follow better
 HIDDEN = 100  # noise against a tone's power, which leaves its tile no say
+LEAST_SHARE = 1e-7  # of the power; a comb under that may be no more than rounding
 FAINT = 0.01  # too low to pass for a test tone
 NO_AMPLITUDES = np.zeros(0, complex)
 
@@ -41,9 +42,11 @@ class _Track(NamedTuple):
 def find_comb(x: Singles, rate: int) -> Comb | None:
     """The first candidate that is surely hum, or else the first that may be."""
     low = resample(x, rate, LOW_RATE)
+    least_power = LEAST_SHARE * float(np.mean(low**2))
     best: tuple[_Track, Verdict] | None = None
     for track in _tracks(x, rate, low):
-        verdict = judge(track.fit, track.hertz)
+        is_audible = power_of(track.fit.trusted).sum() * track.fit.path.gains.max() ** 2 > least_power
+        verdict = judge(track.fit, track.hertz) if is_audible else Verdict.MUSIC
         if verdict == Verdict.HUM or (verdict and not best):
             best = track, verdict
         if verdict == Verdict.HUM and is_clear(track.fit)[:BODY_HARMONICS].any():

@@ -16,7 +16,7 @@ LINE_RATIO = 2  # of its power to that of any other line within a few hertz
 ON_SPEED_EVIDENCE, OFF_SPEED_EVIDENCE, NOTE_EVIDENCE, LONE_EVIDENCE = 12.0, 18.0, 25.0, 2.3
 NEAR_NOTE_CENTS, ON_NOTE_CENTS = 25, 10
 MOST_FLICKER = 0.12  # of the level, from frame to frame, beyond what the music explains
-MOST_ECHO = 7.0  # loops measure 11 and more, hum under 5
+MOST_ECHO, ECHO_FRAMES = 4.0, 100  # and one more for so many frames, since a loop's echo grows with its repeats
 HELD_SECONDS = 4.0  # without a jump, on average; few bass notes last longer
 DRONE_SHARE = 0.015  # of the power: a steady note that is louder is meant to be heard
 TONE_AMPLITUDE, TONE_SHARE = 0.02, 0.8  # -34 dBFS, and nearly all that there is
@@ -36,7 +36,11 @@ def judge(fit: Fit, hertz: float) -> Verdict:
         return Verdict.MUSIC
     ratios = _line_ratios(fit)
     clear = np.flatnonzero(is_clear(fit) & (ratios > LINE_RATIO)) + 1
-    if not len(clear) or _flicker(fit) > MOST_FLICKER or (len(clear) >= RICH_HARMONICS and _echo(fit) > MOST_ECHO):
+    if (
+        not len(clear)
+        or _flicker(fit) > MOST_FLICKER
+        or (len(clear) >= RICH_HARMONICS and _echo(fit) > MOST_ECHO + inside.sum() / ECHO_FRAMES)
+    ):
         return Verdict.MUSIC
     evidence = float(np.log(np.maximum(ratios, 1)).sum())
     held_seconds = inside.sum() * HOP_CYCLES / hertz / len(np.unique(fit.path.parts[inside]))

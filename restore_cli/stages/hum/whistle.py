@@ -22,6 +22,7 @@ FLOOR_QUANTILE = 0.12
 AROUND_BINS = 31
 PROMINENCE, PARTIAL_PROMINENCE = 20.0, 6.0  # of a line's floor over the floor around it
 MOST_LINES = 3
+KIN_SHARE, MOST_KIN = 0.01, 6  # steady lines that stand out nearly as much as it does; a crowd of them is a chord
 MOST_SHARE, MOST_HELD_SHARE = 0.05, 0.5  # of the power: in a whistle, and in all steady lines, short of a held chord
 MOST_SPREAD = 1.6  # between low quantiles of its power
 KNOTS_HZ = 100  # wide enough for the flutter of a tape
@@ -46,17 +47,18 @@ def steady_lines(x: Singles, rate: int, is_noise: bool = False) -> list[Line]:
         return []
     total, lobes = powers.sum(axis=1).mean(), np.sort(powers[:, :-2] + powers[:, 1:-1] + powers[:, 2:], axis=0)
     least, floor, usual = (lobes[int(share * len(lobes))] for share in (FLOOR_QUANTILE / 3, FLOOR_QUANTILE, 0.3))
-    prominence = floor / (ndimage.median_filter(floor, AROUND_BINS) + 1e-9 * total)
+    prominence = floor / (ndimage.median_filter(floor, AROUND_BINS) + 1e-9 * total + 1e-30)
     peaks = np.flatnonzero((floor == ndimage.maximum_filter1d(floor, 7)) & (prominence > PARTIAL_PROMINENCE))
     hertz = (peaks + 1) * rate / size
     found = (prominence[peaks] > PROMINENCE) & (hertz > (LOWEST_PRINTED_HZ if is_noise else LOWEST_HZ))
     if not is_noise:
         found &= (usual[peaks] < MOST_SPREAD * least[peaks]) & (floor[peaks] < MOST_SHARE * total)
-        if np.count_nonzero(found) > 4 * MOST_LINES or floor[peaks].sum() > MOST_HELD_SHARE * total:
+        if floor[peaks].sum() > MOST_HELD_SHARE * total:
             return []
-        found[found] = [not _is_partial(each, hertz[hertz != each], rate / size) for each in hertz[found]]
-        if np.count_nonzero(found) > MOST_LINES:
-            return []
+        for index in np.flatnonzero(found):
+            kin = (prominence[peaks] > KIN_SHARE * prominence[peaks[index]]) & (hertz != hertz[index])
+            if np.count_nonzero(kin) > MOST_KIN or _is_partial(hertz[index], hertz[kin], rate / size):
+                found[index] = False
     strongest = np.flatnonzero(found)[np.argsort(-floor[peaks[found]])[:MOST_LINES]]
     return [Line(float(hertz[index]), float(2 * np.sqrt(usual[peaks[index]] / size))) for index in strongest]
 
