@@ -1,7 +1,8 @@
-"""ID3 versions 1 and 2: where a tag ends, what it says, and taking ReplayGain out of it."""
+"""ID3 versions 1 and 2: where a tag ends, what it says, and bringing it up to date."""
 
 import re
-from collections.abc import Iterator
+import struct
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from restore_cli.audio.tags import Tags, picture, text
@@ -86,14 +87,31 @@ def read_v2(tag: bytes) -> Tags:
 
 def without_replay_gain(tag: bytes) -> bytes:
     """The same tag at the same size, with padding where its loudness frames were."""
+    return _rewritten(tag, lambda frame: b"" if _is_gain(frame) else frame.stored)
+
+
+def retimed(tag: bytes, moved_ms: Callable[[int], int]) -> bytes:
+    """The same tag at the same size, with its chapters moved and without its statement of the length."""
+
+    def moved(frame: _Frame) -> bytes:
+        key = (frame.content or b"").partition(b"\0")[0]
+        place = HEADER_BYTES + len(key) + 1
+        if frame.name != "CHAP" or frame.content != frame.stored[HEADER_BYTES:] or place + 16 > len(frame.stored):
+            return b"" if frame.name in ("TLEN", "TLE") else frame.stored
+        times = (min(moved_ms(each), 2**32 - 1) for each in struct.unpack_from(">II", frame.stored, place))
+        return frame.stored[:place] + struct.pack(">II", *times) + b"\xff" * 8 + frame.stored[place + 16 :]
+
+    return _rewritten(tag, moved)
+
+
+def _rewritten(tag: bytes, edited: Callable[[_Frame], bytes]) -> bytes:
     frames = list(_frames(tag))
-    kept = [frame.stored for frame in frames if not _is_gain(frame)]
-    if len(kept) == len(frames):
+    kept = [edited(frame) for frame in frames]
+    if kept == [frame.stored for frame in frames]:
         return tag
     # An extended header may hold a checksum of the old frames, and a footer forbids padding.
     end, flags = min(tag_size(tag), len(tag)), tag[5] & ~(_EXTENDED | _FOOTER | _UNSYNCHRONISED * (tag[3] < 4))
-    size = bytes((end - HEADER_BYTES) >> shift & 127 for shift in (21, 14, 7, 0))
-    return b"".join([tag[:5], bytes([flags]), size, *kept]).ljust(end, b"\0") + tag[end:]
+    return b"".join([tag[:5], bytes([flags]), _as_seven_bit(end - HEADER_BYTES), *kept]).ljust(end, b"\0") + tag[end:]
 
 
 def _is_gain(frame: _Frame) -> bool:
@@ -168,6 +186,10 @@ def _decoded(encoding: int, data: bytes) -> str:
 def _genre(value: str) -> str:
     match = re.fullmatch(r"\(?([0-9]{1,3})\)?", value)
     return _GENRES[int(match[1])] if match and int(match[1]) < len(_GENRES) else value
+
+
+def _as_seven_bit(size: int) -> bytes:
+    return bytes(size >> shift & 127 for shift in (21, 14, 7, 0))
 
 
 def _seven_bit(size: bytes) -> int:

@@ -112,6 +112,6 @@ def _refreshed_bext(data: bytes, wanted: SampleFormat, history: str) -> bytes:
     if lines and not lines.endswith(b"\n"):
         lines += b"\r\n"
     mode = {1: "M=mono,", 2: "M=stereo,"}.get(wanted.channels, "")  # EBU R98 names no mode for more
-    lines += f"A=PCM,F={wanted.rate},W={wanted.bits},{mode}T={history.replace(',', ';')}\r\n".encode("ascii")
+    lines += f"A=PCM,F={wanted.rate},W={wanted.bits},{mode}T={history.replace(',', ';')}\r\n".encode("ascii", "replace")
     # Room that the recorder reserved is used, so that the samples stay where they were.
     return (bytes(fixed) + lines + bytes(len(lines) % 2)).ljust(len(data), b"\0")

@@ -91,10 +91,15 @@ def is_list(chunk: Chunk, list_type: bytes) -> bool:
 
 
 def subchunks(data: bytes, order: str) -> Iterator[Chunk]:
+    return (chunk for _, chunk in placed_subchunks(data, order))
+
+
+def placed_subchunks(data: bytes, order: str) -> Iterator[tuple[int, Chunk]]:
+    """Each with the place of its data."""
     position = 4
     while position + 8 <= len(data):
         name, size = struct.unpack_from(order + "4sI", data, position)
-        yield Chunk(name, data[position + 8 : position + 8 + size])
+        yield position + 8, Chunk(name, data[position + 8 : position + 8 + size])
         position += 8 + size
         if size % 2 and not data[position : position + 4].isalpha():  # some writers leave out the padding
             position += 1
@@ -110,6 +115,13 @@ def read_info(chunks: Iterable[Chunk], order: str) -> Tags:
     return Tags([(info_name(key), text(value)) for key, value in fields if text(value)])
 
 
+def cue_starts(container: Chunked) -> list[tuple[int, int]]:
+    """Each cue point's key and frame. Recorders differ on which of its two positions they fill in."""
+    table = (container.find(b"cue ") or b"")[4:]
+    points = struct.iter_unpack(container.order + "II12xI", table[: len(table) // 24 * 24])
+    return [(key, offset or position) for key, position, offset in points]
+
+
 def regions(container: Chunked) -> list[Region]:
     """The cue points, then Wave64's own markers."""
     order, lengths, labels = container.order, {}, {}
@@ -117,13 +129,11 @@ def regions(container: Chunked) -> list[Region]:
         if is_list(chunk, b"adtl"):
             for name, data in subchunks(chunk.data, order):
                 if name == b"ltxt" and len(data) >= 8:
-                    lengths[data[:4]] = struct.unpack_from(order + "I", data, 4)[0]
-                elif name == b"labl":
-                    labels[data[:4]] = text(data[4:])
-    table = (container.find(b"cue ") or b"")[4:]
-    points = struct.iter_unpack(order + "4sI12xI", table[: len(table) // 24 * 24])
-    # Recorders differ on which of the two positions they fill in.
-    cues = [(offset or position, lengths.get(key, 0), labels.get(key, "")) for key, position, offset in points]
+                    key, length = struct.unpack_from(order + "II", data)
+                    lengths[key] = length
+                elif name == b"labl" and len(data) >= 4:
+                    labels[struct.unpack_from(order + "I", data)[0]] = text(data[4:])
+    cues = [(start, lengths.get(key, 0), labels.get(key, "")) for key, start in cue_starts(container)]
     return cues + list(wave64.markers(container.find(wave64.MARKERS) or b""))
 
 

@@ -17,14 +17,18 @@ def repair(source: Source, context: Context, removals: Collection[str]) -> Sourc
     """Find the damage that `removals` names, and repair it with all that is listed. Nothing is quantised here."""
     due = _due(source, context, removals)
     transformed(source, context.settings)  # refuses what it must before the long work
-    return _finished(_run(source, context, removals, due, len(due)), context)
+    output = transformed(_run(source, context, removals, due, len(due)), context.settings)
+    for each in reversed(transforms_of(output)):
+        each.measure(context)
+    _enter_transforms(output, context)
+    return output
 
 
 def examine(source: Source, context: Context, removals: Collection[str]) -> None:
     """Leave the damage and the ledger as `repair` would, repairing only what a later stage must look at."""
     due = _due(source, context, removals)
     last_to_look = max((index for index, (_, work) in enumerate(due) if work.find), default=0)
-    _finished(_run(source, context, removals, due, last_to_look), context)
+    _enter_transforms(transformed(_run(source, context, removals, due, last_to_look), context.settings), context)
 
 
 def _due(source: Source, context: Context, removals: Collection[str]) -> list[tuple[Stage, Work[Any]]]:
@@ -54,9 +58,7 @@ def _run(
     return source
 
 
-def _finished(repaired: Source, context: Context) -> Source:
-    output = transformed(repaired, context.settings)
+def _enter_transforms(output: Source, context: Context) -> None:
     if transforms := transforms_of(output):
         context.ledger.notes += [each.words for each in reversed(transforms)]
         context.ledger.totals.transformed = Audio(output.rate, output.channels, output.frames)
-    return output

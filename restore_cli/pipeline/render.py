@@ -11,12 +11,13 @@ from restore_cli.audio.metadata import carry, file_type_of, plain_wave, refreshe
 from restore_cli.audio.output import patch, stored_format, write_audio
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
+from restore_cli.audio.timing import Timing, retimed
 from restore_cli.basics.version import __version__
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, layers_between
 from restore_cli.pipeline.source import Source, block_frames, blocks, is_corrupt, read_sound
-from restore_cli.pipeline.transformed import transforms_of, untransformed
+from restore_cli.pipeline.transformed import input_frame, moves_time, nearest_output_frame, transforms_of, untransformed
 
 DITHERED_BITS = 16  # and fewer
 
@@ -50,7 +51,7 @@ def render(
     """Write `source` with the recording's metadata, and to `removed` what the repairs took from the recording."""
     layers = layers_between(recording, source)
     target = _target(recording, source, context, file_type, is_patch=layers is not None)
-    container, lost = carry(recording, file_type, target.format, source.frames)
+    container, lost = carry(_with_times_of(source, recording, context), file_type, target.format, source.frames)
     if lost:
         context.ledger.notes.append(f"{file_type.upper()} cannot carry this metadata: {', '.join(lost)[:2000]}")
     is_changed = layers is None or target.gain != 1 or any(layer.changes(0, source.frames) for layer in layers)
@@ -73,6 +74,16 @@ def render(
     else:
         out.writelines(recording.file_bytes())
         _drain(raw if removed else ())
+
+
+def _with_times_of(source: Source, recording: Recording, context: Context) -> Recording:
+    if not moves_time(source):
+        return recording
+    timing = Timing(recording.rate, source.rate, partial(nearest_output_frame, source), input_frame(source, 0))
+    moved, unmoved = retimed(recording, timing)
+    if unmoved:
+        context.ledger.notes.append(f"any times in this metadata are still the input's: {', '.join(unmoved)[:2000]}")
+    return moved
 
 
 def _target(recording: Recording, source: Source, context: Context, file_type: str, is_patch: bool) -> Target:

@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TypeAlias
 
 from restore_cli.dsp.arrays import Floats
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.source import Source
 from restore_cli.settings.options import Settings
 from restore_cli.transforms import TRANSFORMS
@@ -17,12 +19,17 @@ TransformWork: TypeAlias = Callable[[Source, Settings], Source]
 
 
 class Transformed(ABC):
-    """A subclass sets whichever of `rate`, `channels` and `frames` it changes."""
+    """A subclass sets whichever of `rate`, `channels` and `frames` it changes. A stage may return one too."""
+
+    is_safe_from_clipping = False  # whether it knows that its peaks are under full scale
 
     def __init__(self, base: Source, words: str) -> None:
         """`words` say what was done, for the summary, the record and the report."""
         self.base, self.words, self.is_float = base, words, False  # since `read` gives no corrupt samples
         self.rate, self.channels, self.frames = base.rate, base.channels, base.frames
+
+    def measure(self, context: Context) -> None:  # noqa: B027
+        """A pass over the base, once before the output is read. A dry run and a report leave it out."""
 
     @abstractmethod
     def read(self, start: int, stop: int) -> Floats:
@@ -43,7 +50,9 @@ def transformed(source: Source, settings: Settings) -> Source:
 
 
 def transforms_of(source: Source) -> list[Transformed]:
-    """Those that made `source`, the last first."""
+    """Those that made `source`, the last first, with any that stages returned."""
+    while isinstance(source, Layer):
+        source = source.base
     return [source, *transforms_of(source.base)] if isinstance(source, Transformed) else []
 
 
@@ -51,10 +60,22 @@ def untransformed(source: Source) -> Source:
     return untransformed(source.base) if isinstance(source, Transformed) else source
 
 
+def moves_time(source: Source) -> bool:
+    return any(
+        (each.rate, each.frames) != (each.base.rate, each.base.frames)
+        or type(each).base_frame is not Transformed.base_frame
+        for each in transforms_of(source)
+    )
+
+
 def input_frame(source: Source, frame: float) -> float:
     for each in transforms_of(source):
         frame = each.base_frame(frame)
     return frame
+
+
+def nearest_output_frame(source: Source, frame: int) -> int:
+    return bisect_left(range(source.frames), True, key=lambda own: input_frame(source, own + 0.5) > frame)
 
 
 def output_frame(source: Source, frame: int) -> int:
