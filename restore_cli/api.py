@@ -5,7 +5,7 @@ Audio is floating point with full scale at 1: frames, or frames by channels, as 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from restore_cli.audio.samples import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
+from restore_cli.audio.output import SUBTYPES_BY_BITS
+from restore_cli.audio.samples import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS, SampleFormat
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
 from restore_cli.damage.entries import GapList, Mark
@@ -23,7 +24,8 @@ from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.layer import Replacement, layers_between
-from restore_cli.pipeline.source import ArraySource, Source, shape_of
+from restore_cli.pipeline.source import ArraySource, Source, block_frames, blocks, shape_of
+from restore_cli.pipeline.target import target_for
 from restore_cli.pipeline.transformed import untransformed
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
@@ -81,7 +83,7 @@ def fix(
     with _libraries().limit(limits=1):
         output = repair(source, context, context.settings.removals(gaps is not None or mask is not None))
         repaired = _whole(untransformed(output), source)
-        final = _whole(output, source) if context.ledger.totals.transformed else repaired
+        final = _finished(output, context) if context.ledger.totals.transformed or context.settings.bits else repaired
     ledger = context.ledger
     ledger.totals.changed_samples = int(np.count_nonzero(repaired != samples.reshape(repaired.shape)))
     final = final[:, 0] if samples.ndim == 1 and output.channels == 1 else final
@@ -110,6 +112,16 @@ def _whole(source: Source, original: ArraySource) -> Floats:
     audio = np.array(original.audio, np.float64)
     for layer in layers:
         layer.lay_over(audio.T, 0)
+    return audio
+
+
+def _finished(source: Source, context: Context) -> Floats:
+    """Frames by channels, with the values that the command would write at the same `bits`."""
+    stored = SampleFormat(source.rate, source.channels, SUBTYPES_BY_BITS.get(context.settings.bits, "DOUBLE"))
+    target = target_for(source, context, stored, may_clip=True, may_float=False, is_patch=False)
+    audio, grid = np.empty((source.frames, source.channels)), blocks(source, block_frames(source))
+    for block, raw in zip(grid, context.workers.map("writing", partial(target.quantised, source), grid)):
+        audio[block.start : block.stop] = stored.decode(raw)
     return audio
 
 

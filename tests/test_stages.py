@@ -21,6 +21,8 @@ from restore_cli.records.repairs import read_rows
 from restore_cli.settings.options import REMOVABLE
 from tests.support import RATE, ROOT, chord, cut, noise, read, record, run, sdr, song, with_clicks, write, write_gaps
 
+FINISHING = "--mono best --eq riaa:flat --speed 0.9 --loudness -20 --format mp3"
+
 
 @pytest.fixture(scope="module")
 def with_toys(tmp_path_factory):
@@ -163,7 +165,9 @@ def test_a_long_run_of_corrupt_samples_is_synthesised_only_if_listed():
     assert np.isfinite(listed.audio).all() and listed.totals.repairs == {"missing": 1}
 
 
-@pytest.mark.parametrize("options", [*(f"--remove {name}" for name in REMOVABLE), "--remove none --mono sum"])
+@pytest.mark.parametrize(
+    "options", [*(f"--remove {name}" for name in REMOVABLE), "--remove none --mono sum", FINISHING]
+)
 def test_memory_does_not_grow_with_the_audio(options):
     rate = 16_000
     time = np.arange(8 * rate)[:, None] / rate

@@ -1,6 +1,5 @@
 """Metadata in another container than its own, with the names of what does not fit."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
@@ -12,6 +11,7 @@ from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.speakers import MASK_TAG, Speakers
 from restore_cli.audio.tags import (
+    COMMENT_NAME,
     INFO_IDS,
     Field,
     Tags,
@@ -29,7 +29,6 @@ DESCRIPTIONS = (b"fmt ", b"fact", b"COMM", b"FVER", b"SSND")
 _STRUCTURE = (*DESCRIPTIONS, b"data", b"ds64", b"JUNK", b"junk", b"PAD ", b"FLLR")
 _AIFF_IDS = {"title": b"NAME", "artist": b"AUTH", "copyright": b"(c) ", "comment": b"ANNO"}
 _AIFF_NAMES = {key: name for name, key in _AIFF_IDS.items()}
-_COMMENT_NAME = re.compile("[ -<>-}]+")
 EMPTY_WAVES = {"wav": Chunked(b"RIFF", b"WAVE", ()), "w64": Chunked(W64_MAGIC, W64_FORM, ())}
 
 
@@ -53,7 +52,7 @@ def with_flac_tags(header: flac.FlacHeader, tags: Tags) -> Carried:
     room, count = flac.LARGEST_BLOCK_BYTES - len(join_comments(texts)), len(texts)
     for name, value in tags.fields:
         comment = f"{name.upper()}={value}".encode()
-        if _COMMENT_NAME.fullmatch(name) and 4 + len(comment) <= room:
+        if COMMENT_NAME.fullmatch(name) and 4 + len(comment) <= room:
             texts.append(comment)
             room -= 4 + len(comment)
         else:
@@ -104,6 +103,15 @@ def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_
     ]
     lost += ["picture" for each in tags.pictures if each not in held.pictures]
     return Carried(container, lost + [each for each in tags.others if each not in held.others])
+
+
+def only_tags(recording: Recording, audio: Described) -> Tags:
+    """All that the metadata says as tags and pictures, with the rest named among the `others`."""
+    own, loose, chunks = _gathered(recording, recording.container)
+    tags = loose_tags.with_loose(own, loose)
+    lost = [chunk_name(chunk) for chunk in chunks if not _is_understood(chunk, audio)]
+    lost += ["Ambisonic B-format label"] * audio.speakers.ambisonic
+    return Tags([each for each in tags.fields if each[0] != MASK_TAG], tags.pictures, lost + tags.others)
 
 
 def _gathered(recording: Recording, old: Chunked | flac.FlacHeader | None) -> tuple[Tags, list[bytes], list[Chunk]]:

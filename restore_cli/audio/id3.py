@@ -1,11 +1,11 @@
-"""ID3 versions 1 and 2: where a tag ends, what it says, and bringing it up to date."""
+"""ID3 versions 1 and 2: where a tag ends, what it says, bringing it up to date, and making one."""
 
 import re
 import struct
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from restore_cli.audio.tags import Tags, picture, text
+from restore_cli.audio.tags import Tags, picture, picture_parts, text
 
 HEADER_BYTES = 10
 V1_BYTES = 128
@@ -38,6 +38,8 @@ _FRAMES = {
     "lyrics": "USLT ULT",
 }
 _NAMES = {frame: name for name, frames in _FRAMES.items() for frame in frames.split()}
+# These are read under their own names.
+_OTHER_TEXT_FRAMES = ("TCMP", "TKEY", "TMOO", "TOAL", "TOLY", "TOPE", "TOWN", "TPE4", "TSOA", "TSOP", "TSOT", "TSST")
 _GAIN_FRAMES = ("RVA2", "RVAD", "RGAD", "RVA")
 _GENRES = (  # noqa: SIM905
     "Blues,Classic Rock,Country,Dance,Disco,Funk,Grunge,Hip-Hop,Jazz,Metal,New Age,Oldies,Other,Pop,R&B,Rap,Reggae,"
@@ -83,6 +85,25 @@ def read_v2(tag: bytes) -> Tags:
         elif frame.name or frame.stored.strip(b"\0"):
             tags.others.append(f"ID3 {frame.name or 'data'}")
     return tags
+
+
+def new_tag(values: dict[str, str], pictures: list[bytes]) -> bytes:
+    """Version 2.4, in UTF-8. Empty if there is nothing to say."""
+    frames = []
+    for name, value in values.items():
+        kind, _, description = name.partition(":")
+        if kind in ("comment", "lyrics"):
+            frames.append((_FRAMES[kind][:4], f"XXX{description}\0{value}".encode()))  # an unknown language
+        elif name in _FRAMES:
+            frames.append((_FRAMES[name][:4], value.encode()))
+        elif name.upper() in _OTHER_TEXT_FRAMES:
+            frames.append((name.upper(), value.encode()))
+        else:
+            frames.append(("TXXX", f"{name.upper()}\0{value}".encode()))
+    for role, media_type, about, image in map(picture_parts, pictures):
+        frames.append(("APIC", b"%b\0%c%b\0%b" % (media_type, role % 256, text(about).encode(), image)))
+    body = b"".join(frame.encode() + _as_seven_bit(len(data) + 1) + b"\0\0\3" + data for frame, data in frames)
+    return body and b"ID3\4\0\0" + _as_seven_bit(len(body)) + body
 
 
 def without_replay_gain(tag: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """Metadata for an output: brought up to date with new samples and with the format that they are written in."""
 
+import re
 from dataclasses import replace
 
 from restore_cli.audio import aiff, flac, id3, loose_tags
@@ -19,12 +20,13 @@ from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.speakers import MASK_TAG, Speakers
 from restore_cli.audio.tags import (
+    STALE_PREFIXES,
     Tags,
     join_comments,
     split_comments,
 )
 
-_STALE_COMMENTS = (b"REPLAYGAIN_", b"R128_", b"MP3GAIN_")
+_STALE_COMMENTS = tuple(prefix.upper().encode() for prefix in STALE_PREFIXES)
 _OF_EACH_CHANNEL = (b"CHAN", b"chna", b"dbmd")  # Apple's layout, ADM's track list, Dolby's
 # Offsets in a bext chunk, from EBU Tech 3285.
 _BEXT_VERSION, _BEXT_LOUDNESS, _BEXT_HISTORY = 346, 412, 602
@@ -91,6 +93,8 @@ def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, histor
             data = _refreshed_bext(data, wanted, history)
         elif name in ID3_NAMES:
             data = id3.without_replay_gain(data)
+        elif name == b"iXML":
+            data = _refreshed_ixml(data, wanted)
         if name not in STALE_CHUNKS:
             chunks.append(Chunk(name, data))
     return replace(container, chunks=tuple(chunks), trailer=id3.without_replay_gain(container.trailer))
@@ -102,6 +106,11 @@ def _without_comments(block: flac.Block, prefixes: tuple[bytes, ...]) -> flac.Bl
     vendor, *comments = split_comments(block.data)
     kept = [comment for comment in comments if not comment.upper().startswith(prefixes)]
     return block if kept == comments else block._replace(data=join_comments([vendor, *kept]))
+
+
+def _refreshed_ixml(data: bytes, wanted: SampleFormat) -> bytes:
+    stated = re.search(rb"<AUDIO_BIT_DEPTH>\s*(\d+)", data)
+    return data[: stated.start(1)] + b"%d" % wanted.bits + data[stated.end(1) :] if stated else data
 
 
 def _refreshed_bext(data: bytes, wanted: SampleFormat, history: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import struct
 import tempfile
+import zlib
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
@@ -10,12 +11,13 @@ from restore_cli.audio.checksums import file_blocks, ogg_crc
 from restore_cli.audio.loose_tags import check_metadata_size, read_at
 from restore_cli.audio.speakers import VORBIS_ORDERS, Speakers
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding, unreadable
-from restore_cli.audio.tags import Tags, read_comments
+from restore_cli.audio.tags import Tags, join_comments, read_comments, split_comments
 from restore_cli.basics.errors import TruncatedError
 
 MAGIC = b"OggS"
 _HEADER = struct.Struct("<4sxB8xII4sB")  # magic, flags, stream, page number, checksum, segments
-_FIRST, _LAST = 2, 4
+_CONTINUED, _FIRST, _LAST = 1, 2, 4
+_VORBIS_COMMENTS = b"\3vorbis"
 _VORBIS, _OPUS, _FLAC = b"\1vorbis", b"OpusHead", b"\x7fFLAC"
 _FLAC_MAPPING_BYTES = 9  # after which the packets are a FLAC file's bytes (RFC 9639, 10.1)
 _OPUS_FAMILY = 18  # where OpusHead says what its channels are (RFC 7845, 5.1)
@@ -113,3 +115,36 @@ def _decode_link(identity: bytes, link: IO[bytes], spool: Spool, extras: Extras)
         mask, order = VORBIS_ORDERS.get(decoder.channels, (None, None)) if family <= 1 else (0, None)
         extras.speakers = Speakers(mask)
         spool.add(decoder, decoder.stated_frames, order=order)
+
+
+def copy_with_comments(out: IO[bytes], vorbis: IO[bytes], comments: list[bytes]) -> None:
+    """Copy a Vorbis stream fresh from the encoder. Its random serial number gives way to one from its content."""
+    size = vorbis.seek(0, 2)
+    digest = zlib.crc32(b"".join(comments))
+    for page in _pages(vorbis, 0, size, Extras()):
+        digest = zlib.crc32(page.body, digest)
+    for number, (flags, granule, sizes, body) in enumerate(_with_comments(_pages(vorbis, 0, size, Extras()), comments)):
+        head = MAGIC + bytes([0, flags]) + granule + struct.pack("<II", digest >> 1, number)
+        rest = bytes([len(sizes)]) + sizes + body
+        out.write(head + ogg_crc(head + bytes(4) + rest) + rest)
+
+
+def _with_comments(pages: Iterator[_Page], comments: list[bytes]) -> Iterator[tuple[int, bytes, bytes, bytes]]:
+    """Each page's flags, granule position, segment sizes and body. Audio begins on a page of its own."""
+
+    def parts(page: _Page) -> tuple[int, bytes, bytes, bytes]:
+        return page.flags, page.header[6:14], page.header[_HEADER.size :], page.body
+
+    yield parts(next(pages))
+    sizes = headers = b""
+    while len(sizes) - sizes.count(255) < 2:  # until the comments and the code books have ended
+        page = next(pages)
+        sizes, headers = sizes + page.header[_HEADER.size :], headers + page.body
+    old_size = sum(sizes[: len(sizes) - len(sizes.lstrip(b"\xff")) + 1])
+    vendor = split_comments(headers[len(_VORBIS_COMMENTS) : old_size])[0]
+    for packet in (_VORBIS_COMMENTS + join_comments([vendor, *comments]) + b"\1", headers[old_size:]):
+        for start in range(0, len(packet) + 1, 255 * 255):
+            body = packet[start : start + 255 * 255]
+            lacing = (b"\xff" * (len(body) // 255) + bytes([len(body) % 255]))[:255]
+            yield _CONTINUED * bool(start), b"\xff" * 8 if lacing[-1] == 255 else bytes(8), lacing, body
+    yield from map(parts, pages)

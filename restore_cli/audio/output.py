@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from restore_cli.audio import flac
+from restore_cli.audio import flac, lossy
 from restore_cli.audio.chunks import Chunked
 from restore_cli.audio.metadata import file_type_of
 from restore_cli.audio.recording import Recording
@@ -15,29 +15,39 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.dsp.jit import kernel
 
+SUBTYPES_BY_BITS = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
 
-def stored_format(recording: Recording, file_type: str, channels: int | None = None) -> SampleFormat:
-    """How a container of `file_type` stores the recording's samples without loss, in `channels` if that is given."""
-    own = replace(recording.format, channels=channels or recording.channels)
+
+def stored_format(
+    recording: Recording, file_type: str, channels: int | None = None, rate: int | None = None, bits: str | None = None
+) -> SampleFormat:
+    """How a container of `file_type` stores the recording's samples: without loss, but for what is given."""
+    own = replace(recording.format, channels=channels or recording.channels, rate=rate or recording.rate)
+    if file_type in lossy.CODINGS:
+        lossy.check(file_type, own)
+        return SampleFormat(own.rate, own.channels, "FLOAT")
+    if bits:
+        own = replace(own, subtype=SUBTYPES_BY_BITS[bits], valid_bits=None)
     if file_type == "flac" and not flac.can_hold_rate(own.rate):
         raise RestoreError(
             f"FLAC cannot be written at its sample rate of {own.rate} Hz: above 65,535 Hz it takes only multiples of "
             f"10 Hz, up to {flac.HIGHEST_RATE:,}; write .wav or .w64"
         )
-    if file_type_of(recording.container) == file_type:
+    is_recoded = own.subtype != recording.format.subtype and file_type in ("flac", "aiff")
+    if file_type_of(recording.container) == file_type and not is_recoded:
         return own
-    if not (own.is_float or own.is_companded):
+    if not (own.is_float or own.is_companded or bits):
         # Whole spare bytes are left behind: AIFF and FLAC have no such thing, and FFmpeg misreads them in WAV.
-        bits = 8 * own.width if recording.uses_spare_bits else own.bits
-        subtype = pcm_subtype(-(-bits // 8), "PCM_U8" if file_type in ("wav", "w64") else "PCM_S8") or own.subtype
-        own = replace(own, subtype=subtype, valid_bits=bits if bits % 8 else None)
+        used = 8 * own.width if recording.uses_spare_bits else own.bits
+        subtype = pcm_subtype(-(-used // 8), "PCM_U8" if file_type in ("wav", "w64") else "PCM_S8") or own.subtype
+        own = replace(own, subtype=subtype, valid_bits=used if used % 8 else None)
     if file_type != "flac":
         return replace(own, endian="BIG" if file_type == "aiff" else "LITTLE")
-    subtype = "PCM_24" if recording.lossy else "PCM_16" if own.is_companded else own.subtype
+    subtype = "PCM_24" if recording.lossy and not bits else "PCM_16" if own.is_companded else own.subtype
     if subtype not in flac.SUBTYPES.values() or own.channels > flac.MOST_CHANNELS:
         raise RestoreError(
             f"FLAC cannot hold its {own.channels} channels of {own.bits}-bit {'float' if own.is_float else 'integer'} "
-            "samples without loss; write .wav or .w64"
+            f"samples without loss; write .wav or .w64{', or give --bits 24' * (own.channels <= flac.MOST_CHANNELS)}"
         )
     return replace(own, subtype=subtype, endian="LITTLE")
 

@@ -34,6 +34,10 @@ class Speakers(NamedTuple):
         return self.mask is not None and (channels > 2 or self.mask not in (0, _FLAC_MASKS[channels]))
 
 
+def usual_mask(channels: int) -> int:
+    return _FLAC_MASKS.get(channels, 0)
+
+
 def from_flac(fields: Iterable[Field], channels: int) -> Speakers:
     for name, value in fields:
         if name == MASK_TAG and re.fullmatch("0x0*[0-9a-f]{1,8}", value.lower()):

@@ -1,6 +1,7 @@
 """Tags apart from any container, named as Vorbis comments are, and the plain ways that they are stored."""
 
 import base64
+import re
 import struct
 from collections.abc import Iterable
 from contextlib import suppress
@@ -30,6 +31,8 @@ INFO_NAMES = {
     b"ITCH": "technician",
 }
 INFO_IDS = {name: key for key, name in INFO_NAMES.items()}
+COMMENT_NAME = re.compile("[ -<>-}]+")
+STALE_PREFIXES = ("replaygain_", "r128_", "mp3gain_")  # of names that describe the old samples
 _SYNONYMS = {"description": "comment", "encoder": "software", "year": "date", "track": "tracknumber"}
 
 
@@ -104,6 +107,16 @@ def read_comments(data: bytes) -> Tags:
         except ValueError:
             tags.others.append("a damaged picture")
     return tags
+
+
+def picture_parts(block: bytes) -> tuple[int, bytes, bytes, bytes]:
+    """The role, media type, description and image of a FLAC picture block."""
+    parts, position = [], 4
+    for skipped in (0, 0, 16):
+        start = position + skipped + 4
+        position = start + int.from_bytes(block[start - 4 : start])
+        parts.append(block[start:position])
+    return int.from_bytes(block[:4]), parts[0], parts[1], parts[2]
 
 
 def picture(role: int, media_type: str, description: str, image: bytes) -> bytes:

@@ -43,6 +43,7 @@ class Stage:
     kinds: tuple[Kind, ...]  # it works where any of these is listed or found
     options: type | None = None  # a dataclass, whose fields become settings
     is_optional: bool = True  # it searches only when --remove names it
+    is_for_pickup: bool = False  # it works with the preamplifier's filter undone, where a transform names one
 
     @property
     def name(self) -> str:
@@ -55,3 +56,4 @@ class Transform:
 
     package: str
     options: type  # a dataclass, whose fields become settings; it runs when any of them is not None
+    names_preamplifier: bool = False  # `work` also has `preamplifier(settings)`, giving a `Preamplifier` or None

@@ -29,7 +29,7 @@ def parse_stretch(text: str) -> tuple[Time, Time]:
 def number(convert: type[int] | type[float], least: int, most: int, suffix: str = "") -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
-            value = convert(text.lower().removesuffix(suffix).replace(",", "."))
+            value = convert(text.lower().strip().removesuffix(suffix).replace(",", ".").replace("\u2212", "-"))
             if least <= value <= most:
                 return value
         except ValueError:

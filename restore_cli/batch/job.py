@@ -14,7 +14,10 @@ CONTAINERS = {
     **dict.fromkeys((".aif", ".aiff", ".aifc"), "aiff"),
     ".w64": "w64",
     ".flac": "flac",
+    ".mp3": "mp3",
+    ".ogg": "ogg",
 }
+LOSSY_SUFFIXES = (".mp3", ".ogg")  # never written unless asked for
 
 
 @dataclass(frozen=True)

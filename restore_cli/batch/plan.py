@@ -10,7 +10,7 @@ from msgspec import structs
 
 from restore_cli.basics.errors import UsageError
 from restore_cli.batch.discovery import Request, discover
-from restore_cli.batch.job import CONTAINERS, Job, Result
+from restore_cli.batch.job import CONTAINERS, LOSSY_SUFFIXES, Job, Result
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, check_outside_bag, identity, real
 from restore_cli.batch.sidecars import Sidecars
@@ -57,7 +57,7 @@ def plan_jobs(request: Request, template: Job) -> Plan:
 
     jobs = {}
     for source, below, chosen_by in {each.path: each for each in found.chosen}.values():
-        output = folder / _named_as_output(below) if folder else _beside(source)
+        output = folder / _named_as_output(below, template) if folder else _beside(source, template)
         jobs[place(source), place(output)] = _with_files(template, found.sidecars, source, output, chosen_by=chosen_by)
     taken = Originals(dict.fromkeys(path for job in jobs.values() for path in job.sources))
     taken.check_streams()
@@ -84,13 +84,13 @@ def _single_job(request: Request, template: Job) -> Job:
     if folder := request.output_folder:
         if source is None:
             raise UsageError("standard input has no name to keep; give -o a file name")
-        output: Path | None = folder / _named_as_output(Path(source.name))
+        output: Path | None = folder / _named_as_output(Path(source.name), template)
     elif request.output:
         output = None if request.output == PIPE else Path(request.output)
     else:
-        output = source and _beside(source)
+        output = source and _beside(source, template)
     if output and output.suffix.lower() not in CONTAINERS:
-        raise UsageError(f"{output} must end in .wav, .flac, .aiff or .w64, or in / if it is a folder")
+        raise UsageError(f"{output} must end in .wav, .flac, .aiff, .w64, .mp3 or .ogg, or in / if it is a folder")
     if output and template.record:
         raise UsageError(f"--record goes with -o -; this run's record is {record_path(output)}")
     if template.record and has_audio_suffix(template.record):
@@ -132,11 +132,19 @@ def _has_named_lists(job: Job) -> bool:
     return any(file.role is not Role.EMBEDDED for file in job.lists)
 
 
-def _beside(source: Path) -> Path:
-    suffix = source.suffix if source.suffix.lower() in CONTAINERS else ".wav"
-    return source.with_name(source.stem + OUTPUT_MARK + suffix)
+def _suffix(source: Path, template: Job) -> str:
+    own, wanted = source.suffix.lower(), template.settings.format
+    if wanted:
+        return source.suffix if CONTAINERS.get(own) == wanted else f".{wanted}"
+    return source.suffix if own in CONTAINERS and own not in LOSSY_SUFFIXES else ".wav"
 
 
-def _named_as_output(path: Path) -> Path:
-    """`a.mp3` becomes `a.mp3.wav`, which cannot clash with the output of an `a.wav` that arrives later."""
-    return path if path.suffix.lower() in CONTAINERS else path.with_name(path.name + ".wav")
+def _beside(source: Path, template: Job) -> Path:
+    return source.with_name(source.stem + OUTPUT_MARK + _suffix(source, template))
+
+
+def _named_as_output(path: Path, template: Job) -> Path:
+    """Without --format, `a.mp3` becomes `a.mp3.wav`, which cannot clash with the output of a later `a.wav`."""
+    suffix = _suffix(path, template)
+    is_replaced = suffix == path.suffix or (template.settings.format and has_audio_suffix(path))
+    return path.with_name((path.stem if is_replaced else path.name) + suffix)

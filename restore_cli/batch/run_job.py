@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from restore_cli.audio.lossy import nearest_rate
 from restore_cli.audio.metadata import file_type_of
 from restore_cli.audio.output import stored_format
 from restore_cli.audio.recording import Recording
@@ -23,6 +24,7 @@ from restore_cli.batch.staging import Staging
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.render import render
+from restore_cli.pipeline.transformed import transformed
 from restore_cli.pipeline.workers import Progress, Workers
 from restore_cli.records.record import (
     Audio,
@@ -97,15 +99,18 @@ def _restore(
     job: Job, given: Input, lists: Lists, fingerprints: dict[ListFile, Fingerprint], staging: Staging, workers: Workers
 ) -> Result:
     recording = given.recording
-    file_type = CONTAINERS[job.output.suffix.lower()] if job.output else file_type_of(recording.container) or "wav"
-    stored_format(recording, file_type)
+    file_type = _file_type(job, recording)
+    if job.settings.rate is None and (rate := nearest_rate(file_type, recording.rate)) != recording.rate:
+        job = replace(job, settings=job.settings.with_values({"rate": rate}))
+    shape = transformed(recording, job.settings)
+    stored_format(recording, file_type, shape.channels, shape.rate, job.settings.bits)  # refuses before the long work
     hashing = _start_hashing(job, given, staging)
 
     def by_key(source: Fingerprint) -> dict[str, Fingerprint]:
         return {key: fingerprints.get(file, source) for key, file in zip(job.list_keys, job.lists)}
 
     damage = lists.damage(recording, job.settings.kind, "kind" in job.asked.settings | lists.settings)
-    context = Context(damage, job.settings, workers)
+    context = Context(damage, job.settings, workers, speaker_mask=recording.extras.speakers.mask)
     removals = [name for name in job.removals if name not in lists.settles]
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or job.anchor, job.anchor), 0, 0, "")
     replaced = claim_outputs(job, source, by_key(source))
@@ -127,6 +132,12 @@ def _restore(
         raise ChangedError("it changed while it was read; run again when it is complete")
     outputs.commit(record, replaced)
     return Result(job, "done", record=record)
+
+
+def _file_type(job: Job, recording: Recording) -> str:
+    if job.output:
+        return CONTAINERS[job.output.suffix.lower()]
+    return job.settings.format or file_type_of(recording.container) or "wav"
 
 
 def _start_hashing(job: Job, given: Input, staging: Staging) -> Future[Fingerprint]:

@@ -53,6 +53,7 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
       restore fix song.wav --gaps gaps.yaml --method ml
       restore fix tape.wav --remove hiss,hum
       restore fix archive/ -o restored/ --profile shellac -q
+      restore fix 78s/ -o access/ --remove all --mono best --loudness -18 --format mp3
     """
     from restore_cli.batch.discovery import Request
     from restore_cli.batch.job import Job
@@ -104,11 +105,16 @@ def _names(file: IO[bytes]) -> tuple[str, ...]:
 
 
 def _check_single(source: Path | None, output: Path | None, options: dict[str, Any]) -> None:
+    from restore_cli.batch.job import CONTAINERS
+
     if output is None and options["as_json"]:
         raise UsageError("--json and the audio cannot share stdout; use --record FILE instead")
     if output is None and sys.stdout.isatty() and not options["dry_run"]:
         raise UsageError("audio cannot go to a terminal; pipe it on, or give -o a file")
     if None in (source, output) and options["scheduler"]:
         raise UsageError("a cluster cannot reach a pipe; give files, or leave out --scheduler")
+    asked = (options["format"] or "").strip().lower()
+    if output and asked and asked != CONTAINERS[output.suffix.lower()]:
+        raise UsageError(f"--format {asked} and -o {output} disagree; leave --format out, or end the name in .{asked}")
     if options["removed"] and options["removed"].suffix.lower() != ".wav":
         raise UsageError(f"--removed writes float WAV, so {options['removed']} must end in .wav")

@@ -54,3 +54,4 @@ class Context:
     settings: Settings
     workers: Workers
     ledger: Ledger = field(default_factory=Ledger)
+    speaker_mask: int | None = None  # as in WAV, if the input states one

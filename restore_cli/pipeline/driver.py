@@ -5,12 +5,13 @@ from typing import Any
 
 from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.accounts import enter_foreseen
+from restore_cli.pipeline.as_picked_up import picked_up, with_repairs
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.source import Source
-from restore_cli.pipeline.transformed import transformed, transforms_of
+from restore_cli.pipeline.transformed import preamplifier_of, transformed, transforms_of
 from restore_cli.pipeline.work import Work, load_work
 from restore_cli.records.record import Audio
-from restore_cli.stages import STAGES
+from restore_cli.stages import ABSENT, STAGES
 
 
 def repair(source: Source, context: Context, removals: Collection[str]) -> Source:
@@ -34,6 +35,9 @@ def examine(source: Source, context: Context, removals: Collection[str]) -> None
 def _due(source: Source, context: Context, removals: Collection[str]) -> list[tuple[Stage, Work[Any]]]:
     """Only these are loaded, since some are slow to load."""
     stages = [stage for stage in STAGES if _searches(stage, removals) or context.damage.mentions(*stage.kinds)]
+    if preamplifier_of(context.settings):  # holes are filled first, since undoing the filter would spread their edges
+        filled = max((index + 1 for index, stage in enumerate(stages) if set(stage.kinds) & set(ABSENT)), default=0)
+        stages[:filled] = sorted(stages[:filled], key=lambda stage: stage.is_for_pickup)
     return [(stage, load_work(stage)) for stage in stages] if source.frames else []
 
 
@@ -46,11 +50,14 @@ def _run(
 ) -> Source:
     """Only the first `applied` stages change the audio."""
     for index, (stage, work) in enumerate(due):
-        finding = work.find(source, context, _searches(stage, removals)) if work.find else None
+        preamplifier = preamplifier_of(context.settings) if stage.is_for_pickup else None
+        view = picked_up(source, preamplifier, context) if preamplifier else source
+        finding = work.find(view, context, _searches(stage, removals)) if work.find else None
         if not context.damage.mentions(*stage.kinds):
             continue
         if work.apply and index < applied:
-            source = work.apply(source, finding, context)
+            repaired = work.apply(view, finding, context)
+            source = with_repairs(source, view, repaired, preamplifier, context) if preamplifier else repaired
         elif work.foresee:
             work.foresee(source, context)
         else:

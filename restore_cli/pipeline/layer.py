@@ -52,6 +52,11 @@ class Layer:
             free = paint(spans, self.channels, first, last) & (True if kept is None else ~kept)
             depths = [np.full(len(row), fade) if row.all() else distance_transform_cdt(row) for row in free]
             correction = correction * np.minimum(np.array(depths)[:, start - first : stop - first] / fade, 1)
+        self.add_freely(start, correction)
+
+    def add_freely(self, start: int, correction: Floats | Singles) -> None:
+        """With no regard to spans or to what is kept."""
+        stop = start + correction.shape[1]
         self.largest_correction = max(self.largest_correction, correction.max(initial=0), -correction.min(initial=0))
         if correction.any():
             self._corrections.put(start, stop, correction.astype(np.float32, copy=False))

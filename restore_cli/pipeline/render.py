@@ -1,34 +1,29 @@
 """The last pass: the audio, quantised once and written. With no transform, it is a patched copy of the input."""
 
+import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
 
+from restore_cli.audio import lossy
+from restore_cli.audio.conversion import Described, only_tags
 from restore_cli.audio.metadata import carry, file_type_of, plain_wave, refreshed
 from restore_cli.audio.output import patch, stored_format, write_audio
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.timing import Timing, retimed
+from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.version import __version__
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, layers_between
 from restore_cli.pipeline.source import Source, block_frames, blocks, is_corrupt, read_sound
+from restore_cli.pipeline.target import Target, enter_lowering, peak_of, target_for
 from restore_cli.pipeline.transformed import input_frame, moves_time, nearest_output_frame, transforms_of, untransformed
 
-DITHERED_BITS = 16  # and fewer
-
-
-class Target(NamedTuple):
-    format: SampleFormat
-    gain: float
-    seed: int | None  # of the dither, if there is any
-
-    def dither(self, block: range) -> list[int]:
-        return [] if self.seed is None else [self.seed, block.start]
+CODING_MARGIN = 0.98  # coding again at a lower level moves the peaks a little
 
 
 class Taken(NamedTuple):
@@ -49,31 +44,81 @@ def render(
     piped: bool,
 ) -> None:
     """Write `source` with the recording's metadata, and to `removed` what the repairs took from the recording."""
-    layers = layers_between(recording, source)
-    target = _target(recording, source, context, file_type, is_patch=layers is not None)
+    bits = context.settings.bits
+    stored = stored_format(recording, file_type, source.channels, source.rate, bits)
+    if file_type in lossy.CODINGS:
+        _compare(recording, source, context, removed)
+        _write_lossy(_with_times_of(source, recording, context), source, context, file_type, stored, out)
+        return
+    is_requantised = bool(bits) and (stored.subtype, stored.bits) != (recording.format.subtype, recording.format.bits)
+    layers = None if is_requantised else layers_between(recording, source)
+    target = target_for(
+        source,
+        context,
+        stored,
+        may_clip=layers is None or recording.lossy or any(kind.raises_peaks for kind in context.damage),
+        may_float=file_type in ("wav", "w64") and not bits,
+        is_patch=layers is not None,
+    )
+    depth = [target.words] * is_requantised
+    context.ledger.notes += depth
     container, lost = carry(_with_times_of(source, recording, context), file_type, target.format, source.frames)
-    if lost:
-        context.ledger.notes.append(f"{file_type.upper()} cannot carry this metadata: {', '.join(lost)[:2000]}")
+    _enter_lost(context, file_type, lost)
     is_changed = layers is None or target.gain != 1 or any(layer.changes(0, source.frames) for layer in layers)
     if is_changed:
         done = [" ".join(context.ledger.totals.repairs), *(each.words for each in reversed(transforms_of(source)))]
-        history = "; ".join(filter(None, [f"restore {__version__}", context.settings.method, *done]))
+        history = "; ".join(filter(None, [f"restore {__version__}", context.settings.method, *done, *depth]))
         container = refreshed(container, target.format, history)
 
-    grid, with_removed = blocks(recording, block_frames(recording)), removed is not None
     if layers is None:
-        compare = partial(_compared_block, recording, untransformed(source), with_removed)
-        _drain(_accounted(context.workers.map("comparing", compare, grid), recording, context, removed))
-        quantise = partial(_quantised_block, source, target)
-        raw = context.workers.map("writing", quantise, blocks(source, block_frames(source)))
+        _compare(recording, source, context, removed)
+        raw = _quantised(source, context, target)
     else:
-        patched = context.workers.map("writing", partial(_patched_block, recording, layers, target, with_removed), grid)
+        work = partial(_patched_block, recording, layers, target, removed is not None)
+        patched = context.workers.map("writing", work, blocks(recording, block_frames(recording)))
         raw = _accounted(patched, recording, context, removed)
     if is_changed or piped or recording.lossy or file_type_of(recording.container) != file_type:
         write_audio(out, container, target.format, source.frames, raw)
     else:
         out.writelines(recording.file_bytes())
         _drain(raw if removed else ())
+
+
+def _write_lossy(
+    recording: Recording, source: Source, context: Context, file_type: str, stored: SampleFormat, out: IO[bytes]
+) -> None:
+    """Coding raises peaks, and players clip them. So it is done again, lower, until the decoded audio fits."""
+    if not source.frames:
+        raise RestoreError(f"{lossy.CODINGS[file_type].name} cannot hold audio with no samples; write .wav")
+    audio = Described(stored, source.frames, recording.extras.speakers)
+    tags, lost = lossy.fitted(file_type, only_tags(recording, audio))
+    _enter_lost(context, file_type, lost)
+    gain = 1 / max(1, peak_of(source, context))
+    while True:
+        with tempfile.TemporaryFile() as spool:
+            peak = lossy.encode(spool, file_type, stored, _quantised(source, context, Target(stored, gain, None)))
+            if peak <= 1:
+                lossy.write_tagged(out, spool, file_type, tags)
+                break
+        gain *= CODING_MARGIN / peak
+    if gain < 1:
+        enter_lowering(context, gain, "its peaks when it is decoded")
+
+
+def _quantised(source: Source, context: Context, target: Target) -> Iterator[bytes]:
+    return context.workers.map("writing", partial(target.quantised, source), blocks(source, block_frames(source)))
+
+
+def _compare(recording: Recording, source: Source, context: Context, removed: IO[bytes] | None) -> None:
+    work = partial(_compared_block, recording, untransformed(source), removed is not None)
+    results = context.workers.map("comparing", work, blocks(recording, block_frames(recording)))
+    _drain(_accounted(results, recording, context, removed))
+
+
+def _enter_lost(context: Context, file_type: str, lost: list[str]) -> None:
+    if lost:
+        names = ", ".join(dict.fromkeys(lost))[:2000]
+        context.ledger.notes.append(f"{file_type.upper()} cannot carry this metadata: {names}")
 
 
 def _with_times_of(source: Source, recording: Recording, context: Context) -> Recording:
@@ -84,28 +129,6 @@ def _with_times_of(source: Source, recording: Recording, context: Context) -> Re
     if unmoved:
         context.ledger.notes.append(f"any times in this metadata are still the input's: {', '.join(unmoved)[:2000]}")
     return moved
-
-
-def _target(recording: Recording, source: Source, context: Context, file_type: str, is_patch: bool) -> Target:
-    """Peaks that were rebuilt, transformed or decoded from lossy audio are never clipped."""
-    stored, gain = replace(stored_format(recording, file_type, source.channels), rate=source.rate), 1.0
-    if not stored.is_float and (not is_patch or recording.lossy or any(kind.raises_peaks for kind in context.damage)):
-        ceiling, grid = 1 - stored.step, blocks(source, block_frames(source))
-
-        def excess(block: range) -> float:
-            samples = read_sound(source, block.start, block.stop)
-            return float(max(samples.max() / ceiling, -samples.min()))
-
-        peak = max(context.workers.map("measuring", excess, grid), default=0.0)
-        if peak > 1 and file_type in ("wav", "w64"):
-            stored = stored.as_float()
-            context.ledger.notes.append(f"written as float: peaks reach {20 * np.log10(peak):+.2f} dBFS")
-        elif peak > 1:
-            gain, context.ledger.totals.gain_db = 1 / peak, round(float(-20 * np.log10(peak)), 4)
-            context.ledger.notes.append(f"lowered by {20 * np.log10(peak):.2f} dB to make room for its peaks")
-    changes_all = not is_patch or gain != 1 or any(kind.is_continuous for kind in context.damage)
-    is_dithered = changes_all and stored.bits <= DITHERED_BITS and not stored.is_companded
-    return Target(stored, gain, context.settings.seed if is_dithered else None)
 
 
 def _patched_block(
@@ -124,15 +147,6 @@ def _patched_block(
     if own.is_float:
         old[is_corrupt(old)], written[is_corrupt(written)] = 0, 0
     return raw, _taken(np.subtract(old, written, out=old), with_removed)
-
-
-def _quantised_block(source: Source, target: Target, block: range) -> bytes:
-    """A sample that the format holds exactly gets no dither, so one that was only moved stays as it was."""
-    wanted, new = target.format, np.ascontiguousarray(read_sound(source, block.start, block.stop).T) * target.gain
-    if wanted.is_float or wanted.is_companded:
-        return wanted.encode(new)
-    nearest = np.rint(new / wanted.step).clip(max=1 / wanted.step - 1) * wanted.step
-    return patch(b"", nearest, new, wanted, wanted, target.dither(block)).raw
 
 
 def _compared_block(recording: Recording, repaired: Source, with_removed: bool, block: range) -> tuple[bytes, Taken]:

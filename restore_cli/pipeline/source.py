@@ -10,6 +10,7 @@ from restore_cli.dsp.arrays import Flags, Floats, Singles, expand, runs
 # Float files are sometimes scaled as 32-bit integers. Anything larger is a corrupt sample.
 LARGEST_SAMPLE = 2.0**32
 SHORTEST_SILENCE_FRAMES = 32
+FADE_FRAMES = 64
 
 
 class Source(Protocol):
@@ -54,6 +55,16 @@ def read_sound(source: Source, start: int, stop: int) -> Floats:
     if start < 0 or stop > source.frames:
         return np.pad(samples, ((0, 0), (max(0, -start), max(0, stop - source.frames))), "reflect")
     return samples
+
+
+def read_faded(source: Source, start: int, stop: int) -> Floats:
+    """For a filter's margins. Beyond each end the sound dies away, so that the filter meets neither step nor echo."""
+    first, last = max(start, -FADE_FRAMES), min(stop, source.frames + FADE_FRAMES)
+    samples = read_sound(source, first, last)
+    if start >= 0 and stop <= source.frames:
+        return samples
+    beyond = np.maximum(-np.arange(first, last), np.arange(first, last) - source.frames + 1).clip(min=0)
+    return np.pad(samples * np.cos(np.pi / 2 * beyond / FADE_FRAMES) ** 2, ((0, 0), (first - start, stop - last)))
 
 
 def blocks(source: Source, frames: int) -> list[range]:

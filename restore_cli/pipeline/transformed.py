@@ -7,7 +7,9 @@ from dataclasses import fields
 from importlib import import_module
 from typing import TypeAlias
 
+from restore_cli.basics.declarations import Transform
 from restore_cli.dsp.arrays import Floats
+from restore_cli.pipeline.as_picked_up import Preamplifier
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.source import Source
@@ -42,11 +44,19 @@ class Transformed(ABC):
 
 def transformed(source: Source, settings: Settings) -> Source:
     """After each transform that the settings ask for."""
-    for each in TRANSFORMS:
-        if any(getattr(settings, option.name) is not None for option in fields(each.options)):
-            work: TransformWork = import_module(f"{each.package}.work").transform
-            source = work(source, settings)
+    for each in _asked(settings):
+        work: TransformWork = import_module(f"{each.package}.work").transform
+        source = work(source, settings)
     return source
+
+
+def preamplifier_of(settings: Settings) -> Preamplifier | None:
+    named = (each for each in _asked(settings) if each.names_preamplifier)
+    return next((import_module(f"{each.package}.work").preamplifier(settings) for each in named), None)
+
+
+def _asked(settings: Settings) -> list[Transform]:
+    return [each for each in TRANSFORMS if any(getattr(settings, own.name) is not None for own in fields(each.options))]
 
 
 def transforms_of(source: Source) -> list[Transformed]:

@@ -52,7 +52,7 @@ def compare(source: Source, damage: DamageMap, settings: Settings, workers: Work
         raise RestoreError("there is no gap of up to 100 ms with intact music near it, so there is nothing to compare")
     scores = []
     for method in ENGINES:
-        attempt = partial(_attempt, source.rate, replace(settings, method=method, remove=()))
+        attempt = partial(_attempt, source.rate, replace(settings.for_repairs_alone(), method=method, remove=()))
         attempt(trials[0])  # loads the engine's kernels
         sdr_db, energy_db, milliseconds = np.mean(list(workers.map(method, attempt, trials)), axis=0).round(2).tolist()
         scores.append(Score(method, sdr_db, energy_db, milliseconds, len(trials)))

@@ -48,6 +48,7 @@ def page(subject: Subject, workers: Workers) -> bytes:
     list_name = next(
         name for n in count() if (name := f"{_plain_stem(subject.input_path)}.keep{n or ''}.yaml") not in taken
     )
+    is_recoded = totals.gain_db or subject.after.lossy or subject.settings.bits
     return filled(
         "page.html",
         name=subject.output_path.name,
@@ -56,7 +57,7 @@ def page(subject: Subject, workers: Workers) -> bytes:
         record=record,
         facts=_facts(subject),
         damage=damage_in_words(totals),
-        is_changed_throughout=totals.gain_db or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
+        is_changed_throughout=is_recoded or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
         figures=_figures(subject),
         left_alone=[left_alone_in_words(span, audio) for span in record.left_alone],
         wide=wide,
@@ -78,7 +79,7 @@ def _plain_stem(path: Path) -> str:
 def _facts(subject: Subject) -> list[str]:
     audio, stored = subject.after, subject.after.format
     channels = {1: "mono", 2: "stereo"}.get(audio.channels, f"{audio.channels} channels")
-    depth = f"{stored.bits}-bit{' float' * stored.is_float}"
+    depth = subject.output_path.suffix[1:].upper() if audio.lossy else f"{stored.bits}-bit{' float' * stored.is_float}"
     return [
         clock(audio.frames, audio.rate)[:-2],
         f"{audio.rate / 1000:g} kHz",
@@ -165,7 +166,7 @@ def _command(subject: Subject, list_name: str) -> str:
         ",".join(settings.removals(bool(set(record.lists) - {"sidecar"}))) or "none",
     ]
     for name, value in vars(settings).items():
-        if name != "remove" and value != OPTIONS[name].default:
+        if name not in ("remove", "format") and value != OPTIONS[name].default:
             words += ["--" + name.replace("_", "-"), str(value)]
     if record.removed:
         words += ["--removed", str(record.removed.location(subject.record_path))]

@@ -4,7 +4,7 @@ Those that only one stage or transform reads are declared in its package.
 """
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from restore_cli.basics.errors import UsageError
@@ -17,12 +17,13 @@ from restore_cli.transforms import TRANSFORMS
 REMOVABLE = tuple(stage.name for stage in STAGES if stage.is_optional)
 REMOVED_BY_DEFAULT = ("clicks",)
 EFFORTS = ("fast", "normal", "best")
+FILE_TYPES = ("wav", "flac", "mp3", "ogg", "aiff", "w64")
 LIST_KINDS = ("missing", "click")
 
 
 def _removals(text: str) -> tuple[str, ...]:
-    words = {choose(word, (*REMOVABLE, "none")) for word in re.findall(r"[^\s,;+]+", text)}
-    return tuple(name for name in REMOVABLE if name in words)
+    words = {choose(word, (*REMOVABLE, "all", "none")) for word in re.findall(r"[^\s,;+]+", text)}
+    return tuple(name for name in REMOVABLE if name in words or "all" in words)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +32,9 @@ class _Shared:
         None,
         "LIST",
         _removals,
-        f"Damage to find: any of {', '.join(REMOVABLE)}. Without a list or mask: {', '.join(REMOVED_BY_DEFAULT)}.",
-        REMOVABLE,
+        f"Damage to find: any of {', '.join(REMOVABLE)}; or all, or none. "
+        f"Without a list or mask: {', '.join(REMOVED_BY_DEFAULT)}.",
+        (*REMOVABLE, "all"),
     )
     method: str = choice("ml", ENGINES, "The engine that fills gaps and clicks.")
     effort: str = choice("normal", EFFORTS, "Trade time for accuracy.")
@@ -46,7 +48,14 @@ class _Shared:
     seed: int = option(0, "N", number(int, 0, 2**63 - 1), "Seed for the samplers and for dither.")
 
 
-_OWN_OPTIONS = [stage.options for stage in STAGES if stage.options] + [each.options for each in TRANSFORMS]
+@dataclass(frozen=True, kw_only=True)
+class _Output:
+    bits: str | None = choice(None, ("16", "24", "float"), "The output's depth. 16 is dithered.")
+    format: str | None = choice(None, FILE_TYPES, "The output's container, where no extension of -o picks it.")
+
+
+_FINISHING = [*(each.options for each in TRANSFORMS), _Output]
+_OWN_OPTIONS = [stage.options for stage in STAGES if stage.options] + _FINISHING
 _Declared: Any = type("Declared", tuple(reversed(_OWN_OPTIONS)), {})  # a dataclass takes the last base's fields first
 
 
@@ -67,6 +76,12 @@ class Settings(_Declared, _Shared):  # type: ignore[misc]
         if self.remove is None:
             return () if damage_is_given else REMOVED_BY_DEFAULT
         return self.remove
+
+    def with_values(self, values: dict[str, Any]) -> "Settings":
+        return replace(self, **values)
+
+    def for_repairs_alone(self) -> "Settings":
+        return self.with_values({each.name: None for options in _FINISHING for each in fields(options)})
 
     def as_json(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}

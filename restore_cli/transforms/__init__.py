@@ -3,8 +3,11 @@
 Each is a package, whose `__init__` declares it and imports nothing numeric.
 """
 
-from restore_cli.transforms import mono
+from restore_cli.transforms import eq, loudness, mono, resample
 
 TRANSFORMS = (
     mono.TRANSFORM,  # first, so that the rest have one channel to work on
+    resample.TRANSFORM,
+    eq.TRANSFORM,  # a disc's curve holds at its true speed
+    loudness.TRANSFORM,  # last, since each of the others changes it
 )

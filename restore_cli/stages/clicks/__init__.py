@@ -21,4 +21,4 @@ class Options:
     sensitivity: float = option(0.5, "0..1", number(float, 0, 1), "Higher finds more clicks, at more risk to music.")
 
 
-STAGE = Stage(__name__, (CLICK, THUMP), Options)
+STAGE = Stage(__name__, (CLICK, THUMP), Options, is_for_pickup=True)

@@ -11,7 +11,9 @@ WEIGHTS = {"left": (1.0, 0.0), "right": (0.0, 1.0), "sum": (0.5, 0.5), "vertical
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    mono: str | None = choice(None, WEIGHTS, "Write one channel: a side, their mean, or half their difference.")
+    mono: str | None = choice(
+        None, (*WEIGHTS, "best"), "Write one channel: a side, their mean, half their difference, or the quietest mix."
+    )
 
 
 TRANSFORM = Transform(__name__, Options)

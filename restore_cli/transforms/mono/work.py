@@ -23,4 +23,10 @@ def transform(source: Source, settings: Settings) -> Source:
     """What is mono already stays as it is, so that one setting serves a mixed collection."""
     if source.channels > 2:
         raise RestoreError(f"it has {source.channels} channels, and --mono takes two; split it, or leave --mono out")
-    return source if source.channels == 1 else Mono(source, settings.mono)
+    if source.channels == 1:
+        return source
+    if settings.mono in WEIGHTS:
+        return Mono(source, settings.mono)
+    from restore_cli.transforms.mono.best import BestMix
+
+    return BestMix(source)

@@ -1,0 +1,79 @@
+"""A disc's playback curve, in place of none or of the preamplifier's."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from restore_cli.basics.declarations import Transform
+from restore_cli.basics.errors import shown
+from restore_cli.basics.options import choose, option
+
+
+class Curve(NamedTuple):
+    """Time constants in microseconds, with zero for a corner that the curve lacks."""
+
+    shelf_us: float  # below which the bass stops rising
+    turnover_us: float  # below which it rises
+    rolloff_us: float  # above which the treble falls
+
+
+FLAT = Curve(0, 0, 0)
+# docs/transfers.md names the source of each.
+CURVES = {
+    "riaa": Curve(3180, 318, 75),
+    "columbia-lp": Curve(1590, 318, 100),
+    "teldec": Curve(3180, 318, 50),
+    "iec-78": Curve(3180, 450, 50),
+    "columbia-78": Curve(0, 530, 100),
+    "decca-78": Curve(0, 531, 25),
+    "european-78": Curve(0, 636, 0),
+    "blumlein-300": Curve(0, 531, 0),
+    "flat-500": Curve(0, 318, 0),
+    "flat": FLAT,
+}
+LONGEST_SHELF_US, LONGEST_TURNOVER_US = 20_000, 2000
+
+
+def curves_of(text: str) -> tuple[Curve, Curve]:
+    """The curve that the transfer was made with, and the one that is wanted."""
+    *used, wanted = text.split(":")
+    if len(used) > 1:
+        raise ValueError(f"{shown(text)} names more than two curves; write CURVE or USED:WANTED")
+    return _curve(used[0]) if used else FLAT, _curve(wanted)
+
+
+def _curve(text: str) -> Curve:
+    if "/" not in text:
+        try:
+            return CURVES[choose(re.sub("[ _]", "-", text.strip()), CURVES)]
+        except ValueError as error:
+            raise ValueError(f"{error}; or give microseconds, like 1590/318/100") from None
+    parts = [part.strip().replace(",", ".") for part in text.split("/")]
+    if len(parts) == 3 and all(re.fullmatch(r"-|[0-9]{1,6}(\.[0-9]+)?", part) for part in parts):
+        shelf, turnover, rolloff = curve = Curve(*(float(part.replace("-", "0")) for part in parts))
+        bass_is_sound = not shelf or 0 < turnover < shelf <= LONGEST_SHELF_US
+        if bass_is_sound and rolloff <= (turnover or LONGEST_TURNOVER_US) <= LONGEST_TURNOVER_US:
+            return curve
+    raise ValueError(
+        f"{shown(text)} is not a curve; write three falling time constants in microseconds, like 1590/318/100, with - "
+        f"for one that it lacks. The first is at most {LONGEST_SHELF_US}, and the second {LONGEST_TURNOVER_US}"
+    )
+
+
+def _checked(text: str) -> str:
+    curves_of(text)
+    return text.strip().lower()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    eq: str | None = option(
+        None,
+        "CURVE|USED:WANTED",
+        _checked,
+        f"A disc's playback curve: {', '.join(CURVES)}, or microseconds like 1590/318/100. USED is undone first.",
+        CURVES,
+    )
+
+
+TRANSFORM = Transform(__name__, Options, names_preamplifier=True)

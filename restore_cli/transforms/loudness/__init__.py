@@ -1,0 +1,21 @@
+"""One gain for the whole recording, to a stated loudness."""
+
+from dataclasses import dataclass
+
+from restore_cli.basics.declarations import Transform
+from restore_cli.basics.options import number, option
+
+HIGHEST_PEAK_DBTP = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    loudness: float | None = option(
+        None,
+        "LUFS",
+        number(float, -70, 0, "lufs"),
+        f"Bring the output to this loudness, such as -18, as far as peaks of {HIGHEST_PEAK_DBTP} dBTP allow.",
+    )
+
+
+TRANSFORM = Transform(__name__, Options)

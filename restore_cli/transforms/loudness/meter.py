@@ -1,0 +1,82 @@
+"""Integrated loudness and true peak, by ITU-R BS.1770-4."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import signal
+
+from restore_cli.dsp.arrays import Floats
+from restore_cli.pipeline.source import Source, block_frames, blocks, read_faded
+from restore_cli.pipeline.workers import Workers
+
+STEP_SECONDS, STEPS_A_GATE = 0.1, 4  # gating blocks of 400 ms that overlap by three quarters
+ABSOLUTE_GATE_LUFS, RELATIVE_GATE_LU, OFFSET_LU = -70, -10, -0.691
+SETTLING_STEPS = 2
+# The analogue sections whose bilinear transforms are the standard's two filters at 48 kHz.
+SHELF_HZ, SHELF_Q, SHELF_GAIN, SHELF_MIDDLE_GAIN = 1681.97445, 0.70717524, 1.5848647, 1.2587209
+HIGH_PASS_HZ, HIGH_PASS_Q = 38.135471, 0.50032704
+# Bits of WAV's speaker mask.
+_LOW_FREQUENCY, _SURROUNDS, SURROUND_WEIGHT = 0x8, 0x730, 1.41
+# The standard asks for four. With eight, a peak is missed by 0.14 dB at 20 kHz at most.
+OVERSAMPLING, PEAK_REACH_FRAMES = 8, 32
+MOST_OVERSHOOT = 2  # only samples within this ratio of a block's largest are looked between
+
+
+class Measured(NamedTuple):
+    lufs: float | None  # None: too short or too quiet to have one
+    true_peak: float
+
+
+def measure(source: Source, speaker_mask: int, workers: Workers) -> Measured:
+    step = round(STEP_SECONDS * source.rate)
+    grid = blocks(source, max(block_frames(source) // step, 4 * SETTLING_STEPS) * step)
+    work = partial(_block, source, step, _channel_weights(source.channels, speaker_mask))
+    found = list(workers.map("measuring loudness", work, grid))
+    steps = np.concatenate([np.empty(0), *(powers for powers, _ in found)])
+    return Measured(_gated_lufs(steps), max((peak for _, peak in found), default=0.0))
+
+
+def _gated_lufs(steps: Floats) -> float | None:
+    if len(steps) < STEPS_A_GATE:
+        return None
+    powers = np.convolve(steps, np.full(STEPS_A_GATE, 10 ** (OFFSET_LU / 10) / STEPS_A_GATE), "valid")
+    powers = powers[powers > 10 ** (ABSOLUTE_GATE_LUFS / 10)]
+    if not len(powers):
+        return None
+    return float(10 * np.log10(powers[powers > powers.mean() * 10 ** (RELATIVE_GATE_LU / 10)].mean()))
+
+
+def _channel_weights(channels: int, mask: int) -> Floats:
+    speakers = np.array([1 << bit for bit in range(32) if mask >> bit & 1] + [0] * channels)[:channels]
+    return np.where(speakers & _SURROUNDS, SURROUND_WEIGHT, speakers != _LOW_FREQUENCY)
+
+
+def _block(source: Source, step: int, weights: Floats, block: range) -> tuple[Floats, float]:
+    """The mean power of each whole step, and the true peak."""
+    lead, whole = SETTLING_STEPS * step, len(block) // step * step
+    samples = read_faded(source, block.start - lead, block.stop + PEAK_REACH_FRAMES)
+    weighted = signal.sosfilt(_k_weighting(source.rate), samples)[:, lead : lead + whole]
+    powers = (weights @ weighted**2).reshape(-1, step).mean(axis=1)
+    return powers, max(_true_peak(row[lead - PEAK_REACH_FRAMES :]) for row in samples)
+
+
+def _k_weighting(rate: int) -> Floats:
+    def quadratic(hertz: float, q: float, top: float = 1, middle: float = 1) -> Floats:
+        k = np.tan(np.pi * min(hertz / rate, 0.49))
+        return np.array([top + middle * k / q + k * k, 2 * (k * k - top), top - middle * k / q + k * k])
+
+    shelf, high_pass = quadratic(SHELF_HZ, SHELF_Q), quadratic(HIGH_PASS_HZ, HIGH_PASS_Q)
+    lifted = quadratic(SHELF_HZ, SHELF_Q, SHELF_GAIN, SHELF_MIDDLE_GAIN)
+    return np.array([[*lifted / shelf[0], *shelf / shelf[0]], [1, -2, 1, *high_pass / high_pass[0]]])
+
+
+def _true_peak(x: Floats) -> float:
+    """Of all but the reach at each end."""
+    reach, sizes = PEAK_REACH_FRAMES, np.abs(x[PEAK_REACH_FRAMES:-PEAK_REACH_FRAMES])
+    offsets = np.arange(-reach, reach + 1)[:, None] - np.linspace(-0.5, 0.5, OVERSAMPLING + 1)
+    taps = np.sinc(offsets) * np.cos(np.pi / 2 * offsets / (reach + 1)) ** 2
+    windows = np.lib.stride_tricks.sliding_window_view(x, 2 * reach + 1)
+    places = np.flatnonzero(sizes > sizes.max() / MOST_OVERSHOOT)
+    parts = np.array_split(places, len(places) // 2**13 + 1)
+    return max(float(np.abs(windows[part] @ taps).max(initial=0)) for part in parts)

@@ -1,0 +1,256 @@
+"""Finished copies through the command: their containers, their tags, and the times in their metadata."""
+
+import json
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import wavinfo
+from scipy import signal
+
+from restore_cli import Settings, fix
+from restore_cli.audio import flac
+from restore_cli.audio.recording import open_recording
+from restore_cli.audio.tags import join_comments
+from restore_cli.audio.timing import Timing, retimed
+from restore_cli.settings.options import REMOVABLE
+from tests.formats import W64_MARKERS, ffmpeg, heard, probed
+from tests.support import (
+    RATE,
+    chord,
+    chunk,
+    chunks_of,
+    fmt,
+    names,
+    needs,
+    noise,
+    pcm16,
+    read,
+    record,
+    riff,
+    run,
+    sdr,
+    song,
+    with_clicks,
+    write,
+)
+from tests.test_transforms import metered
+
+TITLE = "Caf\u00e9 \u65e5\u672c"
+
+
+def tagged_flac(path, audio, rate=RATE):
+    """Returns the cover, which is too large for one Ogg page."""
+    write("bare.flac", audio, rate, "PCM_24")
+    ffmpeg(
+        "-y",
+        "-f",
+        "rawvideo",
+        "-pix_fmt",
+        "gray",
+        "-s",
+        "300x300",
+        "-i",
+        "-",
+        "cover.png",
+        input=np.random.default_rng(0).bytes(90_000),
+    )
+    tags = (f"title={TITLE}", "comment=side A", "matrix=CO 123", "REPLAYGAIN_TRACK_GAIN=-3 dB")
+    Path(path).parent.mkdir(exist_ok=True)
+    ffmpeg(
+        "-i",
+        "bare.flac",
+        "-i",
+        "cover.png",
+        "-map",
+        0,
+        "-map",
+        1,
+        "-c",
+        "copy",
+        "-disposition:v",
+        "attached_pic",
+        *(word for tag in tags for word in ("-metadata", tag)),
+        path,
+    )
+    return Path("cover.png").read_bytes()
+
+
+def cover_of(path):
+    return ffmpeg("-i", path, "-map", "0:v", "-c", "copy", "-f", "image2pipe", "-")
+
+
+@needs("ffmpeg")
+def test_one_run_makes_an_access_copy_of_a_78():
+    """The disc is cut with Columbia's curve, played at 45 through an RIAA preamplifier, and transferred at 48 kHz."""
+
+    def through(x, rate, zeros, poles):
+        s = 2j * np.pi * np.append(np.fft.rfftfreq(len(x), 1 / rate), 1000)[:, None] / 1e6
+        gain = np.polyval(zeros, s) / np.polyval(poles, s)
+        return np.fft.irfft(np.fft.rfft(x, axis=0) * gain[:-1] / abs(gain[-1]), len(x), axis=0)
+
+    truth = song()
+    groove = signal.resample(through(truth, RATE, [100, 1, 0], [530, 1]), round(4 * 48_000 * 78 / 45))
+    sides = [with_clicks(0.3 * groove + 5e-4 * noise(groove.shape, side), 48_000, 6, 0.5, side)[0] for side in (1, 2)]
+    transfer = through(np.hstack(sides), 48_000, [318, 1], np.polymul([3180, 1], [75, 1]))
+    cover = tagged_flac("78s/side.flac", 0.5 * transfer / np.abs(transfer).max(), 48_000)
+    finish = "--eq riaa:columbia-78 --speed 45:78 --rate 44100 --loudness -18"
+    command = f"fix 78s/ -o access/ --remove all --mono best {finish} --format mp3 -j 1".split()
+    run(*command)
+
+    assert names("access") == ["side.mp3", "side.mp3.json", "side.mp3.repairs.csv.gz"]
+    (stream, tags), out, stored = probed("access/side.mp3"), heard("access/side.mp3", 1), record("access/side.mp3")
+    assert (stream["codec_name"], stream["sample_rate"], stream["channels"], len(out)) == (
+        "mp3",
+        "44100",
+        1,
+        len(truth),
+    )
+    assert tags["title"] == TITLE and cover_of("access/side.mp3") == cover
+    assert metered("access/side.mp3")[0] == pytest.approx(-18, abs=0.1)
+    assert stored["settings"]["remove"] == list(REMOVABLE) and stored["totals"]["repairs"]["click"] > 60
+
+    def quality(x):
+        return sdr(truth, x * np.sum(x * truth) / np.sum(x * x))
+
+    run("fix", "78s/side.flac", "-o", "worn.wav", "--remove", "none", "--mono", "sum", *finish.split())
+    assert quality(out) > max(20, quality(read("worn.wav")) + 3)
+    run("verify", "access", "--inputs")
+    assert json.loads(run(*command, "--json").stdout)["status"] == "current"
+    run("report", "access/side.mp3")
+    assert "--eq riaa:columbia-78" in Path("access/side.mp3.report.html").read_text()
+
+
+@needs("ffmpeg")
+@pytest.mark.parametrize("kind", ["mp3", "ogg"])
+def test_a_lossy_copy_has_its_tags_cover_and_length_and_is_the_same_in_a_pipe(kind):
+    music = np.hstack([song(96_000), -0.5 * song(96_000)])[:96_000]
+    cover = tagged_flac("a.flac", music, 96_000)
+    run("fix", "a.flac", "-o", f"b.{kind}", "--remove", "none", "--removed", "r.wav")
+    (stream, tags), rate = probed(f"b.{kind}"), {"mp3": 48_000, "ogg": 96_000}[kind]
+    tags |= {name.lower(): value for name, value in stream.get("tags", {}).items()}
+    assert (tags["title"], tags["comment"], tags["matrix"]) == (TITLE, "side A", "CO 123")
+    assert "replaygain_track_gain" not in tags and cover_of(f"b.{kind}") == cover and int(stream["sample_rate"]) == rate
+    assert sdr(signal.resample_poly(music, rate, 96_000), read(f"b.{kind}")) > 20 and not read("r.wav").any()
+    piped = run("fix", "-", "-o", "-", "--format", kind, "--remove", "none", input=Path("a.flac").read_bytes())
+    assert piped.stdout == Path(f"b.{kind}").read_bytes()
+    run("fix", f"b.{kind}", "--format", "flac", "--remove", "none")
+    assert probed("b.restored.flac")[1]["title"] == TITLE and cover_of("b.restored.flac") == cover
+
+
+@needs("ffmpeg")
+def test_a_mixed_folder_becomes_ogg_or_mp3_and_nothing_clips():
+    six = write("in/six.wav", chord(0.5, channels=6) * np.linspace(1, 0.3, 6), format="WAVEX")
+    write("in/loud.aiff", (20 * song()[:RATE]).clip(-1, 1))
+    write("in/odd.w64", chord(0.5, 7000), 7000)
+    write("in/empty.wav", np.zeros((0, 1)))
+    for kind in ("ogg", "mp3"):
+        said = run("fix", "in", "-o", kind, "--format", kind, "--remove", "none", "-j", 1, status=1).stderr
+        loud = record(f"{kind}/loud.{kind}")
+        assert 0.9 < np.abs(heard(f"{kind}/loud.{kind}", 1)).max() <= 1 and loud["totals"]["gain_db"] < 0
+        assert "when it is decoded" in loud["notes"][0] and "no samples" in said
+        assert soundfile.info(f"{kind}/odd.{kind}").samplerate == 8000
+    assert "MP3 cannot hold its 6 channels" in said
+    assert min(map(sdr, six.T[[0, 1, 2, 4, 5]], heard("ogg/six.ogg", 6).T[[0, 1, 2, 4, 5]])) > 15
+
+
+def test_wrong_containers_are_refused_and_an_extension_wins_over_a_profile():
+    write("a.wav", chord(0.1))
+    assert "disagree" in run("fix", "a.wav", "-o", "b.wav", "--format", "mp3", status=2).stderr
+    assert "give --rate 48000" in run("fix", "a.wav", "-o", "b.mp3", "--rate", "96000", status=1).stderr
+    Path("profile.yaml").write_text("format: mp3\nspeed: 45:78\nremove: none\n")
+    run("fix", "a.wav", "-o", "b.flac", "--profile", "profile.yaml")
+    assert (soundfile.info("b.flac").format, soundfile.info("b.flac").frames) == ("FLAC", round(4410 * 45 / 78))
+
+
+def test_a_chosen_depth_is_written_in_every_container_and_never_clips():
+    hot = write("in/hot.wav", 12 * chord(0.2), subtype="FLOAT")
+    for name, subtype in (("a.aiff", "PCM_24"), ("b.flac", "PCM_24"), ("c.w64", "ULAW"), ("d.wav", "PCM_16")):
+        write(f"in/{name}", chord(0.2), subtype=subtype)
+    run("fix", "in", "-o", "16", "--bits", 16, "--remove", "none", "-j", 1)
+    for name in names("in"):
+        wanted = fix(read(f"in/{name}"), RATE, settings=Settings(bits=16, remove="none")).audio
+        assert soundfile.info(f"16/{name}").subtype == "PCM_16" and np.array_equal(read(f"16/{name}"), wanted)
+    gain = 10 ** (record("16/hot.wav")["totals"]["gain_db"] / 20)
+    assert gain < 1 and sdr(gain * hot, read("16/hot.wav")) > 80
+    assert Path("16/d.wav").read_bytes() == Path("in/d.wav").read_bytes()
+    said = run("fix", "in", "-o", "float", "--bits", "float", "--remove", "none", "-j", 1, status=1).stderr
+    assert "give --bits 24" in said and np.array_equal(read("float/a.aiff"), read("in/a.aiff"))
+
+
+def test_flac_is_judged_by_the_output_and_not_the_input():
+    write("a.wav", chord(0.1, 70_001, 2), 70_001, "FLOAT")
+    run("fix", "a.wav", "-o", "b.flac", "--remove", "none", "--rate", 48_000, "--bits", 24, "--mono", "sum")
+    assert read("b.flac").shape == (4800, 1)
+
+
+def test_cue_points_loops_and_time_stamps_move_with_the_audio():
+    bext = bytearray(602) + b"A=ANALOGUE,M=stereo\r\n"
+    struct.pack_into("<Q", bext, 338, 96_000 * 50_000)
+    ixml = (
+        b"<BWFXML><SPEED><FILE_SAMPLE_RATE>96000</FILE_SAMPLE_RATE><AUDIO_BIT_DEPTH>16</AUDIO_BIT_DEPTH></SPEED><BEXT>"
+        b"<BWF_TIME_REFERENCE_LOW>505032704</BWF_TIME_REFERENCE_LOW><BWF_TIME_REFERENCE_HIGH>1</BWF_TIME_REFERENCE_HIGH>"
+        b"</BEXT><SYNC_POINT><SYNC_POINT_LOW>8000</SYNC_POINT_LOW></SYNC_POINT></BWFXML>"
+    )
+    parts = (
+        chunk(b"bext", bytes(bext)),
+        chunk(b"iXML", ixml),
+        chunk(b"acid", bytes(24)),
+        chunk(b"data", pcm16(0.5 * signal.unit_impulse(96_000, 40_000))),
+        chunk(b"cue ", struct.pack("<III4s8xI", 1, 7, 40_000, b"data", 40_000)),
+        chunk(b"LIST", b"adtl" + chunk(b"ltxt", struct.pack("<II4s8x", 7, 8000, b"rgn "))),
+        chunk(b"smpl", struct.pack("<15I", 0, 0, 10_416, 60, 0, 0, 0, 1, 0, 7, 0, 4000, 95_999, 0, 0)),
+    )
+    Path("a.wav").write_bytes(riff(fmt(rate=96_000), *parts))
+    said = run("fix", "a.wav", "-o", "b.wav", "--remove", "none", "--speed", 2, "--rate", 48_000, "--bits", 24).stderr
+    info, chunks = wavinfo.WavInfoReader("b.wav"), dict(chunks_of("b.wav"))
+    assert info.cues.cues[0].sample_offset == read("b.wav").argmax() == 10_000 and info.cues.ranges[0].length == 2000
+    assert struct.unpack("<8xI32xII8x", chunks[b"smpl"]) == (20_833, 1000, 23_999)
+    assert info.bext.time_reference == 48_000 * 50_000 and "still the input's: acid" in said
+    assert info.bext.coding_history.splitlines()[1].startswith("A=PCM,F=48000,W=24,M=mono,T=restore")
+    assert b"speed times 2; resampled to 48000 Hz" in chunks[b"bext"]
+    for part in (b"RATE>48000<", b"DEPTH>24<", b"LOW>2400000000<", b"HIGH>0<", b"POINT_LOW>2000<"):
+        assert part in chunks[b"iXML"]
+
+
+def at_double_speed(path):
+    with Path(path).open("rb") as file, open_recording(file) as recording:
+        return retimed(recording, Timing(RATE, RATE, lambda frame: frame // 2))[0]
+
+
+def test_times_move_in_aiff_wave64_and_flac():
+    write("a.aiff", chord(0.1))
+    marks = struct.pack(">HHIB3sHIBx", 2, 1, 1000, 3, b"one", 2, 3000, 0)
+    Path("a.aiff").write_bytes(chunk(b"FORM", Path("a.aiff").read_bytes()[8:] + chunk(b"MARK", marks, ">"), ">"))
+    assert struct.unpack(">4xI6xI2x", at_double_speed("a.aiff").container.find(b"MARK")) == (500, 1500)
+
+    write("a.w64", chord(0.2))
+    with Path("a.w64").open("ab") as file:
+        file.write(W64_MARKERS + struct.pack("<QI8xqqI4x4x", 24 + 36, 1, 1000, 400, 0))
+    assert struct.unpack("<12xqq8x", at_double_speed("a.w64").container.find(W64_MARKERS)) == (500, 200)
+
+    write("bare.flac", chord(0.1))
+    track = struct.pack(">QB12x14xB", 1176, 1, 1) + struct.pack(">QB3x", 588, 1)
+    comments = [
+        b"",
+        b"LOOPSTART=100",
+        b"LoopLength=50",
+        b"CHAPTER001=00:01:00.500",
+        b"CUESHEET=INDEX 01 02:00:50",
+        b"odd",
+    ]
+    blocks = (
+        flac.Block(flac.CUESHEET, bytes(136) + b"\x80" + bytes(258) + b"\1" + track),
+        flac.Block(flac.COMMENTS, join_comments(comments)),
+    )
+    chapter = b"c\0" + struct.pack(">4I", 1000, 3000, 5, 6)
+    tag = b"ID3\4\0\0\0\0\0\x1cCHAP\0\0\0\x12\0\0" + chapter
+    bare = Path("bare.flac").read_bytes()
+    packed = b"".join(bytes([code]) + len(data).to_bytes(3) + data for code, data in blocks)
+    Path("a.flac").write_bytes(tag + bare[:42] + packed + bare[42:])
+    header = at_double_speed("a.flac").container
+    assert struct.unpack(">136xB259xQ28xQ4x", header.blocks[1].data) == (0, 588, 294)
+    moved = [b"", b"LOOPSTART=50", b"LoopLength=25", b"CHAPTER001=00:00:30.250", b"CUESHEET=INDEX 01 01:00:25", b"odd"]
+    assert header.blocks[2].data == join_comments(moved) and struct.unpack(">22xII8x", header.id3) == (500, 1500)
