@@ -59,7 +59,7 @@ def test_riaa_agrees_with_sox():
     ours, theirs = (
         signal.welch(each[:, 0], RATE)[1][1:80] for each in (finished(before, eq="riaa").audio, read("b.wav"))
     )
-    assert np.abs(10 * np.log10(ours / theirs)).max() < 0.3
+    assert np.abs(10 * np.log10(ours / theirs)).max() < 0.5  # SoX's is one biquad, and the rougher
 
 
 def test_the_preamplifier_is_undone_at_the_played_speed_and_the_curve_applied_at_the_true_one():

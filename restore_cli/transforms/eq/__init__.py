@@ -18,7 +18,7 @@ class Curve(NamedTuple):
 
 
 FLAT = Curve(0, 0, 0)
-# docs/transfers.md names the source of each.
+# docs/finishing.md names the source of each.
 CURVES = {
     "riaa": Curve(3180, 318, 75),
     "columbia-lp": Curve(1590, 318, 100),
