@@ -17,6 +17,7 @@ from restore_cli.stages.hum.waveform import Hum, hum_along
 
 LOW_RATE = 4000  # holds the harmonics that hum is found by
 SEED_SECONDS = 8  # over longer, drift would cancel the higher harmonics
+MOST_ROUNDS = 4  # of following the waveform and learning it again, until the jumps settle
 SEED_BINS, SEED_STEPS = 1024, 100
 LONE_JUMP_COST = 4 * JUMP_COST  # with no comb to contradict it, any bass note could pull the path away
 HIGHEST_HZ = 22_000
@@ -77,13 +78,16 @@ def _track(low: Singles, candidate: Candidate) -> _Track | None:
     length = stop - start if candidate.is_lone else min(stop - start, SEED_SECONDS)
     seed = np.abs(times - (start + stop) / 2) < length / 2
     fit = _steady_fit(Lines(lines.phasors[seed], lines.noise[seed]))
-    for _ in range(2):
+    for done in range(MOST_ROUNDS):
+        jumps = fit.path.parts[-1]
         path = follow(lines, fit.trusted, LONE_JUMP_COST if candidate.is_lone else JUMP_COST, fit.path)
         if not path.gains.any():
             return None
         fit = fit_amplitudes(lines, path, fit.amplitudes)
         for _ in range(2):
             fit = fit_amplitudes(lines, refine_path(fit), fit.amplitudes)
+        if done and path.parts[-1] == jumps:
+            break
     return _Track(hertz, times, fit)
 
 
