@@ -25,9 +25,9 @@ LEAST_VARIETY = 3  # of the highest tenth's aim over the lowest tenth's; a tone'
 MOST_AT_RAILS = 0.6
 LEAST_PILE = 0.75  # samples within 3% of the level, over those in the 12% below; limited music stays under 0.65
 # Enough cut peaks, for a ripple of at most this share of their aim, and an aim of the highest tenth of all peaks.
-# Music that was not clipped has a ripple of 0.11 and more, or of 0.08 with an aim of 0.05 after a limiter.
-PROOFS = ((4, 0.02, 0.15), (12, 0.05, 0.12), (12, 0.1, 0.22))
-RIPPLES, LEAST_DEPTH, MOST_DEPTH = 3.0, 0.04, 0.15  # how far under the level samples are no longer trusted
+# Of 183 pieces, those not clipped had a ripple of 0.11 or more, with an aim of 0.35 at most or too small a pile.
+PROOFS = ((4, 0.02, 0.15), (12, 0.05, 0.12), (12, 0.1, 0.22), (100, 0.14, 0.4))
+RIPPLES, LEAST_DEPTH, MOST_DEPTH = 4.5, 0.05, 0.2  # how far under the level samples are no longer trusted
 
 
 def smeared_reigns(x: Floats, tops: Floats, rate: int) -> Iterator[Reign]:

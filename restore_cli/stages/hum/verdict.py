@@ -12,7 +12,7 @@ from restore_cli.stages.hum.search import LONE_HARMONICS, is_on_speed
 
 CLEAR_RATIO = 8  # of a harmonic's power to its variance
 LINE_RATIO = 2  # of its power to that of any other line within a few hertz
-# Evidence is the sum of the logs of those line ratios. Of 183 pieces without hum, none passed 10 at the mains.
+# Evidence is the sum of the logs of those line ratios. Music reaches 8 at the mains by chance, and 14 near a note.
 ON_SPEED_EVIDENCE, OFF_SPEED_EVIDENCE, NOTE_EVIDENCE, LONE_EVIDENCE = 12.0, 18.0, 25.0, 2.3
 NEAR_NOTE_CENTS, ON_NOTE_CENTS = 25, 10
 MOST_FLICKER = 0.12  # of the level, from frame to frame, beyond what the music explains
