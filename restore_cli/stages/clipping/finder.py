@@ -10,7 +10,7 @@ from restore_cli.stages.clipping.smeared import smeared_reigns
 from restore_cli.stages.clipping.tilt import plateau_tilt, untilted
 
 CORNER_MS = 0.25
-MOST_EXPLAINED = 0.5  # of a smeared ceiling's samples that may be at a flat one; beyond it the two are the same
+MOST_EXPLAINED = 0.5  # of a smeared ceiling's upper samples that may be at a flat one; beyond it the two are the same
 
 
 def find_reigns(x: Floats, rate: int) -> list[list[Reign]]:
@@ -47,7 +47,8 @@ def _reigns(x: Floats, rate: int) -> list[Reign]:
 
     def is_new(reign: Reign) -> bool:
         part = x[reign.frames]
-        return bool(at_flat[reign.frames][part >= reign.ceiling.low].mean() < MOST_EXPLAINED) if flat else True
+        upper = part >= np.median(part[part >= reign.ceiling.low])
+        return bool(at_flat[reign.frames][upper].mean() < MOST_EXPLAINED)
 
     return flat + list(filter(is_new, smeared_reigns(x, tops, rate)))
 

@@ -23,7 +23,8 @@ AROUND_BINS = 31
 PROMINENCE, PARTIAL_PROMINENCE = 20.0, 6.0  # of a line's floor over the floor around it
 MOST_LINES = 3
 KIN_SHARE, MOST_KIN = 0.01, 6  # steady lines that stand out nearly as much as it does; a crowd of them is a chord
-MOST_SHARE, MOST_HELD_SHARE = 0.05, 0.5  # of the power: in a whistle, and in all steady lines, short of a held chord
+MOST_SHARE = 0.05  # of the power
+MOST_HELD_SHARE = 0.6  # of the power, that never lets up: noise has a third, and a held chord nearly all
 MOST_SPREAD = 1.6  # between low quantiles of its power
 KNOTS_HZ = 100  # wide enough for the flutter of a tape
 PHASE_BENDS = (1e-5, 1e-4, 1e-3, 1e-2, 0.05, 0.25)
@@ -53,7 +54,7 @@ def steady_lines(x: Singles, rate: int, is_noise: bool = False) -> list[Line]:
     found = (prominence[peaks] > PROMINENCE) & (hertz > (LOWEST_PRINTED_HZ if is_noise else LOWEST_HZ))
     if not is_noise:
         found &= (usual[peaks] < MOST_SPREAD * least[peaks]) & (floor[peaks] < MOST_SHARE * total)
-        if floor[peaks].sum() > MOST_HELD_SHARE * total:
+        if floor.sum() / 3 > MOST_HELD_SHARE * total:  # each bin is in three lobes
             return []
         for index in np.flatnonzero(found):
             kin = (prominence[peaks] > KIN_SHARE * prominence[peaks[index]]) & (hertz != hertz[index])
