@@ -23,12 +23,17 @@ class Kind:
     noun: str | None = None  # for counting; None if it runs on through the recording, as hiss does
     colour: str = "#6b645a"  # in reports
     figure: Figure | None = None
+    details: tuple[Figure, ...] = ()  # further figures, which follow that one
     is_absent: bool = False  # nothing is left of the music
     is_event: bool = False  # one that touches a keep stretch is dropped whole, since false alarms are what keep is for
     raises_peaks: bool = False  # its repair may pass full scale
     aliases: tuple[str, ...] = ()  # other words for it in a marker's label; plurals are understood
     is_sought: bool = False  # a point marker, or a long region with its label, means: find it here
     code: int = field(default_factory=_CODES.__next__, init=False)  # in tables of spans; never stored
+
+    @property
+    def figures(self) -> tuple[Figure, ...]:
+        return (self.figure, *self.details) if self.figure else ()
 
     @property
     def is_continuous(self) -> bool:
@@ -44,6 +49,7 @@ class Stage:
     options: type | None = None  # a dataclass, whose fields become settings
     is_optional: bool = True  # it searches only when --remove names it
     is_for_pickup: bool = False  # it works with the preamplifier's filter undone, where a transform names one
+    moves_samples: bool = False  # it is found in the input itself, and then acts like a transform
 
     @property
     def name(self) -> str:

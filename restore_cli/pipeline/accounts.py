@@ -1,9 +1,11 @@
 """Entering a stage's spans in the ledger."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from restore_cli.basics.declarations import Kind
-from restore_cli.damage.spans import Spans
+from restore_cli.damage.spans import Spans, make_spans
 from restore_cli.dsp.arrays import Floats, Ints, expand
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
@@ -25,6 +27,17 @@ def enter_foreseen(
 ) -> None:
     for spans in context.damage.tables(source, *kinds):
         context.ledger.enter(describe(spans, unless_kept(spans, outcome, context)), reason)
+
+
+def enter_throughout(source: Source, context: Context, kind: Kind, channels: Sequence[int]) -> None:
+    """For a stage that moves samples: whatever was listed or kept, it takes these channels whole."""
+    if kind in context.damage and not channels:
+        context.ledger.notes.append(f"{kind.word} is listed, but none was found")
+    context.damage.forget(kind)
+    if channels:
+        spans = make_spans([0] * len(channels), source.frames, channels, kind)
+        context.damage.add(spans)
+        context.ledger.enter(describe(spans, Outcome.REPAIRED))
 
 
 def unless_kept(spans: Spans, outcomes: np.ndarray | Outcome, context: Context) -> np.ndarray:

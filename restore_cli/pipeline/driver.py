@@ -7,10 +7,13 @@ from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.as_picked_up import picked_up, with_repairs
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.source import Source
 from restore_cli.pipeline.transformed import preamplifier_of, transformed, transforms_of
 from restore_cli.pipeline.work import Work, load_work
+from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import Audio
+from restore_cli.settings.options import Settings
 from restore_cli.stages import ABSENT, STAGES
 
 
@@ -28,8 +31,16 @@ def repair(source: Source, context: Context, removals: Collection[str]) -> Sourc
 def examine(source: Source, context: Context, removals: Collection[str]) -> None:
     """Leave the damage and the ledger as `repair` would, repairing only what a later stage must look at."""
     due = _due(source, context, removals)
-    last_to_look = max((index for index, (_, work) in enumerate(due) if work.find), default=0)
+    looking = (index for index, (stage, work) in enumerate(due) if work.find and not stage.moves_samples)
+    last_to_look = max(looking, default=0)
     _enter_transforms(transformed(_run(source, context, removals, due, last_to_look), context.settings), context)
+
+
+def moved_again(source: Source, settings: Settings, repaired: Collection[str], workers: Workers) -> Source:
+    """The input, with its samples moved as they were by a run that repaired these kinds."""
+    stages = [stage for stage in STAGES if stage.moves_samples and any(kind.word in repaired for kind in stage.kinds)]
+    due = [(stage, load_work(stage)) for stage in stages]
+    return _run(source, Context(DamageMap(), settings, workers), [stage.name for stage in stages], due, 0)
 
 
 def _due(source: Source, context: Context, removals: Collection[str]) -> list[tuple[Stage, Work[Any]]]:
@@ -49,13 +60,17 @@ def _run(
     source: Source, context: Context, removals: Collection[str], due: list[tuple[Stage, Work[Any]]], applied: int
 ) -> Source:
     """Only the first `applied` stages change the audio."""
+    original = source
     for index, (stage, work) in enumerate(due):
         preamplifier = preamplifier_of(context.settings) if stage.is_for_pickup else None
         view = picked_up(source, preamplifier, context) if preamplifier else source
-        finding = work.find(view, context, _searches(stage, removals)) if work.find else None
+        seen = original if stage.moves_samples else view
+        finding = work.find(seen, context, _searches(stage, removals)) if work.find else None
         if not context.damage.mentions(*stage.kinds):
             continue
-        if work.apply and index < applied:
+        if work.move:
+            source = work.move(source, finding)
+        elif work.apply and index < applied:
             repaired = work.apply(view, finding, context)
             source = with_repairs(source, view, repaired, preamplifier, context) if preamplifier else repaired
         elif work.foresee:

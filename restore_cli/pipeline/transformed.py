@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import fields
 from importlib import import_module
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from restore_cli.basics.declarations import Transform
 from restore_cli.dsp.arrays import Floats
@@ -18,6 +18,15 @@ from restore_cli.transforms import TRANSFORMS
 
 # It refuses audio that it cannot take, and reads none: it is also called before the stages, and in a dry run.
 TransformWork: TypeAlias = Callable[[Source, Settings], Source]
+
+
+class Curve(NamedTuple):
+    """Something that a transform followed through the recording, for the report to draw."""
+
+    title: str
+    unit: str
+    rate: float  # points a second of the input
+    points: Callable[[int, int], Floats]  # from the first, up to the second
 
 
 class Transformed(ABC):
@@ -40,6 +49,9 @@ class Transformed(ABC):
     def base_frame(self, frame: float) -> float:
         """Where a position lies in the base. It must never fall. By default time is stretched evenly."""
         return frame * self.base.frames / max(1, self.frames)
+
+    def curve(self) -> Curve | None:
+        return None
 
 
 def transformed(source: Source, settings: Settings) -> Source:

@@ -23,11 +23,15 @@ class Work(Generic[Finding]):
     `apply(source, finding, context)` returns the repaired audio, and enters each span in the ledger.
 
     `foresee(source, context)` makes those entries without the repair. The default enters each span as repaired.
+
+    A stage that `moves_samples` has `move(source, finding)` in place of those two, and its `find` makes the entries.
+    That `find` is given the input, so a report can find the same again. `move` returns a `Transformed`.
     """
 
     find: Callable[[Source, Context, bool], Finding] | None = None
     apply: Callable[[Source, Finding, Context], Source] | None = None
     foresee: Callable[[Source, Context], None] | None = None
+    move: Callable[[Source, Finding], Source] | None = None
 
 
 def load_work(stage: Stage) -> Work[Any]:

@@ -38,8 +38,8 @@ def damage_in_words(totals: Totals) -> str:
 
 def _kind_in_words(kind: Kind, totals: Totals) -> str:
     words = counted(totals.repairs[kind.word], kind.noun) if kind.noun else kind.word
-    value = kind.figure and getattr(totals, kind.figure.name)
-    return f"{words} {kind.figure.wording.format(value)}" if kind.figure and value is not None else words
+    measured = ((figure, getattr(totals, figure.name)) for figure in kind.figures)
+    return " ".join([words, *(figure.wording.format(value) for figure, value in measured if value is not None)])
 
 
 def repairs_in_words(record: Record) -> str:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from restore_cli.dsp.arrays import Floats
+from restore_cli.pipeline.transformed import Curve
 from restore_cli.records.repairs import Row
 from restore_cli.records.wording import NOUNS
 from restore_cli.report.picks import CONTINUOUS, TIMELINE_BINS, Selection
@@ -19,6 +20,8 @@ from restore_cli.stages import KINDS
 INK, MUTED, RULE = "#23201c", "#6b645a", "#d9d3c7"
 BEFORE, AFTER = "#c8553d", "#1f5673"
 RANGE_DB = 80
+CURVE_COLUMNS = 600
+CURVE_DETAIL_POINTS = 2400
 _TIME_STEPS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 36000)
 _STYLE = {
     "font.size": 9,
@@ -91,11 +94,7 @@ def _timeline(axes: Axes, found: Selection, seconds: float, rate: int, is_narrow
         if time - labelled > seconds / (18 if is_narrow else 60):
             axes.text(time, 1.27 * height, str(number), ha="center", size=7.5)
             labelled = time
-    step = next((step for step in _TIME_STEPS if seconds / step <= (5 if is_narrow else 12)), seconds)
-    axes.xaxis.set_major_locator(MultipleLocator(step))
-    axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda time, _: f"{time:g} s" if step < 1 else f"{time // 60:.0f}:{time % 60:02.0f}")
-    )
+    _mark_times(axes, seconds, is_narrow)
     axes.yaxis.set_major_locator(MaxNLocator(2, integer=True))
     axes.set(title="Repairs", xlim=(0, seconds), ylim=(0, 1.6 * height), ylabel="count")
     if found.timeline:
@@ -108,6 +107,38 @@ def _timeline(axes: Axes, found: Selection, seconds: float, rate: int, is_narrow
             borderpad=0,
             borderaxespad=0.3,
         )
+
+
+def _mark_times(axes: Axes, seconds: float, is_narrow: bool) -> None:
+    step = next((step for step in _TIME_STEPS if seconds / step <= (5 if is_narrow else 12)), seconds)
+    axes.xaxis.set_major_locator(MultipleLocator(step))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda time, _: f"{time:g} s" if step < 1 else f"{time // 60:.0f}:{time % 60:02.0f}")
+    )
+
+
+def curve(followed: Curve, seconds: float, width_inches: float) -> str:
+    """Its range through the recording and, where that hides its shape, a stretch around its peak."""
+    count = max(2, int(seconds * followed.rate))
+    edges = np.unique(np.linspace(0, count, CURVE_COLUMNS + 1).astype(int)).tolist()
+    lows, highs = np.transpose([(each.min(), each.max()) for each in map(followed.points, edges, edges[1:])])
+    has_detail = count > 2 * CURVE_DETAIL_POINTS
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((width_inches, 1.7 * (1 + has_detail)), layout="constrained")
+        whole, *details = figure.subplots(1 + has_detail, sharey=True, squeeze=False)[:, 0]
+        whole.fill_between(np.array(edges[:-1]) / followed.rate, lows, highs, color=BEFORE, lw=1)
+        whole.axhline(0, color=RULE, zorder=0)
+        whole.set(xlim=(0, seconds), ylabel=followed.unit)
+        _mark_times(whole, seconds, width_inches < 6)
+        for axes in details:
+            first = int(np.clip(edges[highs.argmax()] - CURVE_DETAIL_POINTS // 2, 0, count - CURVE_DETAIL_POINTS))
+            times = np.arange(first, first + CURVE_DETAIL_POINTS) / followed.rate
+            axes.plot(times, followed.points(first, first + CURVE_DETAIL_POINTS), color=BEFORE, lw=1)
+            axes.set(title="Close up", xlim=times[[0, -1]], ylabel=followed.unit)
+            _mark_times(axes, times[-1] - times[0], True)
+        out = BytesIO()
+        figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
+    return data_url("image/svg+xml", out.getvalue())
 
 
 def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> str:

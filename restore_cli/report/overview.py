@@ -54,9 +54,8 @@ def _line(path: Path, name: str) -> Line:
     if record is None or record.state != "done" or not (record.totals and record.audio):
         return Line(name, "failed", summary=(record and record.error) or "its run was cut short")
     totals = record.totals
-    state = STATES[
-        [False, bool(totals.unrepaired), bool(totals.synthesised), bool(totals.changed_samples), True].index(True)
-    ]
+    is_restored = bool(totals.changed_samples or (totals.transformed and totals.repairs))
+    state = STATES[[False, bool(totals.unrepaired), bool(totals.synthesised), is_restored, True].index(True)]
     rates = round(clicks_per_minute(record), 1), round(100 * changed_share(record), 4)
     return Line(
         name,

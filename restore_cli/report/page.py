@@ -14,7 +14,7 @@ from restore_cli.basics.errors import printable
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample
-from restore_cli.pipeline.transformed import input_frame
+from restore_cli.pipeline.transformed import input_frame, transforms_of
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import Audio
 from restore_cli.records.repairs import Row
@@ -62,6 +62,11 @@ def page(subject: Subject, workers: Workers) -> bytes:
         left_alone=[left_alone_in_words(span, audio) for span in record.left_alone],
         wide=wide,
         narrow=narrow,
+        curves=[
+            (curve.title, *(figures.curve(curve, seconds, width) for width in (WIDE_INCHES, NARROW_INCHES)))
+            for each in reversed(transforms_of(subject.before))
+            if (curve := each.curve())
+        ],
         cards=cards,
         list_name=list_name,
         command=_command(subject, list_name),

@@ -11,11 +11,12 @@ import numpy as np
 from restore_cli.dsp.arrays import Ints
 from restore_cli.records.repairs import Row, read_rows
 from restore_cli.report.subject import Subject
-from restore_cli.stages import KINDS
+from restore_cli.stages import KINDS, STAGES
 
 TIMELINE_BINS = 160
 EACH_REASON = 6
 CONTINUOUS = tuple(word for word, kind in KINDS.items() if kind.is_continuous)
+_DRAWN_AS_CURVES = {kind.word for stage in STAGES if stage.moves_samples for kind in stage.kinds}
 _SPARE = 8  # the top rows of a ranking are often one event in several channels, or in another ranking too
 
 
@@ -50,7 +51,7 @@ def pick_repairs(subject: Subject) -> Selection:
     tops: dict[str, list[tuple[float, int, Row]]] = {reason: [] for reason in RANKINGS}
     continuous: dict[str, Row] = {}
     for number, row in enumerate(read_rows(subject.table_path)):
-        if row.outcome not in ("repaired", "synthesised"):
+        if row.outcome not in ("repaired", "synthesised") or row.kind in _DRAWN_AS_CURVES:
             continue
         if row.kind in CONTINUOUS:
             continuous.setdefault(row.kind, row)

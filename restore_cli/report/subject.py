@@ -8,8 +8,10 @@ from pathlib import Path
 from restore_cli.audio.recording import Recording, open_recording
 from restore_cli.basics.errors import RestoreError
 from restore_cli.dsp.arrays import Floats
+from restore_cli.pipeline.driver import moved_again
 from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.pipeline.transformed import output_frame, transformed
+from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 from restore_cli.records.repairs import Row
 from restore_cli.settings.options import OPTIONS, Settings
@@ -84,6 +86,6 @@ def open_subject(record_path: Path, moved_input: Path | None = None) -> Iterator
             source,
             output,
             table,
-            transformed(before, settings),
+            transformed(moved_again(before, settings, record.totals.repairs, Workers()), settings),
             after,
         )

@@ -2,10 +2,11 @@
 
 A stage works on what those before it left. Holes are marked first, so that nothing takes them for
 sound. Clipping came last to the recording, so it is undone first. Hum and hiss are measured best once
-the sudden damage is gone, and hiss last because it takes whatever is left for noise.
+the sudden damage is gone, and hiss last because it takes whatever is left for noise. Those that move
+samples come after all, so that every span is in the input's time.
 """
 
-from restore_cli.stages import clicks, clipping, corrupt, dropouts, gaps, hiss, hum
+from restore_cli.stages import azimuth, clicks, clipping, corrupt, dropouts, gaps, hiss, hum, wow
 
 STAGES = (
     corrupt.STAGE,
@@ -15,9 +16,11 @@ STAGES = (
     gaps.STAGE,
     hum.STAGE,
     hiss.STAGE,
+    azimuth.STAGE,
+    wow.STAGE,
 )
 
 KINDS = {kind.word: kind for stage in STAGES for kind in stage.kinds}
 KINDS_BY_CODE = {kind.code: kind for kind in KINDS.values()}
 ABSENT = tuple(kind for kind in KINDS.values() if kind.is_absent)
-FIGURES = tuple(kind.figure for kind in KINDS.values() if kind.figure)
+FIGURES = tuple(figure for kind in KINDS.values() for figure in kind.figures)

@@ -1,0 +1,54 @@
+"""Audio that is read a little earlier or later than it lies, by an amount that changes smoothly."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, read_sound
+from restore_cli.pipeline.transformed import Transformed
+
+
+class Shifts:
+    """Seconds, at `rate` points a second. It is the sum of the parts that were added, and zero elsewhere."""
+
+    def __init__(self, rate: float) -> None:
+        self.rate, self._shelf = rate, Shelf()
+
+    def add(self, first: int, values: Floats) -> None:
+        self._shelf.put(first, first + len(values), values)
+
+    def points(self, first: int, stop: int) -> Floats:
+        total = np.zeros(stop - first)
+        for start, (values,) in self._shelf.get(first, stop):
+            inside = values[max(0, first - start) : stop - start]
+            total[max(0, start - first) :][: len(inside)] += inside
+        return total
+
+    def at(self, seconds: Floats) -> Floats:
+        """The times must rise."""
+        places = seconds * self.rate
+        first = max(0, int(places[0]) - 1)
+        return curve_at(self.points(first, max(0, int(places[-1])) + 3), places - first)
+
+
+class Shifted(Transformed):
+    def __init__(self, base: Source, words: str, shifts: Shifts, moved: Sequence[int]) -> None:
+        """Channels other than `moved` stay as they are."""
+        super().__init__(base, words)
+        self.shifts, self._moved = shifts, list(moved)
+
+    def positions(self, frames: Floats) -> Floats:
+        return frames + self.rate * self.shifts.at(frames / self.rate)
+
+    def read(self, start: int, stop: int) -> Floats:
+        if stop <= start:
+            return np.empty((self.channels, 0))
+        positions = self.positions(np.arange(start, stop, dtype=np.float64))
+        first, last = min(start, int(positions[0])) - REACH - 1, max(stop, int(positions[-1])) + REACH + 1
+        samples = read_sound(self.base, first, last)
+        result = samples[:, start - first : stop - first].copy()
+        result[self._moved] = sample_at(samples[self._moved], positions, first)
+        return result

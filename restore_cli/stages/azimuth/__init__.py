@@ -1,0 +1,8 @@
+"""The delay between the two channels of a mono recording, from a tape head or a cartridge that stood askew."""
+
+from restore_cli.basics.declarations import Figure, Kind, Stage
+
+AZIMUTH_US = Figure("azimuth_us", "of {:+.1f} microseconds")  # by which the right channel is late, on average
+AZIMUTH = Kind("azimuth", figure=AZIMUTH_US)
+
+STAGE = Stage(__name__, (AZIMUTH,), moves_samples=True)

@@ -1,0 +1,153 @@
+"""The pitch of each partial, in short pieces. Pitch is the natural logarithm of frequency, so 0.01 is 1%."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles, expand
+from restore_cli.dsp.jit import kernel
+
+RATE = 12_800  # of the audio that is analysed
+FRAME = 1280
+HOP = 128
+STEPS_PER_SECOND = RATE // HOP
+LOWEST_HZ, HIGHEST_HZ = 40, 5600
+PROMINENCE = 0.6  # nepers over the spectrum's local mean
+NEIGHBOUR_BINS = 12
+DEEPEST = 9.0  # nepers under the frame's strongest partial; lower ones may be the window's own sidelobes
+FASTEST_SWELL = 0.3  # nepers a step; a note begins or ends there
+SHORTEST_STEPS, LONGEST_STEPS = 12, 80
+LOCAL_STEPS = 10  # on each side: how far a disturbance is taken to reach
+FINEST_PITCH = 6e-5  # no partial is trusted further than this
+COARSEST_PITCH = 0.006
+MOST_PER_SECOND = 60  # pieces; the clearest are kept
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """`pitch` and `noise` hold each piece in turn. The other arrays have one value for each piece."""
+
+    starts: Ints  # in steps
+    lengths: Ints
+    hertz: Floats
+    noise: Floats  # the variance of pitch that noise and neighbouring partials account for
+    pitch: Floats
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def steps(self) -> Ints:
+        """When each value of `pitch` was measured."""
+        return expand(self.starts, self.starts + self.lengths)
+
+    @cached_property
+    def _firsts(self) -> Ints:
+        return np.cumsum(self.lengths) - self.lengths
+
+    def mean(self, values: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(values, self._firsts) / self.lengths)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Each piece's value at each of its steps."""
+        return values.repeat(self.lengths)
+
+    def centred(self, values: Floats, weights: Floats) -> Floats:
+        return np.asarray(values - self.spread(self.mean(values * weights) / self.mean(weights)))
+
+    @cached_property
+    def _surroundings(self) -> tuple[Ints, Ints]:
+        places, firsts = np.arange(len(self.pitch)), self.spread(self._firsts)
+        ends = firsts + self.spread(self.lengths)
+        return np.maximum(places - LOCAL_STEPS, firsts), np.minimum(places + LOCAL_STEPS + 1, ends)
+
+    def local(self, values: Floats) -> Floats:
+        """The mean around each step, within its piece."""
+        (firsts, ends), running = self._surroundings, np.concatenate([[0], values.cumsum()])
+        return np.asarray((running[ends] - running[firsts]) / (ends - firsts))
+
+    def select(self, chosen: Flags) -> "Pieces":
+        steps = self.spread(chosen)
+        return Pieces(
+            self.starts[chosen], self.lengths[chosen], self.hertz[chosen], self.noise[steps], self.pitch[steps]
+        )
+
+
+def response(hertz: Floats) -> Floats:
+    """The share of a wobble at this rate that the analysis window lets through."""
+    cycles = hertz * FRAME / RATE + 1e-9
+    return np.asarray(np.sinc(cycles) / (1 - cycles**2) * np.sinc(hertz / STEPS_PER_SECOND))
+
+
+def find_pieces(samples: Floats) -> Pieces:
+    """`samples` is one channel at `RATE`. Step `n` is centred on sample `n * HOP`."""
+    padded = np.pad(samples / (np.abs(samples).max() + 1e-30), (FRAME + HOP) // 2).astype(np.float32)
+    spectra = fft.rfft(sliding_window_view(padded, FRAME)[::HOP] * np.hanning(FRAME + 1)[:-1].astype(np.float32))
+    turns = spectra[1:] * spectra[:-1].conj()
+    starts, lengths, hertz, swell = _follow(0.5 * np.log(np.abs(turns) + np.float32(1e-12)), turns)
+    raw = Pieces(starts, lengths, np.empty(0), np.empty(0), np.log(hertz))
+    middle = raw.mean(hertz)
+    # What is added to a partial disturbs its logarithmic amplitude as much as its phase. Wow disturbs only the phase.
+    unrest = np.abs(raw.local(swell**2) - raw.local(swell) ** 2)
+    noise = unrest * (STEPS_PER_SECOND / (2 * np.pi * hertz)) ** 2 + FINEST_PITCH**2
+    pieces = Pieces(starts, lengths, middle, noise, raw.centred(raw.pitch, 1 / noise))
+    return pieces.select(_clearest(pieces) & (pieces.mean(1 / noise) > COARSEST_PITCH**-2))
+
+
+def _clearest(pieces: Pieces) -> Flags:
+    seconds = (pieces.starts + pieces.lengths // 2) // (STEPS_PER_SECOND // 2)
+    order = np.lexsort((-pieces.mean(1 / pieces.noise) * pieces.lengths**2, seconds))
+    ranks = np.empty(len(pieces), np.int64)
+    ranks[order] = np.arange(len(pieces)) - np.searchsorted(seconds[order], seconds[order])
+    return ranks < MOST_PER_SECOND // 2
+
+
+@kernel
+def _peaks(levels: Singles, turns: np.ndarray) -> tuple[Singles, Singles]:
+    """Frequency, from the turn of phase in one hop, and height. Both are zero where a bin is no peak."""
+    hertz, heights = np.zeros(levels.shape, np.float32), np.zeros(levels.shape, np.float32)
+    for step, level in enumerate(levels):
+        least = level.max() - DEEPEST
+        for k in range(LOWEST_HZ * FRAME // RATE, HIGHEST_HZ * FRAME // RATE):
+            if level[k] <= level[k - 1] or level[k] < level[k + 1] or level[k] < least:
+                continue
+            if level[k] < level[max(0, k - NEIGHBOUR_BINS) : k + NEIGHBOUR_BINS + 1].mean() + PROMINENCE:
+                continue
+            offset = ((np.angle(turns[step, k]) / (2 * np.pi) - k * HOP / FRAME + 0.5) % 1 - 0.5) * FRAME / HOP
+            if abs(offset) < 1:
+                tilt, bend = level[k + 1] - level[k - 1], 2 * level[k] - level[k - 1] - level[k + 1]
+                hertz[step, k], heights[step, k] = (k + offset) * RATE / FRAME, level[k] + tilt**2 / (8 * bend)
+    return hertz, heights
+
+
+@kernel
+def _follow(levels: Singles, turns: np.ndarray) -> tuple[Ints, Ints, Floats, Floats]:
+    """Link peaks into tracks, and cut those into pieces: starts, lengths, then each step's frequency and swell."""
+    hertz, heights = _peaks(levels, turns)
+    most = np.count_nonzero(hertz)
+    starts, lengths = np.empty(most // SHORTEST_STEPS + 1, np.int64), np.empty(most // SHORTEST_STEPS + 1, np.int64)
+    frequencies, swells, pieces, used = np.empty(most), np.empty(most), 0, 0
+    for first in range(len(hertz)):
+        for first_bin in np.flatnonzero(hertz[first]):
+            k, count = int(first_bin), 0
+            while first + count + 1 < len(hertz):
+                step, following = first + count, -1
+                for near in range(k - 1, k + 2):
+                    if abs(hertz[step + 1, near] - hertz[step, k]) < 3 + 0.003 * hertz[step, k]:
+                        following = near
+                swell = heights[step + 1, following] - heights[step, k]
+                if following < 0 or abs(swell) > FASTEST_SWELL:
+                    break
+                frequencies[used + count], swells[used + count] = hertz[step, k], swell
+                hertz[step, k], k, count = 0, following, count + 1
+            if count >= SHORTEST_STEPS:
+                parts = -(-count // LONGEST_STEPS)
+                for part in range(parts):
+                    starts[pieces] = first + part * count // parts
+                    lengths[pieces] = first + (part + 1) * count // parts - starts[pieces]
+                    pieces += 1
+                used += count
+    return starts[:pieces], lengths[:pieces], frequencies[:used], swells[:used]
