@@ -36,6 +36,7 @@ from tests.support import (
     with_clicks,
     write,
 )
+from tests.test_collections import cluster  # noqa: F401
 from tests.test_transforms import metered
 
 TITLE = "Caf\u00e9 \u65e5\u672c"
@@ -134,6 +135,7 @@ def test_a_lossy_copy_has_its_tags_cover_and_length_and_is_the_same_in_a_pipe(ki
     assert (tags["title"], tags["comment"], tags["matrix"]) == (TITLE, "side A", "CO 123")
     assert "replaygain_track_gain" not in tags and cover_of(f"b.{kind}") == cover and int(stream["sample_rate"]) == rate
     assert sdr(signal.resample_poly(music, rate, 96_000), read(f"b.{kind}")) > 20 and not read("r.wav").any()
+    assert "up to date" in run("fix", "a.flac", "-o", f"b.{kind}", "--remove", "none").stderr
     piped = run("fix", "-", "-o", "-", "--format", kind, "--remove", "none", input=Path("a.flac").read_bytes())
     assert piped.stdout == Path(f"b.{kind}").read_bytes()
     run("fix", f"b.{kind}", "--format", "flac", "--remove", "none")
@@ -154,6 +156,34 @@ def test_a_mixed_folder_becomes_ogg_or_mp3_and_nothing_clips():
         assert soundfile.info(f"{kind}/odd.{kind}").samplerate == 8000
     assert "MP3 cannot hold its 6 channels" in said
     assert min(map(sdr, six.T[[0, 1, 2, 4, 5]], heard("ogg/six.ogg", 6).T[[0, 1, 2, 4, 5]])) > 15
+
+
+def test_a_cluster_makes_the_same_copies(cluster):  # noqa: F811
+    write("in/a.wav", chord(channels=2, floor=0.003))
+    write("in/b.flac", chord(channels=2, seed=1))
+    finish = [
+        "--remove",
+        "none",
+        "--mono",
+        "best",
+        "--eq",
+        "riaa",
+        "--speed",
+        1.02,
+        "--loudness",
+        -20,
+        "--format",
+        "ogg",
+    ]
+    run("fix", "in", "-o", "far", *finish, "--scheduler", cluster[0])
+    run("fix", "in", "-o", "near", *finish, "-j", 1)
+    assert all(Path("far", name).read_bytes() == Path("near", name).read_bytes() for name in ("a.ogg", "b.ogg"))
+
+
+def test_removing_all_leaves_a_clean_recording_as_it_is():
+    write("a.wav", song().repeat(2, axis=1) * [1, 0.7], subtype="PCM_24")
+    run("fix", "a.wav", "--remove", "all")
+    assert Path("a.restored.wav").read_bytes() == Path("a.wav").read_bytes()
 
 
 def test_wrong_containers_are_refused_and_an_extension_wins_over_a_profile():

@@ -147,7 +147,7 @@ main()
         (["--order", "900", "--window", "1000"], "too short for order"),
         (["--iterations", "5", "--burn-in", "5"], "leaves none"),
         (["--mask", "absent.npy"], "absent.npy"),
-        (["--profile", "shelac"], "nor one of gentle"),
+        (["--profile", "shelac"], "gentle, shellac, tape, vinyl"),
         (["-o", "out.m4a"], "must end in"),
         (["-o", "-", "--json"], "cannot share stdout"),
         (["song.wav", "gaps.yaml"], "several inputs"),
