@@ -2,10 +2,10 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import clicks, gaps, speed, steady, timing
+from benchmarks import clicks, gaps, speed, steady, timing, transport
 from benchmarks.common import load_clips
 
-SECTIONS = {"gaps": gaps, "clicks": clicks, "steady": steady, "timing": timing, "speed": speed}
+SECTIONS = {"gaps": gaps, "clicks": clicks, "steady": steady, "timing": timing, "transport": transport, "speed": speed}
 
 parser = argparse.ArgumentParser(description="Measure quality and speed on clean audio, and print Markdown tables.")
 parser.add_argument("corpus", type=Path, help="a folder of clean recordings, or one")

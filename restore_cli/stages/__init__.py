@@ -1,12 +1,12 @@
 """The table of stages. Each is a package, whose `__init__` declares it and imports nothing numeric.
 
 A stage works on what those before it left. Holes are marked first, so that nothing takes them for
-sound. Clipping came last to the recording, so it is undone first. Hum and hiss are measured best once
+sound. Clipping came last to the recording, so it is undone first. Steady noise is measured best once
 the sudden damage is gone, and hiss last because it takes whatever is left for noise. Those that move
 samples come after all, so that every span is in the input's time.
 """
 
-from restore_cli.stages import azimuth, clicks, clipping, corrupt, dropouts, gaps, hiss, hum, wow
+from restore_cli.stages import azimuth, clicks, clipping, corrupt, dropouts, gaps, hiss, hum, rumble, wow
 
 STAGES = (
     corrupt.STAGE,
@@ -15,6 +15,7 @@ STAGES = (
     clicks.STAGE,
     gaps.STAGE,
     hum.STAGE,
+    rumble.STAGE,
     hiss.STAGE,
     azimuth.STAGE,
     wow.STAGE,

@@ -12,16 +12,44 @@ SIDE_MS = 8
 # A run is a fault if chance would give it once in e^25, or if it starts or ends with such a jump.
 IMPOSSIBLE_LOG_ODDS = 25.0
 JUMP_DEVIATIONS = 14.0
+JUMP_LOG_ODDS = 7.0  # even with a jump, chance must not explain it easily
+# In coarse audio chance makes longer runs than this model knows, and blocks of ADPCM begin with jumps.
+COARSE_RUN_FRAMES, COARSE_CHANGE_STEPS = 48, 8
 
 
 def find_dropouts(x: Floats, rate: int) -> tuple[Ints, Ints]:
     """Starts and ends of runs of zeros or of a held sample, which stop and restart sound abruptly."""
-    found = _dropouts(x, max(frames_in(SIDE_MS, rate), 64), frames_in(LONGEST_DROPOUT_MS, rate), smallest_step(x))
+    side, step = max(frames_in(SIDE_MS, rate), 64), smallest_step(x)
+    found = _dropouts(x, side, frames_in(LONGEST_DROPOUT_MS, rate), step, has_coarse_steps(x, step))
     return found[:, 0], found[:, 1]
 
 
 @kernel
-def _dropouts(x: Floats, side: int, longest: int, step: float) -> Ints:
+def has_coarse_steps(x: Floats, step: float) -> bool:
+    """Whether most steps are far larger than the finest, as in companding and ADPCM, however it is stored now.
+
+    Between two large changes, linear PCM changes by nothing about as often as by one step up, or two down.
+    """
+    ties = near_ties = 0
+    for t in range(2, len(x) - 1):
+        change = abs(x[t] - x[t - 1])
+        if change < 2.5 * step and min(abs(x[t - 1] - x[t - 2]), abs(x[t + 1] - x[t])) > 3.5 * step:
+            ties, near_ties = ties + (change == 0), near_ties + (change != 0)
+    return ties > 0.6 * near_ties + 8
+
+
+@kernel
+def _is_rounding(x: Floats, start: int, end: int, side: int) -> bool:
+    """Whether the sound came from the nearest level that it ever takes, and went on to the nearest."""
+    nearest = np.inf
+    for sample in x[start - side : end + side]:
+        nearest = nearest if sample == x[start] else min(nearest, abs(sample - x[start]))
+    # Companding doubles its step from one segment to the next.
+    return bool(max(abs(x[start - 1] - x[start]), abs(x[end] - x[start])) <= 2 * nearest)
+
+
+@kernel
+def _dropouts(x: Floats, side: int, longest: int, step: float, is_coarse: bool) -> Ints:
     found, count, start = np.empty((len(x) // 4 + 1, 2), np.int64), 0, 0
     while start < len(x):
         end = start + 1
@@ -32,14 +60,15 @@ def _dropouts(x: Floats, side: int, longest: int, step: float) -> Ints:
             before = _approach(x[start - side : start + 2].copy(), step)
             after = _approach(x[end - 2 : end + side][::-1].copy(), step)
             deviation, jump = min(before[0], after[0]), max(before[1], after[1])
-            is_unlikely = (end - start - 1) * np.log(
-                2 * deviation / step
-            ) > IMPOSSIBLE_LOG_ODDS or jump > JUMP_DEVIATIONS
+            log_odds = (end - start - 1) * np.log(2 * deviation / step)
+            is_unlikely = log_odds > (JUMP_LOG_ODDS if jump > JUMP_DEVIATIONS else IMPOSSIBLE_LOG_ODDS)
+            if is_unlikely and (is_coarse or has_coarse_steps(x[max(0, start - 8 * side) : end + 8 * side], step)):
+                is_unlikely = end - start >= COARSE_RUN_FRAMES and min(before[2], after[2]) > COARSE_CHANGE_STEPS * step
             is_peak = (x[start] - x[start - 1]) * x[start] > 0 and (x[start] - x[end]) * x[start] > 0
             is_clipped = is_peak and max(before[3], after[3]) <= abs(x[start]) + DITHER_STEPS * step
             # Across a longer run, the sound must come back much as it left.
             is_alike = end - start < 4 * side or min(before[2], after[2]) > 0.2 * max(before[2], after[2])
-            if deviation > 0 and is_unlikely and is_alike and not is_clipped:
+            if deviation > 0 and is_unlikely and is_alike and not is_clipped and not _is_rounding(x, start, end, side):
                 found[count, 0], found[count, 1], count = start + (x[start] != 0), end, count + 1
         start = end
     return found[:count]

@@ -1,14 +1,15 @@
-"""Finding dropouts in a whole recording."""
+"""Finding dropouts in a whole recording, and raising the analogue ones."""
 
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in
-from restore_cli.pipeline.accounts import enter_foreseen
+from restore_cli.pipeline.accounts import enter_changes, enter_foreseen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
-from restore_cli.stages.dropouts import DROPOUT, SILENCE
+from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE
+from restore_cli.stages.dropouts.lifted import leave_long_dips, mark_dips, raise_dips
 from restore_cli.stages.dropouts.runs import LONGEST_DROPOUT_MS, find_dropouts
 from restore_cli.stages.gaps.lengths import is_long
 
@@ -30,9 +31,26 @@ def find(source: Source, context: Context, search: bool) -> None:
     grid = blocks(source, max(block_frames(source), 4 * margin)) if search else []
     for spans in context.workers.map("finding dropouts", found, grid):
         context.damage.add(spans)
+    leave_long_dips(source, context)
+    if search:
+        mark_dips(source, context)
+
+
+def apply(source: Source, _: None, context: Context) -> Source:
+    _tell_of_silences(source, context)
+    if DIP not in context.damage:
+        return source
+    layer = raise_dips(source, context)
+    enter_changes(layer, context, DIP)
+    return layer
 
 
 def foresee(source: Source, context: Context) -> None:
+    _tell_of_silences(source, context)
+    enter_foreseen(source, context, DIP)
+
+
+def _tell_of_silences(source: Source, context: Context) -> None:
     enter_foreseen(source, context, SILENCE, outcome=Outcome.UNLISTED, reason=REASON)
     # A meant silence must not fail a nightly run for ever, so it is only told of.
     starts = sorted(set(context.damage.near(0, source.frames, SILENCE)["start"].tolist()))
@@ -44,4 +62,4 @@ def foresee(source: Source, context: Context) -> None:
         )
 
 
-WORK = Work(find, foresee=foresee)
+WORK = Work(find, apply, foresee)

@@ -1,0 +1,99 @@
+"""Dips through a whole recording: which of the likely ones to believe, and their repair."""
+
+from functools import partial
+
+import numpy as np
+
+from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in
+from restore_cli.dsp.arrays import Floats
+from restore_cli.pipeline.accounts import describe, unless_kept
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.layer import Layer, Replacement
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, blocks, read_sound
+from restore_cli.records.repairs import Outcome
+from restore_cli.stages import ABSENT
+from restore_cli.stages.dropouts import DIP
+from restore_cli.stages.dropouts.dips import band_powers, hop_frames, levels_of, lost_sound, spectra_of
+from restore_cli.stages.dropouts.witnesses import NEAR_SECONDS, is_believed, likely_dips
+
+BLOCK_HOPS, MARGIN_HOPS = 2048, 512  # floors are measured over 6 s
+LONGEST_DIP_SECONDS = 2
+TOO_LONG_REASON = f"it is a dip of over {LONGEST_DIP_SECONDS} s"
+
+
+def mark_dips(source: Source, context: Context) -> None:
+    likely, grid, reach = Shelf(), _grid(source), NEAR_SECONDS * source.rate
+    for block, found in zip(grid, context.workers.map("finding dips", partial(_likely, source, context), grid)):
+        likely.put(block.start, block.stop, *found)
+    for start, (spans, weights) in likely.get():
+        if len(spans):
+            parts = [arrays for _, arrays in likely.get(start - reach, start + len(grid[0]) + reach)]
+            around, their_weights = join(*(part[0] for part in parts)), np.concatenate([part[1] for part in parts])
+            # Each channel's witnesses are summed alone, since the same music is in the others.
+            is_near = np.abs(spans["start"][:, None] - around["start"]) < reach
+            totals = is_near @ (their_weights[:, None] * (around["channel"][:, None] == range(source.channels)))
+            listed = context.damage.near(start, int(spans["end"].max()), DIP)
+            context.damage.add(select(spans, is_believed(weights, totals.max(axis=1)) & ~overlapping(spans, listed)))
+
+
+def leave_long_dips(source: Source, context: Context) -> None:
+    """Only a list can hold them. Their sides say too little of what was lost."""
+    spans = context.damage.near(0, source.frames, DIP)
+    is_long = spans["end"] - spans["start"] > LONGEST_DIP_SECONDS * source.rate
+    if is_long.any():
+        left = select(spans, is_long)
+        context.ledger.enter(describe(left, unless_kept(left, Outcome.TOO_LONG, context)), TOO_LONG_REASON)
+        context.damage.forget(DIP)
+        context.damage.add(select(spans, ~is_long))
+
+
+def raise_dips(source: Source, context: Context) -> Layer:
+    layer = Layer(source, context.damage, DIP)
+    grid = [block for block in _grid(source) if context.damage.touches(block, DIP)]
+    for changes in context.workers.map("raising dips", partial(_raised, source, context), grid):
+        for change in changes:
+            layer.replace(change)
+    return layer
+
+
+def _grid(source: Source) -> list[range]:
+    return blocks(source, BLOCK_HOPS * hop_frames(source.rate))
+
+
+def _window(source: Source, block: range) -> range:
+    """The block with its margins, moved inwards at the ends of the recording."""
+    hop = hop_frames(source.rate)
+    length = (BLOCK_HOPS + 2 * MARGIN_HOPS) * hop
+    start = max(0, min(block.start - MARGIN_HOPS * hop, (source.frames - length) // hop * hop + hop))
+    return range(start, min(source.frames, start + length))
+
+
+def _likely(source: Source, context: Context, block: range) -> tuple[Spans, Floats]:
+    """With the weight of each as a witness."""
+    window = _window(source, block)
+    found = [likely_dips(x, source.rate) for x in read_sound(source, window.start, window.stop)]
+    spans = join(
+        *(
+            make_spans(each.starts + window.start, each.ends + window.start, channel, DIP, each.chances)
+            for channel, each in enumerate(found)
+        )
+    )
+    is_own = starts_in(spans, block) & ~overlapping(spans, context.damage.near(window.start, window.stop, *ABSENT))
+    return select(spans, is_own), np.concatenate([each.weights for each in found])[is_own]
+
+
+def _raised(source: Source, context: Context, block: range) -> list[Replacement]:
+    window, longest = _window(source, block), LONGEST_DIP_SECONDS * source.rate
+    spans = context.damage.near(block.start - 1, block.stop + longest, DIP)
+    spans = select(spans, starts_in(spans, block))
+    stop = min(source.frames, max(window.stop, int(spans["end"].max(initial=0)) + source.rate // 2))
+    changes = []
+    for channel, x in enumerate(read_sound(source, window.start, stop)):
+        if len(own := select(spans, spans["channel"] == channel)):
+            levels = levels_of(band_powers(spectra_of(x, source.rate)))
+            for start, end in zip(own["start"] - window.start, own["end"] - window.start):
+                raised = x[start:end] + lost_sound(x, source.rate, levels, start, end)
+                where = np.flatnonzero(raised != x[start:end])
+                changes.append(Replacement(channel, where + start + window.start, raised[where]))
+    return changes

@@ -1,0 +1,8 @@
+"""Rumble: the low noise of bearings, warps and the groove itself."""
+
+from restore_cli.basics.declarations import Figure, Kind, Stage
+
+RUMBLE_DBFS = Figure("rumble_dbfs", "at {:.0f} dBFS", "Rumble, dBFS")
+RUMBLE = Kind("rumble", figure=RUMBLE_DBFS)
+
+STAGE = Stage(__name__, (RUMBLE,))

@@ -1,0 +1,105 @@
+"""Estimating rumble through a recording, at a low rate, and subtracting it where it is found."""
+
+from functools import partial
+
+import numpy as np
+
+from restore_cli.dsp.arrays import Flags, Floats
+from restore_cli.dsp.resample import resample
+from restore_cli.pipeline.accounts import enter_changes
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.layer import Layer
+from restore_cli.pipeline.shelf import Shelf
+from restore_cli.pipeline.source import Source, blocks, read_sound, spare_silence
+from restore_cli.pipeline.work import Work
+from restore_cli.stages.rumble import RUMBLE, RUMBLE_DBFS
+from restore_cli.stages.rumble.presence import is_present, steady_power
+from restore_cli.stages.rumble.separation import RATE, rumble_in
+
+# Whole seconds, which are whole frames at both rates.
+BLOCK_SECONDS = 4
+MARGIN_SECONDS = 2  # so each floor is measured over 8 s
+SHORTEST_SECONDS = 2
+FILTER_SHARE = 4  # the resampler's filter has died away within this share of a second
+
+
+def find(source: Source, context: Context, search: bool) -> Shelf:
+    """Returns the rumble at the low rate, wherever it was found or not."""
+    grid, low, powers, rumble = blocks(source, BLOCK_SECONDS * source.rate), Shelf(), Shelf(), Shelf()
+    for block, (samples, power) in zip(grid, context.workers.map("finding rumble", partial(_lowered, source), grid)):
+        low.put(*_low_span(source, block), samples)
+        powers.put(*_low_span(source, block), power)
+    verdicts, levels = list[Flags](), list[float]()
+    for start, estimate, steady, verdict in context.workers.map(
+        "measuring rumble", partial(_estimated, source, low, powers), grid
+    ):
+        rumble.put(start, start + estimate.shape[1], estimate)
+        verdicts.append(verdict)
+        levels.append(float(steady.mean()))
+    if search and source.frames >= SHORTEST_SECONDS * source.rate:
+        flags = zip(grid, _bridged(np.array(verdicts)))
+        context.damage.add_flags((row[:, None].repeat(len(block), axis=1) for block, row in flags), RUMBLE)
+    if heard := [level for block, level in zip(grid, levels) if level and context.damage.touches(block, RUMBLE)]:
+        context.ledger.measure(RUMBLE_DBFS, round(float(10 * np.log10(np.median(heard))), 1))
+    return rumble
+
+
+def apply(source: Source, rumble: Shelf, context: Context) -> Layer:
+    def correction(block: range) -> Floats:
+        start, stop = _low_span(source, block)
+        raised = resample(_summed(rumble, source, start - RATE, stop + RATE), RATE, source.rate)
+        inverse = -raised[:, source.rate :][:, : len(block)].astype(np.float32)
+        return spare_silence(inverse, read_sound(source, block.start, block.stop)).astype(np.float64)
+
+    layer = Layer(source, context.damage, RUMBLE)
+    grid = [block for block in blocks(source, BLOCK_SECONDS * source.rate) if context.damage.touches(block, RUMBLE)]
+    for block, values in zip(grid, context.workers.map("removing rumble", correction, grid)):
+        layer.add(block.start, values)
+    enter_changes(layer, context, RUMBLE)
+    return layer
+
+
+def _low_span(source: Source, block: range) -> tuple[int, int]:
+    return block.start * RATE // source.rate, -(-block.stop * RATE // source.rate)
+
+
+def _lowered(source: Source, block: range) -> tuple[Floats, Floats]:
+    """The block at the low rate, and each channel's power at the full one."""
+    start, stop = _low_span(source, block)
+    samples = read_sound(source, block.start - source.rate, block.stop + source.rate // FILTER_SHARE)
+    power = samples[:, source.rate :][:, : len(block)].var(axis=1)
+    return resample(samples, source.rate, RATE)[:, RATE:][:, : stop - start], power
+
+
+def _summed(shelf: Shelf, source: Source, start: int, stop: int) -> Floats:
+    """All that the shelf holds of these low frames. Beyond the recording's ends it is mirrored."""
+    first, last = max(0, start), min(stop, _low_span(source, range(source.frames))[1])
+    total = np.zeros((source.channels, last - first))
+    for origin, (values,) in shelf.get(first, last):
+        part = values[:, max(0, first - origin) : last - origin]
+        total[:, max(0, origin - first) :][:, : part.shape[1]] += part
+    return np.pad(total, ((0, 0), (first - start, stop - last)), "reflect")
+
+
+def _estimated(source: Source, low: Shelf, powers: Shelf, block: range) -> tuple[int, Floats, Floats, Flags]:
+    """The block's rumble and where it starts, with ramps that sum to one with its neighbours'; its power; a verdict."""
+    (start, stop), frames = _low_span(source, block), _low_span(source, range(source.frames))[1]
+    margin, length = MARGIN_SECONDS * RATE, (BLOCK_SECONDS + 2 * MARGIN_SECONDS) * RATE
+    first = max(0, min(start - margin, frames - length))
+    last = min(frames, first + length)
+    samples = _summed(low, source, first, last)
+    estimate = rumble_in(samples)
+    music = np.mean([power for _, (power,) in powers.get(first, last)], axis=0)
+    places = np.arange(first, last) + 0.5
+    rising = np.clip((places - start) / RATE + 0.5, 0, 1) if start else 1
+    falling = np.clip((stop - places) / RATE + 0.5, 0, 1) if stop < frames else 1
+    return first, estimate * rising * falling, steady_power(estimate), is_present(estimate, samples, music)
+
+
+def _bridged(verdicts: Flags) -> Flags:
+    """Blocks by channels. Rumble that loud bass hides for a block has not stopped, and one block alone is music."""
+    padded = np.pad(verdicts.astype(int), ((1, 1), (0, 0)), "reflect")
+    return np.asarray(padded[:-2] + padded[1:-1] + padded[2:] >= 2) if len(verdicts) > 2 else verdicts
+
+
+WORK = Work(find, apply)
