@@ -74,6 +74,52 @@ def test_the_floor_is_even_and_as_low_as_asked(reduction):
     assert peakedness(out) < 1.15 * peakedness(noisy)
 
 
+def test_a_compilation_whose_hiss_steps_and_ends_in_near_silence():
+    truth = np.tile(song(), (3, 1))
+    parts = [hiss(song().shape, slope, level) for slope, level in ((0, 0.003), (0.5, 0.02), (0, 0.008))]
+    noisy = truth + np.concatenate(parts)
+    out = dehiss(np.concatenate([noisy, hiss((12 * RATE, 1), level=1e-5)]))
+    for part in np.split(np.arange(len(truth)), 3):
+        assert sdr(truth[part], out[part]) > sdr(truth[part], noisy[part]) + 6
+
+
+def groove(frames):
+    """Hiss that swishes once a turn, with crackle too dense to be clicks."""
+    generator = np.random.default_rng(1)
+    swish = 10 ** (np.sin(2 * np.pi * 1.3 * np.arange(frames) / RATE) * 4 / 20)
+    crackle = generator.standard_t(3, frames) * (generator.random(frames) < 0.05)
+    return signal.lfilter([1], [1, -0.5], 0.004 * swish * (generator.standard_normal(frames) + 3 * crackle))[:, None]
+
+
+def test_a_groove_loses_its_swish_and_crackle():
+    noisy = song() + groove(4 * RATE)
+    assert sdr(song(), dehiss(noisy)) > sdr(song(), noisy) + 5
+
+    def swing_db(x):
+        return np.ptp(np.quantile(10 * np.log10(np.mean(x.reshape(-1, RATE // 20) ** 2, axis=1)), [0.05, 0.95]))
+
+    assert swing_db(dehiss(groove(4 * RATE), reduction=15)) < 0.7 * swing_db(groove(4 * RATE))
+
+
+def test_the_sampler_removes_hiss_too():
+    noisy = song() + hiss(song().shape)
+    sampled, reseeded = (dehiss(noisy, method="gabor-smc", seed=seed) for seed in (0, 1))
+    assert sdr(song(), sampled) > sdr(song(), noisy) + 7.5 and not np.array_equal(sampled, reseeded)
+
+
+def test_a_line_up_tone_is_not_noise():
+    tone = 0.25 * np.sin(2 * np.pi * 1000 * np.arange(6 * RATE) / RATE)[:, None]
+    noisy = tone + hiss(tone.shape, level=0.002)
+    assert sdr(tone, dehiss(noisy)) > sdr(tone, noisy) + 10
+    assert np.array_equal(dehiss(tone), tone)
+
+
+def test_a_clean_channel_is_spared_its_neighbours_gains():
+    truth = np.hstack([song(), song()[::-1]])
+    out = dehiss(truth + hiss(truth.shape) * [1, 0])
+    assert sdr(truth[:, 1], out[:, 1]) > 50
+
+
 def test_the_stereo_image_stays():
     truth = song() * [1, 0.3]
     out = dehiss(truth + hiss(truth.shape))

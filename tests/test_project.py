@@ -110,7 +110,7 @@ def test_the_wheel_works_outside_the_checkout():
     environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
     run("fix", SAMPLES / "side.wav", "-o", "side.wav", "--profile", "gentle", env=environment)
     run("report", "side.wav", env=environment)
-    assert list(Path("site").rglob("*.nbi")) and Path("site/restore_cli/dsp/weights/hiss.npz").exists()
+    assert list(Path("site").rglob("*.nbi")) and Path("site/restore_cli/dsp/weights/gains.onnx").exists()
 
 
 def test_the_demo_comes_close_with_every_engine():

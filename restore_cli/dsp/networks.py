@@ -1,18 +1,20 @@
-"""Small networks, on numpy. `training/` makes their weights."""
+"""Networks: small ones on numpy, and convolutional graphs on ONNX Runtime. `training/` makes their weights."""
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from restore_cli.dsp.arrays import Ints, Singles
 
 DILATIONS = (1, 2, 4, 8)
+WEIGHTS = Path(__file__).parent / "weights"
 
 
 @cache
 def layers(name: str) -> list[tuple[Singles, Singles]]:
-    with np.load(Path(__file__).parent / "weights" / f"{name}.npz") as stored:
+    with np.load(WEIGHTS / f"{name}.npz") as stored:
         arrays = [stored[key].astype(np.float32) for key in stored.files]
     return list(zip(arrays[::2], arrays[1::2]))
 
@@ -46,3 +48,18 @@ def convolution(name: str, rows: Singles, places: Ints) -> Singles:
     for layer, dilation in zip(hidden, DILATIONS):
         state[:-1] += _dense(state.take(neighbours(places, dilation), 0).reshape(len(rows), -1), layer)
     return _dense(state[:-1], last, rectified=False)
+
+
+def run_graph(name: str, planes: Singles) -> list[Singles]:
+    """The graph's outputs for one example."""
+    return [output[0] for output in _session(name).run(None, {"planes": planes[None]})]
+
+
+@cache
+def _session(name: str) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # ours already fill the cores
+    options.enable_cpu_mem_arena = False  # it would keep the largest block's memory for each thread
+    return onnxruntime.InferenceSession(WEIGHTS / f"{name}.onnx", options, providers=["CPUExecutionProvider"])

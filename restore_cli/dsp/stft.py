@@ -20,7 +20,7 @@ def frame_size(milliseconds: float, rate: int) -> int:
 
 @cache
 def window(size: int, power: int, dtype: np.dtype) -> np.ndarray:
-    """A sine (power 1) or Hann (power 2) window."""
+    """A sine (power 1) or Hann (power 2) window. Higher powers leak less."""
     shape = np.sin(np.pi * np.arange(size) / size) ** power
     return np.asarray(shape / np.linalg.norm(shape), dtype)
 

@@ -77,7 +77,7 @@ def block_frames(source: Source) -> int:
     return 2**19 // source.channels
 
 
-def spare_silence(correction: Singles, samples: Floats) -> Singles:
+def spare_silence(correction: Singles, samples: Floats | Singles) -> Singles:
     """Digital silence has no hum or hiss to take, and must not be given their inverse."""
     for x, row in zip(samples, correction):
         starts, ends = runs(x == 0)

@@ -7,12 +7,12 @@ from restore_cli.dsp.jit import kernel
 
 
 def shrink(spectra: np.ndarray, threshold: np.ndarray | float) -> np.ndarray:
-    """In place, on channels by frames by bins. `threshold` is a power, or one for each channel and bin.
+    """In place, on channels by frames by bins. `threshold` is a power, or one for each bin, or for each frame and bin.
 
     Channels share one gain, so nothing moves between them.
     """
     channels, _, bins = spectra.shape
-    weights = np.empty((channels, bins), np.float32)
+    weights = np.empty((len(np.atleast_2d(threshold)), bins), np.float32)
     weights[:] = 1 / (channels * threshold)
     _shrink(spectra.view(np.float32), weights)
     return spectra
@@ -27,7 +27,7 @@ def _shrink(spectra: Singles, weights: Singles) -> None:
         before, now, after = powers[(frame + 2) % 3], powers[frame % 3], powers[(frame + 1) % 3]
         after[:] = 0
         for channel in range(len(spectra)):
-            row, weight = spectra[channel, min(frame + 1, frames - 1)], weights[channel]
+            row, weight = spectra[channel, min(frame + 1, frames - 1)], weights[min(frame + 1, len(weights) - 1)]
             for k in range(bins):
                 after[k] += weight[k] * (row[2 * k] * row[2 * k] + row[2 * k + 1] * row[2 * k + 1])
         if frame < 0:

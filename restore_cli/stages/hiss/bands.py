@@ -1,0 +1,59 @@
+"""The grid that the hiss networks see: bands in hertz and frames in milliseconds, alike at every rate."""
+
+from functools import cache
+
+import numpy as np
+import scipy
+
+from restore_cli.dsp.arrays import Floats, Singles
+
+UNIT_SECONDS = 128 / 44100  # every frame and hop is a whole number of these
+STEP_UNITS = 64  # 186 ms, from one estimate of the floor to the next
+HALVINGS = 8  # the networks halve both axes three times
+LEAST_BANDS = 64  # these reach 22 kHz; any beyond the audio's are empty
+SILENCE = 1e-16  # power; 160 dB down
+
+
+def unit_frames(rate: int) -> int:
+    return int(scipy.fft.next_fast_len(round(rate * UNIT_SECONDS), real=True))
+
+
+def step_frames(rate: int) -> int:
+    return STEP_UNITS * unit_frames(rate)
+
+
+@cache
+def centres_hz(rate: int) -> Floats:
+    centres = [0.0]
+    while len(centres) < LEAST_BANDS or centres[-1] < 0.45 * rate or len(centres) % HALVINGS:
+        widest = 860 if len(centres) < LEAST_BANDS else np.inf
+        centres.append(centres[-1] + min(max(43, 0.083 * centres[-1]), widest))
+    return np.array(centres)
+
+
+@cache
+def spreading(size: int, rate: int) -> Singles:
+    """Bands by bins: the straight lines from each band's centre to the next."""
+    bins, centres = np.fft.rfftfreq(size, 1 / rate), centres_hz(rate)
+    return np.array([np.interp(bins, centres, row) for row in np.eye(len(centres))], np.float32)
+
+
+@cache
+def pooling(size: int, rate: int) -> Singles:
+    """Bins by bands: a weighted mean around each centre, or zeros for a band that the rate cannot hold."""
+    bins, centres = np.fft.rfftfreq(size, 1 / rate), centres_hz(rate)
+    weights = np.maximum(1 - np.abs(bins[:, None] - centres) / np.maximum(np.gradient(centres), rate / size), 0)
+    return np.asarray(weights / np.maximum(weights.sum(axis=0), 1e-9), np.float32)
+
+
+def mean_power(powers: Singles, rate: int) -> Floats:
+    """The power of a signal whose bands, on the last axis, have these."""
+    return np.asarray(powers @ spreading(step_frames(rate), rate).mean(axis=1, dtype=np.float64))
+
+
+def floor_in_tiles(floor: Singles, size: int, hop: int, frames: int, rate: int) -> Singles:
+    """Frames by bins, from steps by bands. Step n starts at sample n * step, and frame n is centred on n * hop."""
+    place = np.clip(np.arange(frames if len(floor) > 1 else 1) * hop / step_frames(rate) - 0.5, 0, len(floor) - 1)
+    before, share = place.astype(int), (place % 1).astype(np.float32)[:, None]
+    bands = floor[before] * (1 - share) + floor[np.minimum(before + 1, len(floor) - 1)] * share
+    return np.asarray(bands @ spreading(size, rate))

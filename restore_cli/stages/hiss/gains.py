@@ -1,0 +1,83 @@
+"""Separating music from noise that swells, crackles and follows the signal, given its steady floor.
+
+The Gabor model's estimate is the pilot. The audio is then filtered at three frame lengths,
+and the results are summed. A tile's gain is a logistic function of its own power, its neighbours' and
+the pilot's, of which the empirical Wiener rule is one case. A network sets that function's terms, and
+each length's share, for every band and every 12 ms. Gains are real and shared by a pair of channels.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from restore_cli.dsp.arrays import Singles
+from restore_cli.dsp.networks import run_graph
+from restore_cli.dsp.stft import analyse, power_of, synthesise
+from restore_cli.stages.hiss.bands import floor_in_tiles, pooling, spreading, unit_frames
+from restore_cli.stages.hiss.floor import band_places
+
+FRAME_UNITS = (4, 16, 64)  # short frames keep attacks and see crackle; long ones resolve notes
+OVERLAP = 4
+FAINTEST_OWN, FAINTEST_PILOT = 0.03, 0.003  # against the floor; they bound the logarithms
+
+
+class Tiles(NamedTuple):
+    """One frame length's view of the audio."""
+
+    spectra: np.ndarray  # channels by frames by bins
+    logs: Singles  # the tile's power, the pilot's and the neighbours', each against the floor; by frames by bins
+    size: int
+
+
+def refined(y: Singles, pilot: Singles, floor: Singles, rate: int) -> Singles:
+    """A better estimate of the music than `pilot`. The length is a whole number of steps."""
+    views, evidence = gain_evidence(y, pilot, floor, rate)
+    music = np.zeros_like(y)
+    for (spectra, logs, size), terms in zip(views, run_graph("gains", evidence)):
+        spread = spreading(size, rate)
+        exponent = terms[0] @ spread
+        for slope, log in zip(terms[1:-1], logs):
+            log *= slope @ spread
+            exponent += log
+        gain = np.tanh(exponent, out=exponent)
+        gain += 1
+        gain *= terms[-1] @ spread
+        spectra *= gain
+        music += synthesise(spectra, y.shape[1], OVERLAP, 2)
+    return music
+
+
+def gain_evidence(y: Singles, pilot: Singles, floor: Singles, rate: int) -> tuple[list[Tiles], Singles]:
+    """The tiles at each frame length, and the network's planes: frames of the middle length by bands."""
+    views, pooled = [], []
+    for size in (count * unit_frames(rate) for count in FRAME_UNITS):
+        spectra, guide = (analyse(x, size, OVERLAP, 2)[:, :-1] for x in (y, pilot))
+        scale = 1 / floor_in_tiles(len(y) * floor, size, size // OVERLAP, spectra.shape[1], rate)
+        logs, pool = np.empty((3, *spectra.shape[1:]), np.float32), pooling(size, rate)
+        for ratio, values, faintest in zip(logs, (spectra, guide), (FAINTEST_OWN, FAINTEST_PILOT)):
+            np.multiply(power_of(values).sum(axis=0), scale, out=ratio)
+            ratio += faintest
+        np.add(logs[0, :-4], logs[0, 4:], out=logs[2, 2:-2])
+        logs[2, :2], logs[2, -2:] = logs[0, :2], logs[0, -2:]
+        means = np.log(logs[:2] @ pool + FAINTEST_PILOT)
+        np.log(logs, out=logs)
+        pooled.append(np.concatenate([means, logs[:2] @ pool]))
+        # Bands beyond half the rate look as if a filter had emptied them.
+        pooled[-1][..., ~pool.any(axis=0)] = np.log([FAINTEST_OWN, FAINTEST_PILOT] * 2)[:, None, None]
+        views.append(Tiles(spectra, logs, size))
+    short, middle, long = pooled
+    short = np.roll(short[[0, 2]], 2, axis=1).reshape(2, -1, 4, short.shape[2])
+    shape = np.log(floor[np.minimum(np.arange(middle.shape[1]) // 16, len(floor) - 1)])
+    levels = [
+        *short.mean(axis=2),
+        short[0].max(axis=1),
+        short[0].min(axis=1),
+        *middle,
+        *np.roll(long[[0, 2, 3]].repeat(4, axis=1), -2, axis=1),
+        shape - np.median(shape[:, 8:48], axis=1, keepdims=True),
+    ]
+    own = np.array(levels)
+    # Crackle is a rise of a decibel or two in the short frames, which the wide range of the levels would hide.
+    contrasts = np.arcsinh(2 * (own[[2, 0]] - own[[3, 4]])) / 2
+    planes = [*np.arcsinh(own / 2), *contrasts, band_places(rate), np.float32(len(y) - 1)]
+    return views, np.array(np.broadcast_arrays(*planes), np.float32)
