@@ -8,6 +8,7 @@ import pytest
 from scipy import signal
 
 from restore_cli import Gap, Settings, find_damage, fix
+from restore_cli.dsp.band import Band
 from restore_cli.engines import ENGINES
 from restore_cli.stages.clicks.whitening import BACKWARD, FORWARD, SHARP, whiten
 from tests.support import RATE, chord, noise, read, record, run, sdr, song, with_clicks, write
@@ -25,7 +26,7 @@ def test_whitening_is_least_squares_prediction_both_ways():
     x = signal.lfilter([1], [1, -1.6, 0.8], np.random.default_rng(0).uniform(-1, 1, 1500))  # one frame, no outliers
     lagged = np.array([x[t - 24 : t][::-1] for t in range(24, len(x))])
     taps = np.append(1, -np.linalg.lstsq(lagged, x[24:])[0])
-    forward, signals = np.convolve(x, taps, "valid"), whiten(x, np.zeros(len(x), bool), RATE).signals
+    forward, signals = np.convolve(x, taps, "valid"), whiten(x, np.zeros(len(x), bool), RATE, Band(RATE / 2, 0)).signals
     assert signals[FORWARD, 24:1500] == pytest.approx(forward, abs=1e-4)
     assert signals[BACKWARD, :1476] == pytest.approx(np.correlate(x, taps, "valid"), abs=1e-4)
     assert signals[SHARP, 24:1476] == pytest.approx(
@@ -112,6 +113,22 @@ def bass_drum():
 )
 def test_clean_music_comes_back_bit_for_bit(music):
     assert np.array_equal(fix(music, RATE).audio, music)
+
+
+def test_faint_ticks_do_not_make_attacks_suspect():
+    truth = struck(0.006, (1900, 2700, 5100), 1)[:, None] + 0.3 * song()
+    worn, _ = with_clicks(truth, per_second=10, size=0.01)
+    assert gain_db(truth, worn, fix(worn, RATE).audio) > 0
+
+
+def test_clipped_corners_are_not_clicks_but_clipped_clicks_are():
+    truth = song() + 5e-4 * noise((4 * RATE, 1))
+    ceiling = np.quantile(np.abs(truth), 0.97)
+    assert not find_damage(truth.clip(-ceiling, ceiling), RATE)
+    worn = truth.copy()
+    for start in range(5000, len(worn) - 100, 8000):
+        worn[start : start + 14, 0] += 3 * np.hanning(14)
+    assert gain_db(truth, worn.clip(-1, 1), fix(worn.clip(-1, 1), RATE).audio) > 20
 
 
 def test_sensitivity_finds_more_or_fewer():

@@ -38,7 +38,7 @@ def test_where_there_is_no_sound_nothing_changes(name):
 
 @pytest.mark.parametrize(
     ("scale", "gain_db"),
-    [([1, 0, 1], 2), ([2**31], 8), ([1e-3], 8)],
+    [([1, 0, 1], 8), ([2**31], 8), ([1e-3], 8)],
     ids=["one silent channel", "as integers", "faint"],
 )
 def test_clicks_go_at_any_scale(scale, gain_db):

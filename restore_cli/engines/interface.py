@@ -31,6 +31,7 @@ class Window:
     burn_in: int | None = None
     seed: tuple[int, ...] = (0,)
     steady: range = range(0)  # the stationary stretch around the core, if the window reaches beyond it
+    floor: float = 0.0  # the power of white noise that the model is to assume under the music
 
     def missing(self, channels: int | slice) -> Flags:
         """The damaged samples of which nothing is known."""

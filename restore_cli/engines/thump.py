@@ -17,7 +17,7 @@ LOW_RATE = 1400
 CONTEXT_MS = 500
 BUMPS = 44
 WIDENING_SECONDS = 0.025  # bumps are twice as wide by then
-DECAYS_SECONDS = (0.012, 0.025, 0.05, 0.1)
+DECAYS_SECONDS = (0.006, 0.012, 0.025, 0.05, 0.1)
 SMOOTHNESS_BUMPS = (0.7, 1.5, 3.0, 6.0)
 SIZES = np.geomspace(1e-3, 3, 10)  # against the largest sample
 

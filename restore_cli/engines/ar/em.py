@@ -1,7 +1,6 @@
 """Expectation maximisation (58): the most probable gaps, with the model's taps integrated out."""
 
 from restore_cli.engines.ar import ml
-from restore_cli.engines.ar.model import fit
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Fill, Window
 
@@ -16,5 +15,5 @@ def fill(window: Window) -> Fill:
 
 def step(problem: Problem, variance: float | None = None) -> None:
     """The paper holds the excitation variance fixed; here it is re-estimated unless given."""
-    model = fit(problem.x, problem.order)
+    model = problem.fit()
     problem.accept(problem.conditional(model, variance, generators=model.generators).mean)

@@ -4,7 +4,6 @@ import numpy as np
 
 from restore_cli.engines.ar import ml
 from restore_cli.engines.ar.gaps import Conditional
-from restore_cli.engines.ar.model import fit
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Fill, Window
 
@@ -21,7 +20,7 @@ def fill(window: Window) -> Fill:
     kept = window.iterations - burn_in if window.iterations else DRAWS_PER_PASS * window.passes
     problem, generator = Problem(window), window.generator()
     ml.step(problem)
-    variance = problem.excitation_variance(fit(problem.x, problem.order))
+    variance = problem.excitation_variance(problem.fit())
     mean, squares, within = np.zeros((3, problem.unknowns))
     for count in range(1 - burn_in, kept + 1):
         with_variance = count > 0 and (count - 1) % VARIANCE_EVERY == 0
@@ -41,7 +40,7 @@ def step(
 ) -> tuple[Conditional, float]:
     """One sweep. Returns the density that the gaps were drawn from, and the new excitation variance."""
     normals = generator.standard_normal(problem.order)
-    model = fit(problem.x, problem.order, normals)
+    model = problem.fit(normals=normals)
     drawn = model._replace(taps=model.taps - np.sqrt(variance) * model.deviation)
     energy = model.energy + variance * float(normals @ normals)  # e'e under the drawn taps, by (30)
     variance = energy / 2 / generator.gamma(max(len(problem.x) - problem.order - 1, 1) / 2)

@@ -1,6 +1,5 @@
 """Maximum likelihood: minimise the excitation energy over the model (11) and the gaps (12) in turn."""
 
-from restore_cli.engines.ar.model import fit
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Fill, Window
 
@@ -13,4 +12,4 @@ def fill(window: Window) -> Fill:
 
 
 def step(problem: Problem) -> None:
-    problem.accept(problem.conditional(fit(problem.x, problem.order)).mean)
+    problem.accept(problem.conditional(problem.fit()).mean)

@@ -30,10 +30,10 @@ class Model(NamedTuple):
     deviation: Floats  # a draw from N(0, C) laid out as `taps`, or zeros
 
 
-def fit(x: Floats, order: int, normals: Floats | None = None) -> Model:
-    """Fit `x`. Given `order` standard normals, also draw the deviation of equation 29."""
+def fit(x: Floats, order: int, normals: Floats | None = None, floor: float = 0.0) -> Model:
+    """Fit `x`, as if over white noise of power `floor`. Given `order` standard normals, also draw from (29)."""
     products = lag_products(x, order) if order < TRANSFORM_ORDER else _lag_products_by_transform(x, order)
-    loading = RIDGE * float(x @ x) + 1e-30
+    loading = RIDGE * float(x @ x) + floor * (len(x) - order) + 1e-30
     while True:
         model = Model(*_schur(x, products, loading, np.empty(0) if normals is None else normals))
         if model.energy > 0 or not np.isfinite(loading):

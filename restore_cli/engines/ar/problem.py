@@ -21,6 +21,7 @@ BAND_BUDGET = 3e9
 # Each order of the warm start is this much below the next. Climbing beats iterating at the full
 # order by 0.4 to 0.9 dB on dense masks, in half the time.
 LADDER_RATIO = 4
+CLICK_RUNG_RATIO = 6  # clicks start with the music under them, and one rung does as well as two
 LOWEST_RUNG = 16
 
 
@@ -40,6 +41,7 @@ class Problem:
         self._whole, self._bands = samples.copy(), bands
         self._observed: Floats = samples[where]
         self.order: int = window.order
+        self._floor = window.floor
         while len(where) ** 3 > BAND_BUDGET and band_cost(where, bands, len(samples), self.order) > BAND_BUDGET:
             self.order = self.order * 3 // 4
         self._skipped = _bridge_gaps(self._whole, where, bands, self.order, max(lead, trail))
@@ -47,13 +49,17 @@ class Problem:
         self._where: Ints = where - self._skipped
         if start is not None:
             self._whole[where] = start[:: -1 if self._backwards else 1]
-        for rung in _ladder(self.order) if start is None else ():
-            self.accept(self.conditional(fit(self.x, rung)).mean)
+        for rung in _ladder(self.order, has_gaps=not bands[:, 0].all()) if start is None else ():
+            self.accept(self.conditional(self.fit(rung)).mean)
 
     @property
     def unknowns(self) -> int:
         """How many samples a step at the full order solves for."""
         return len(self._where) - int(self._where.searchsorted(self.order))
+
+    def fit(self, order: int | None = None, normals: Floats | None = None) -> Model:
+        """The model step, at the full order unless another is given."""
+        return fit(self.x, order or self.order, normals, self._floor)
 
     def excitation_variance(self, model: Model) -> float:
         """The estimate (13), over the residuals that neither the taps nor the fill can absorb."""
@@ -114,8 +120,8 @@ class Problem:
         return Fill(self._whole[self._where + self._skipped][::direction], spread)
 
 
-def _ladder(order: int) -> list[int]:
-    rungs = [order // LADDER_RATIO**steps for steps in (2, 1)]
+def _ladder(order: int, has_gaps: bool) -> list[int]:
+    rungs = [order // LADDER_RATIO**steps for steps in (2, 1)] if has_gaps else [order // CLICK_RUNG_RATIO]
     return [rung for rung in rungs if rung >= LOWEST_RUNG] or [min(order, LOWEST_RUNG)]
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.stft import analyse, synthesise
-from restore_cli.engines.ar.model import fit
 from restore_cli.engines.ar.problem import Problem
 
 OVERLAP = 4
@@ -27,7 +26,7 @@ def solve_jointly(problem: Problem, variances_of: Callable[[Floats, int], Floats
     """Move the problem's estimate towards the joint mean. `variances_of` gives V for a signal and a frame size."""
     where = problem.solved_positions
     # Frames that reach past an end would see a jump to zero there, so the ends are continued by the model.
-    model = fit(problem.x, problem.order)
+    model = problem.fit()
     first, last = where[0] - size - size // OVERLAP, where[-1] + 1 + size + size // OVERLAP
     x, local = problem.continued(model, first, last), where - first
     variances = variances_of(x, size)

@@ -41,7 +41,7 @@ class Scales(NamedTuple):
 SCALES = {
     "fast": Scales((Scale(1.5, 6, 1, 24),), (Scale(6, 12, 1, 24),), (Scale(12, 35, 2),), (Scale(23, 70, 2),)),
     "normal": Scales(
-        (Scale(6, 8, 1, 64),), (Scale(10, 13, 1, 64),), (Scale(23, 70, 2),), (Scale(23, 70, 2), Scale(46, 186, 2))
+        (Scale(10, 14, 1, 80),), (Scale(10, 13, 1, 64),), (Scale(23, 70, 2),), (Scale(23, 70, 2), Scale(46, 186, 2))
     ),
     "best": Scales(
         (Scale(6, 20, 2, 100), Scale(18, 50, 2, 250)),

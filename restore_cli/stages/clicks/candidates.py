@@ -21,11 +21,12 @@ from restore_cli.stages.clicks.whitening import (
     Whitened,
 )
 
-PEAK_DEVIATIONS = 4.2
+PEAK_DEVIATIONS = 4.0
 PEAK_SPACING_MS = 0.35
 NEAR_EDGES_MS = np.array([0.012, 0.04, 0.08, 0.14, 0.24, 0.4, 0.65, 1.0, 1.5, 2.2])
 FAR_EDGES_TICKS = np.array([2, 4, 6, 9, 13, 19, 28, 42, 64, 110])
 LONGEST_PERIOD_MS, PULSES_IN_A_ROW = 30, 8
+PULSE_LOG_POWER = 1.0  # above the background
 CONTEXT_MS = 120  # more than the farthest edge and the background there
 
 
@@ -46,12 +47,16 @@ def evidence(own: Whitened, other: Whitened, peaks: Ints) -> Singles:
         other.background[:, ticks].T,
     ]
     relative = np.clip((np.hstack(levels) - reference) * np.float32(0.2), -3, 6)
-    return np.hstack([relative, agreement, np.full((len(peaks), 1), np.log(own.rate / 44100), np.float32)])
+    about = np.tile(np.log([own.rate / 44100, 2 * own.band.edge_hz / own.rate], dtype=np.float32), (len(peaks), 1))
+    return np.hstack([relative, agreement, about])
 
 
 def are_periodic(own: Whitened, peaks: Ints) -> Flags:
     """Which peaks are one of a row of like pulses, evenly spaced at an audible pitch, or ring after one."""
-    pulses = peaks[_in_rows(peaks, own.log_power[FORWARD], own.tick, frames_in(LONGEST_PERIOD_MS, own.rate))]
+    # Among all the small peaks of dense crackle, chance alone makes rows.
+    ticks = np.minimum(peaks // own.tick + np.arange(2)[:, None], own.log_power.shape[1] - 1)
+    clear = peaks[(own.log_power[FORWARD, ticks] - own.background[FORWARD, ticks]).max(axis=0) > PULSE_LOG_POWER]
+    pulses = clear[_in_rows(clear, own.log_power[FORWARD], own.tick, frames_in(LONGEST_PERIOD_MS, own.rate))]
     return np.asarray(pulses.searchsorted(peaks + 2 * own.tick) > pulses.searchsorted(peaks - 2 * own.tick))
 
 

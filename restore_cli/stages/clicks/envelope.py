@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles, expand, runs
+from restore_cli.dsp.band import Band
+from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.networks import DILATIONS, convolution
 from restore_cli.stages.clicks.whitening import (
     BACKWARD,
@@ -31,6 +33,7 @@ BANDS = 3
 LOG_VARIANCE_RANGE = (-12.0, 32.0)  # against the background
 LOG_VARIANCE_GAIN = 4.0
 POLE_LIMIT = 0.999
+FAINTEST = 0.3  # a click's variance against the background, under which a sample is taken as it is
 _ROWS_AT_ONCE = 4096
 
 
@@ -41,10 +44,10 @@ class Inputs(NamedTuple):
     background: Floats  # its log power there
 
 
-def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int) -> Floats:
-    """The bands of the clicks' inverse covariance, one row for each sample flagged in `clicks`."""
+def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int, band: Band) -> tuple[Ints, Floats]:
+    """The flagged samples that the clicks really reach, and for each a row of the bands of their inverse covariance."""
     where = clicks.nonzero()[0]
-    inputs = envelope_inputs(whiten(x, excluded, rate, where), clicks)
+    inputs = envelope_inputs(whiten(x, excluded, rate, band, where), clicks)
     outputs = np.concatenate(
         [convolution("envelope", inputs.rows[part], inputs.places[part]) for part in _parts(inputs.places)]
     )
@@ -58,7 +61,21 @@ def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int) -> Flo
     bands[:-1, 0] += (weight * near * near)[1:]
     bands[:-2, 0] += (weight * far * far)[2:]
     bands[:-1, 1] += (weight * near * far)[1:]
-    return bands
+    # A span has room to spare. Leaving that out of the solve pays for a higher order.
+    is_reached = _variances(weight, near, far) > FAINTEST * np.exp(inputs.background)
+    bands[1:, 1] *= is_reached[:-1]
+    bands[2:, 2] *= is_reached[:-2] & is_reached[1:-1]
+    return where[is_reached], bands[is_reached]
+
+
+@kernel
+def _variances(weight: Floats, near: Floats, far: Floats) -> Floats:
+    """Of each sample of the click."""
+    variances, last, earlier, both = np.empty(len(weight)), 0.0, 0.0, 0.0
+    for t in range(len(weight)):
+        variances[t] = 1 / weight[t] + near[t] ** 2 * last + far[t] ** 2 * earlier + 2 * near[t] * far[t] * both
+        last, earlier, both = variances[t], last, near[t] * last + far[t] * both
+    return variances
 
 
 def _parts(places: Ints) -> list[slice]:
@@ -82,7 +99,7 @@ def envelope_inputs(own: Whitened, clicks: Flags) -> Inputs:
     signals[RAW] -= own.signals[RAW].take(np.maximum(samples - 1, 0))
     signals *= np.exp(-0.5 * background[[FORWARD, FORWARD, SHARP, SMOOTH, FORWARD, LOW_FORWARD, LOW_SHARP], :, None])
     sizes = np.log(1 + np.abs(signals)) * np.float32(0.4)
-    signed = [np.copysign(sizes[row], signals[row]) for row in (FORWARD, SMOOTH, RAW)]
+    signed = [np.copysign(sizes[row], signals[row]) for row in (FORWARD, SHARP, SMOOTH, RAW)]
 
     centres = places * GROUP + GROUP // 2
     span = np.minimum(np.searchsorted((ends[:-1] + starts[1:]) // 2, centres), len(starts) - 1)
@@ -96,6 +113,7 @@ def envelope_inputs(own: Whitened, clicks: Flags) -> Inputs:
         *np.arcsinh(4 * distances_ms) * 0.5,
         largest[span],
         np.full(len(places), np.log(own.rate / 44100)),
+        np.full(len(places), np.log(2 * own.band.edge_hz / own.rate)),
     ]
     per_sample = [sizes[FORWARD], sizes[BACKWARD], sizes[SHARP], *signed, clicks[samples]]
     rows = np.concatenate([*per_sample, np.stack(about, axis=1)], axis=1, dtype=np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, make_spans
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
+from restore_cli.dsp.band import Band, occupied_band
 from restore_cli.dsp.networks import perceptron
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_periodic, evidence, find_peaks
@@ -17,14 +18,19 @@ CLEARANCE_MS = 1.5  # the edges of other damage look like clicks
 NEIGHBOURHOOD_SECONDS = 5  # on each side
 OWN_EVENT_MS = 25  # peaks this near are the same event, and no evidence of others
 LEAST_LOG_ODDS = -3.0  # no setting accepts less, so the rest are not stored
+UNUSED_POWER = 1e-3  # a channel this far under the other holds only crosstalk and the converter's noise
 
 # Log odds that a peak needs, by the sure clicks a second around it. A lone peak in a clean recording
-# is more often music than the classifier, which saw as many damaged recordings as clean, believes.
-CLICK_RATES = (0.0, 0.5, 1.5, 4.0, 10.0)
-NEEDED_LOG_ODDS = (7.0, 5.0, 2.5, 0.8, -0.2)
+# is more often music than the classifier, which saw more damaged recordings than clean, believes.
+ALONE_LOG_ODDS, CROWDED_LOG_ODDS = 10.7, -0.3
+HALFWAY_RATE, RATE_POWER = 0.42, 2.2
+WORN_RATE = 2.0  # beyond it, the odds of a click go on rising with the rate
+LENGTH_LOG_ODDS = 1.5  # for each factor of e in the span's milliseconds; a short mistake costs little
 LOG_ODDS_PER_SENSITIVITY = 6.0
-WITNESS_LOG_ODDS = 4.5  # a peak this sure is half a proof that the recording has clicks
-ATTACK_LOG_ODDS = 3.0  # more is needed where the music swells, since a mistake there costs most
+WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording has clicks
+# Faint ticks say little about a peak that is far larger, which is what an attack is.
+SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 4, 0.12  # steps of 3 dB
+ATTACK_LOG_ODDS = 1.3  # more is needed where the music swells, since a mistake there costs most
 PERIODIC_LOG_ODDS = -10.0  # surface noise keeps no pitch
 THUMP_LOG_ODDS = 2.5
 
@@ -34,6 +40,7 @@ class Judged(NamedTuple):
     log_odds: Singles
     steadiness: Singles
     thump_log_odds: Singles
+    log_size: Singles  # of its power, once the music is predicted away
 
 
 def judge_peaks(
@@ -47,11 +54,13 @@ def judge_peaks(
     """One result for each channel. Channels are paired as they are stored."""
     judged = []
     for first in range(0, len(samples), 2):
-        pair = [whiten(x, flags, rate) for x, flags in zip(samples[first : first + 2], excluded[first : first + 2])]
+        stride, pair = whitened_pair(samples[first : first + 2], excluded[first : first + 2], rate)
         for index, own in enumerate(pair):
             peaks = find_peaks(own, deviations)
-            peaks = peaks[(peaks < samples.shape[1]) & ~_near_any(peaks, excluded[first + index], rate)]
-            outputs = perceptron("classifier", evidence(own, pair[index - 1], peaks))
+            peaks = peaks[
+                (peaks * stride < samples.shape[1]) & ~_near_any(peaks * stride, excluded[first + index], rate)
+            ]
+            outputs = perceptron("classifier", evidence(own, companion(pair, index), peaks))
             outputs[are_periodic(own, peaks), 0] = PERIODIC_LOG_ODDS
             likely = outputs[:, 0] > least_log_odds
             peaks, (log_odds, log_lead, log_tail, thump_log_odds) = peaks[likely], outputs[likely].T
@@ -59,11 +68,38 @@ def judge_peaks(
                 np.ceil(np.exp(np.minimum(log_ms, np.log(limit))) * rate / 1000).astype(np.int64)
                 for log_ms, limit in ((log_lead, LONGEST_LEAD_MS), (log_tail, LONGEST_TAIL_MS))
             )
-            starts, ends = np.maximum(peaks - lead, 0), np.minimum(peaks + 1 + tail, samples.shape[1])
+            starts, ends = np.maximum(peaks * stride - lead, 0), np.minimum(peaks * stride + 1 + tail, samples.shape[1])
             confidence = np.round(_probability(log_odds), 2)
             spans = make_spans(starts + origin, ends + origin, first + index, CLICK, confidence)
-            judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds))
+            judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds, _log_sizes(own, peaks)))
     return judged
+
+
+def whitened_pair(samples: Floats, excluded: Flags, rate: int) -> tuple[int, list[Whitened]]:
+    """One or two channels at the lowest rate that holds their band, and the stride that this takes."""
+    bands = [occupied_band(x, rate) for x in samples]
+    powers = np.einsum("ct,ct->c", samples, samples)
+    stride = min(band.stride(rate) for band, power in zip(bands, powers) if power >= UNUSED_POWER * powers.max())
+    return stride, [
+        whiten(
+            np.ascontiguousarray(x[::stride]),
+            np.ascontiguousarray(flags[::stride]),
+            rate // stride,
+            Band(min(band.edge_hz, rate / stride / 2), band.floor / stride),
+        )
+        for x, flags, band in zip(samples, excluded, bands)
+    ]
+
+
+def companion(pair: list[Whitened], index: int) -> Whitened:
+    """The other channel; or, as in a mono file, the same one if the other was left unused."""
+    own, other = pair[index], pair[index - 1]
+    return other if other.log_power[RAW].mean() > own.log_power[RAW].mean() + np.log(UNUSED_POWER) else own
+
+
+def _log_sizes(own: Whitened, peaks: Ints) -> Singles:
+    ticks = np.clip(peaks // own.tick + np.arange(-1, 2)[:, None], 0, own.log_power.shape[1] - 1)
+    return np.asarray(own.log_power[FORWARD, ticks].max(axis=0))
 
 
 def _probability(log_odds: Singles) -> Singles:
@@ -76,32 +112,38 @@ def _near_any(peaks: Ints, flags: Flags, rate: int) -> Flags:
 
 
 def _steadiness(own: Whitened, peaks: Ints) -> Singles:
-    """One where the music is no louder after the peak than before; an attack is no witness."""
+    """One where the music is no louder after the peak than before; an attack is a poor witness."""
     ticks, last = peaks // own.tick, own.background.shape[1] - 1
     after, before = (own.background[[FORWARD, RAW]][:, np.clip(ticks + shift, 0, last)] for shift in (20, -18))
     return np.asarray(np.clip(2 - (after - before).max(axis=0) / 0.6, 0, 1), np.float32)
 
 
-def _click_rate(starts: Ints, witness: Singles, rate: int, frames: int) -> Floats:
+def _click_rate(starts: Ints, witness: Singles, log_sizes: Singles, rate: int, frames: int) -> Floats:
     """Sure clicks a second around each peak of one channel. The several peaks of a pop are one witness."""
-    order = np.argsort(starts, kind="stable")
+    order, sizes = np.argsort(starts, kind="stable"), np.floor(log_sizes / SIZE_STEP).astype(np.int64)
+    sizes -= sizes.min()
     events = np.flatnonzero(np.diff(starts[order], prepend=-rate) > frames_in(3, rate))
-    times, total = starts[order][events], np.append(0, np.cumsum(np.maximum.reduceat(witness[order], events)))
+    weights, largest = (np.maximum.reduceat(each[order], events)[:, None] for each in (witness, sizes))
+    # Events by sizes: what each says about a peak of that size.
+    says = weights * np.where(largest + LIKE_STEPS >= np.arange(sizes.max() + 1), 1, UNLIKE_WEIGHT)
+    times, total = starts[order][events], np.pad(np.cumsum(says, axis=0), ((1, 0), (0, 0)))
     reach = NEIGHBOURHOOD_SECONDS * rate
     around, own = (
-        total[times.searchsorted(starts + side)] - total[times.searchsorted(starts - side)]
+        total[times.searchsorted(starts + side), sizes] - total[times.searchsorted(starts - side), sizes]
         for side in (reach, frames_in(OWN_EVENT_MS, rate))
     )
-    return np.asarray(
-        (around - own) / np.maximum((np.minimum(starts + reach, frames) - np.maximum(starts - reach, 0)) / rate, 2)
-    )
+    seconds = (np.minimum(starts + reach, frames) - np.maximum(starts - reach, 0)) / rate
+    return np.asarray(np.maximum(around - own, 0) / np.maximum(seconds, 2))
 
 
 def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flags:
     """Which peaks to repair. `judged` must reach a neighbourhood beyond those whose answer is used."""
     click_rate, channels = np.zeros(len(judged.spans)), judged.spans["channel"]
-    witness = _probability(judged.log_odds - WITNESS_LOG_ODDS) * judged.steadiness
+    witness = _probability(judged.log_odds - WITNESS_LOG_ODDS) * (1 + judged.steadiness) / 2
     for own in (channels == channel for channel in np.unique(channels)):
-        click_rate[own] = _click_rate(judged.spans["start"][own], witness[own], rate, frames)
-    needed = np.interp(click_rate, CLICK_RATES, NEEDED_LOG_ODDS) - LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
-    return np.asarray(judged.log_odds > needed + ATTACK_LOG_ODDS * (1 - judged.steadiness))
+        click_rate[own] = _click_rate(judged.spans["start"][own], witness[own], judged.log_size[own], rate, frames)
+    needed = CROWDED_LOG_ODDS + (ALONE_LOG_ODDS - CROWDED_LOG_ODDS) / (1 + (click_rate / HALFWAY_RATE) ** RATE_POWER)
+    needed -= np.log(np.maximum(click_rate / WORN_RATE, 1))
+    needed += LENGTH_LOG_ODDS * np.log((judged.spans["end"] - judged.spans["start"]) * 1000 / rate)
+    needed += ATTACK_LOG_ODDS * (1 - judged.steadiness) - LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
+    return np.asarray(judged.log_odds > needed)

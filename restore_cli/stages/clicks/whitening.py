@@ -2,6 +2,7 @@
 
 A short AR model is fitted to every frame, and fitted again without the rows that it failed on. A
 dull click hides among the music's partials, so the lowest octaves get a second, much longer model.
+Above the band that the audio occupies, the model assumes a floor, or it would lift nothing but rounding.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
+from restore_cli.dsp.band import Band
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.vectors import dot, eliminate, lag_products
 
@@ -33,22 +35,23 @@ class Whitened(NamedTuple):
     background: Singles  # its mean nearby, which clicks barely move
     tick: int
     rate: int
+    band: Band
 
 
-def whiten(x: Floats, excluded: Flags, rate: int, wanted: Ints | None = None) -> Whitened:
+def whiten(x: Floats, excluded: Flags, rate: int, band: Band, wanted: Ints | None = None) -> Whitened:
     """`excluded` samples are known not to be music. Given `wanted` ones, only their surroundings are done."""
     tick, factor = frames_in(TICK_MS, rate), max(1, round(rate / LOW_RATE))
     signals, low = np.zeros((7, -(-len(x) // tick) * tick), np.float32), _decimated(x, factor)
     low_signals, reach = np.zeros((3, len(low)), np.float32), (BACKGROUND_TICKS + 3) * tick
     order, frame = round(24 * (rate / 44100) ** 0.4), frames_in(FRAME_MS, rate)
-    _residuals(x, excluded, order, frame, _frames_near(wanted, reach, frame, len(x)), tick // 4, signals)
+    _residuals(x, excluded, order, frame, _frames_near(wanted, reach, frame, len(x)), tick // 4, band.floor, signals)
     frame = frames_in(LOW_FRAME_MS, rate // factor)
     low_frames = _frames_near(wanted, reach, frame * factor, len(low) * factor)
-    _residuals(low, excluded[::factor].copy(), LOW_ORDER, frame, low_frames, 2, low_signals)
+    _residuals(low, excluded[::factor].copy(), LOW_ORDER, frame, low_frames, 2, 0.0, low_signals)
     _derive(x, low_signals, factor, frames_in(SMOOTHING_MS, rate), signals)
     signals[:, len(x) :] = signals[:, len(x) - 1 : len(x)]
     log_power = np.log(_tick_powers(signals, tick))
-    return Whitened(signals, log_power, _running_mean(log_power, BACKGROUND_TICKS), tick, rate)
+    return Whitened(signals, log_power, _running_mean(log_power, BACKGROUND_TICKS), tick, rate, band)
 
 
 def _frames_near(wanted: Ints | None, reach: int, frame: int, length: int) -> Flags:
@@ -100,7 +103,7 @@ def _derive(x: Floats, low: Singles, factor: int, smoothing: int, signals: Singl
 
 @kernel
 def _residuals(
-    x: Floats, excluded: Flags, order: int, frame: int, needed: Flags, linger: int, signals: Singles
+    x: Floats, excluded: Flags, order: int, frame: int, needed: Flags, linger: int, floor: float, signals: Singles
 ) -> None:
     """Fill in the rows FORWARD, BACKWARD and SHARP."""
     order, frames = min(order, len(x) // 4), len(needed)
@@ -114,7 +117,7 @@ def _residuals(
         first, last = max(order, start - 2 * order), min(len(x), stop + order)
         differences = np.zeros((order + 1, order + 1))
         _add_rows(differences, x, first, last, 1.0)
-        _fit(differences, moments, taps)
+        _fit(differences, floor * (last - first), moments, taps)
         _filter(x[first - order : last], taps, forward[: last - first])
         spoilt = _reject(forward[: last - first], excluded[first - order : last], order, linger, rejected)
         row, refit = 0, 0 < spoilt < last - first - 4 * order
@@ -126,7 +129,7 @@ def _residuals(
                 _add_rows(differences, x, first + row, first + end, 1e-9 - 1)
             row = end + 1
         if refit:
-            _fit(differences, moments, taps)
+            _fit(differences, floor * (last - first), moments, taps)
             _filter(x[first - order : last], taps, forward[: last - first])
         mirrored, norm = taps[::-1].copy(), 1 / np.sqrt(dot(taps, taps))
         lead, ahead = max(start, first), min(stop, len(x) - order)
@@ -161,11 +164,11 @@ def _add_rows(differences: Floats, x: Floats, first: int, last: int, weight: flo
 
 
 @kernel
-def _fit(differences: Floats, moments: Floats, taps: Floats) -> None:
+def _fit(differences: Floats, ridge: float, moments: Floats, taps: Floats) -> None:
     """Least squares. The taps run from the oldest sample to the predicted one, whose tap is 1."""
     order = len(taps) - 1
     for lag in range(order + 1):
-        total = 0.0 if lag else 1e-9 * abs(differences[0, 0]) + SILENCE
+        total = 0.0 if lag else 1e-9 * abs(differences[0, 0]) + ridge + SILENCE
         for k in range(order + 1 - lag):
             total += differences[k + lag, k]
             moments[order - k, order - k - lag] = total

@@ -6,6 +6,7 @@ import numpy as np
 
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, join, overlapping, paint, select, starts_in
+from restore_cli.dsp.arrays import Floats, runs
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.shelf import Shelf
@@ -24,6 +25,7 @@ from restore_cli.stages.clicks.finder import (
     judge_peaks,
 )
 from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps, tails_after
+from restore_cli.stages.clipping.finder import clipped_corners
 from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
 
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
@@ -112,7 +114,19 @@ def _judge(source: Source, context: Context, block: range, **thresholds: float) 
     margin = frames_in(CONTEXT_MS, source.rate)
     start, stop = max(0, block.start - margin), min(source.frames, block.stop + margin)
     excluded = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)
-    return _joined(judge_peaks(read_sound(source, start, stop), excluded, source.rate, start, **thresholds))
+    samples = read_sound(source, start, stop)
+    judged = judge_peaks(samples, excluded, source.rate, start, **thresholds)
+    return _joined([_without_corners(each, x, start, source.rate) for each, x in zip(judged, samples)])
+
+
+def _without_corners(judged: Judged, x: Floats, origin: int, rate: int) -> Judged:
+    """Drop the corners of clipped music. Where most clipped peaks seem to be clicks, it is the clicks that clipped."""
+    is_likely = judged.log_odds > 0
+    starts, ends = runs(clipped_corners(x, rate) if is_likely.any() else is_likely)
+    first = ends.searchsorted(judged.spans["start"] - origin, "right")
+    is_at_corner = first < starts.searchsorted(judged.spans["end"] - origin)
+    suspects = len(np.unique(first[is_likely & is_at_corner]))
+    return _only(judged, ~is_at_corner) if 2 * suspects < len(starts) else judged
 
 
 def _joined(parts: list[Judged]) -> Judged:

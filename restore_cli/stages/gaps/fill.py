@@ -10,7 +10,8 @@ from restore_cli.basics.declarations import Kind
 from restore_cli.basics.errors import UsageError
 from restore_cli.basics.times import frames_in, parse_time
 from restore_cli.damage.spans import NO_SPANS, Spans, in_time_order, join, of_kind, paint, select, starts_in
-from restore_cli.dsp.arrays import Flags, Floats, expand
+from restore_cli.dsp.arrays import Flags, Floats, Ints, expand
+from restore_cli.dsp.band import Band, occupied_band
 from restore_cli.engines.channels import with_other_channels
 from restore_cli.engines.interface import Engine, Window, load_engine
 from restore_cli.engines.windows.changes import find_changes
@@ -34,8 +35,9 @@ class Disturbance(NamedTuple):
 
     kind: Kind
     bands: int
-    # From one channel's samples, where they are disturbed, where absent, and the rate: rows of `Window.precision`.
-    precision: Callable[[Floats, Flags, Flags, int], Floats]
+    # From one channel's samples, where they are disturbed, where absent, their rate and band:
+    # the samples that are worth solving for, and their rows of `Window.precision`.
+    precision: Callable[[Floats, Flags, Flags, int, Band], tuple[Ints, Floats]]
 
 
 class Filled(NamedTuple):
@@ -53,6 +55,7 @@ class Scene(NamedTuple):
     missing: Flags
     walls: Flags  # damage that the engines leave
     precision: Floats
+    floors: Floats  # for each channel that is disturbed
 
 
 def fill(source: Source, context: Context, disturbance: Disturbance | None = None) -> Layer:
@@ -140,8 +143,9 @@ def _fill_block(
         return filled
     # Analysis frames count from the start, which must therefore not depend on the damage.
     start, stop = max(0, block.start - layout.reach), min(source.frames, int(owned["end"].max()) + layout.reach)
-    scene = _scene(source, spans, walls, disturbance, start, stop)
-    wanted = paint(owned, source.channels, start, stop)
+    stop = max(stop, block.stop) if disturbance else stop
+    scene = _scene(source, spans, walls, disturbance, range(start, stop), block)
+    wanted = paint(owned, source.channels, start, stop) & scene.damaged
     kept = np.zeros_like(wanted)
     for kind in _kinds(disturbance):
         if len(held := context.damage.kept(start, stop, kind)):
@@ -193,8 +197,9 @@ def _in_pieces(clicks: Spans, rate: int) -> Spans:
 
 
 def _scene(
-    source: Source, spans: Spans, unfilled: Spans, disturbance: Disturbance | None, start: int, stop: int
+    source: Source, spans: Spans, unfilled: Spans, disturbance: Disturbance | None, frames: range, block: range
 ) -> Scene:
+    start, stop, floors = frames.start, frames.stop, np.zeros(source.channels)
     samples = read_sound(source, start, stop)
     walls = paint(unfilled, source.channels, start, stop)
     missing = paint(of_kind(spans, *GAPS), source.channels, start, stop)
@@ -205,9 +210,11 @@ def _scene(
         precision = np.zeros((*samples.shape, disturbance.bands))
         for channel in np.flatnonzero(disturbed.any(axis=1)):
             x = np.where(absent[channel], 0, samples[channel])  # whatever a gap holds must not shape a click beside it
-            rows = disturbance.precision(x, disturbed[channel], absent[channel], source.rate)
-            precision[channel, disturbed[channel].nonzero()[0]] = rows
-    return Scene(start, samples, absent | disturbed, missing, walls, precision)
+            band = occupied_band(x[: block.stop - start], source.rate)
+            where, rows = disturbance.precision(x, disturbed[channel], absent[channel], source.rate, band)
+            precision[channel, where], floors[channel] = rows, band.floor
+        disturbed = precision[..., 0] > 0
+    return Scene(start, samples, absent | disturbed, missing, walls, precision, floors)
 
 
 def _window(scene: Scene, channel: int, settings: Settings, rate: int, placement: Placement) -> Window:
@@ -225,4 +232,6 @@ def _window(scene: Scene, channel: int, settings: Settings, rate: int, placement
         settings.burn_in,
         (settings.seed, scene.origin + start, scene.origin + core_start),
         range(steady[0] - start, steady[1] - start),
+        # An empty band says much about a gap. A copied click rings in it beyond any span, and only misleads.
+        0.0 if scene.missing[channel, core_start:core_stop].any() else scene.floors[channel],
     )
