@@ -1,5 +1,6 @@
 """Simulated clicks and hiss, for the benchmarks and for training. Audio is frames by channels."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,14 @@ def log_uniform(generator, low, high, size=None):
 
 def rms(audio):
     return float(np.sqrt(np.mean(audio**2)))
+
+
+@cache
+def a_weights(frames, rate):
+    """The gain of IEC 61672's A-weighting at each bin of a transform."""
+    square = np.fft.rfftfreq(frames, 1 / rate) ** 2
+    corners = (square + 20.6**2) * np.sqrt((square + 107.7**2) * (square + 737.9**2)) * (square + 12194**2)
+    return (12194**2 * square**2 / corners).astype(np.float32)
 
 
 def coloured_noise(generator, shape, rate, slope):
@@ -119,10 +128,13 @@ def thumps(generator, audio, rate, count, low_db, high_db):
         length = round(log_uniform(generator, 0.0003, 0.005) * rate)
         shape = signal.lfilter([1], [1, -generator.uniform(0, 0.9)], generator.standard_normal(length))
         shape *= np.exp(-generator.uniform(0, 3) * np.arange(length) / length)
-        low = generator.uniform(12, 50)
-        hertz = low + low * generator.uniform(0, 4) * np.exp(-time / generator.uniform(0.008, 0.05))
+        if generator.random() < 0.4:
+            ring = np.cos(2 * np.pi * (log_uniform(generator, 500, 5000) * time[:length] + generator.random()))
+            shape = ring * np.exp(-generator.uniform(3, 7) * np.arange(length) / length)
+        low = log_uniform(generator, 12, 120)
+        hertz = low + min(low, 50) * generator.uniform(0, 4) * np.exp(-time / generator.uniform(0.008, 0.05))
         swing = np.sin(2 * np.pi * (np.cumsum(hertz) / rate + generator.choice([0, 0.5, generator.random()])))
-        swing *= np.exp(-time / generator.uniform(0.012, 0.06)) * np.minimum(1, (time[-1] - time) / 0.05)
+        swing *= np.exp(-time / log_uniform(generator, 0.005, 0.06)) * np.minimum(1, (time[-1] - time) / 0.05)
         swing *= np.minimum(1, np.arange(len(time)) / length) * generator.uniform(0.2, 1)
         pan = size * np.array([1, sides])[: audio.shape[1]]
         cracks.append(Click(int(start), np.outer(shape / np.abs(shape).max(), pan), np.outer(swing, pan)))
@@ -140,7 +152,7 @@ def sum_of(clicks, shape):
 def extent(shape):
     """The half-open span that holds nearly all of one channel of a click."""
     energy = np.cumsum(shape**2)
-    return int(np.searchsorted(energy, 0.0005 * energy[-1])), int(np.searchsorted(energy, 0.995 * energy[-1])) + 1
+    return int(np.searchsorted(energy, 0.001 * energy[-1])), int(np.searchsorted(energy, 0.995 * energy[-1])) + 1
 
 
 def band_limited(audio, rate, cutoff_hz):

@@ -1,24 +1,22 @@
-"""Train the network that judges each peak: is it a click, how far does it reach, and does a thump follow?
-
-usage: OPENBLAS_NUM_THREADS=1 python -m training.classifier MUSIC_FOLDER
-"""
-
-import sys
+"""Train the network that judges each peak: is it a click, how far does it reach, and does a thump follow?"""
 
 import numpy as np
 import torch
-from scipy import ndimage
+from scipy import ndimage, signal
 from torch import nn
 
-from benchmarks.surface import extent
+from restore_cli.dsp.jit import kernel
 from restore_cli.stages.clicks.candidates import evidence, find_peaks
+from restore_cli.stages.clicks.finder import companion, whitened_pair
 from restore_cli.stages.clicks.whitening import LOW_SHARP, SHARP, SMOOTH, whiten
 from training.examples import make_example
-from training.fitting import gather, optimise, save
+from training.layers import save
+from training.optimiser import optimise
 
-REPEATS = 7
-ROWS_PER_CHANNEL = 130
-STEPS, BATCH = 30_000, 512
+EXAMPLES, CHECKS, SECONDS = 16_000, 400, 1.6
+ROWS_PER_CHANNEL = 100
+WIDTHS = (256, 128, 96)
+STEPS, BATCH = 44_000, 1024
 EXTENT_QUANTILE = 0.7  # a span that is too long costs less than one that is too short
 
 
@@ -31,43 +29,53 @@ def _deviations(whitened, peaks):
     return np.max(scores, axis=0)
 
 
-def labelled_peaks(path, seed):
+@kernel
+def _owners(labels, frames, slack):
+    """For each frame, the largest click within `slack` of it, or -1."""
+    owners = np.full(frames, -1)
+    for index in np.argsort(labels[:, 2]):
+        if labels[index, 2] > 0:
+            owners[max(0, int(labels[index, 0]) - slack) : max(0, int(labels[index, 1]) + slack)] = index
+    return owners
+
+
+def labelled_peaks(material, seed):
     """Rows of evidence, and for each: is a click, log lead and log tail in ms, is a thump, and its weight."""
-    rate, truth, noise, clicks = make_example(path, seed, clean_share=0.3, thump_share=0.25)
-    nothing, slack = np.zeros(len(truth), bool), round(rate * 0.0002)
-    damaged = [whiten(np.ascontiguousarray(x), nothing, rate) for x in (truth + noise).T]
-    rows, targets = [], []
-    for channel, own in enumerate(damaged):
-        starts, ends, nearby = np.zeros(len(truth), int), np.zeros(len(truth), int), nothing.copy()
-        has_tail = nothing.copy()
-        for start, shape, tail in sorted(clicks, key=lambda click: np.abs(click.shape[:, channel]).max()):
-            if shape[:, channel].any():
-                first, last = np.add(extent(shape[:, channel]), start)
-                covered = slice(max(0, first - slack), last + slack)
-                starts[covered], ends[covered], has_tail[covered] = first, last, tail is not None
-                nearby[max(0, start - 3 * slack) : start + len(shape) + 3 * slack] = True
-        peaks = find_peaks(own)
-        peaks = peaks[peaks < len(truth)]
-        size = _deviations(own, peaks)
-        without = _deviations(whiten(np.ascontiguousarray(truth[:, channel]), nothing, rate), peaks) if clicks else size
-        is_click = (ends[peaks] > 0) & (size > 1.5 * without)
-        is_clear = is_click | ~nearby[peaks] | (without > 0.85 * size)
+    rate, truth, damaged, noise, labels, _ = make_example(
+        material, (2, seed), SECONDS, clean_share=0.28, thump_share=0.2
+    )
+    nothing, slack = np.zeros(damaged.T.shape, bool), max(2, round(rate * 0.0002))
+    stride, pair = whitened_pair(np.ascontiguousarray(damaged.T), nothing, rate)
+    for channel, own in enumerate(pair):
+        peaks, own_labels = find_peaks(own), np.vstack([labels[:, channel], np.zeros(4)])
+        peaks = peaks[peaks * stride < len(truth)]
+        places, size = peaks * stride, _deviations(own, peaks)
+        without = size
+        if len(labels):
+            unharmed = truth[::stride, channel].copy()
+            without = _deviations(whiten(unharmed, np.zeros(len(unharmed), bool), own.rate, own.band), peaks)
+        starts, ends, heights, has_thump = own_labels[_owners(own_labels, len(truth), slack)[places]].T
+        is_click = (heights > 0) & (size > 1.4 * without)
+        is_clear = is_click | (_owners(own_labels, len(truth), 8 * slack)[places] < 0) | (without > 0.85 * size)
         # Large peaks matter most, whichever they are. Small ones are thinned, and weighted up to match.
-        loudness = ndimage.uniform_filter1d(noise[:, channel] ** 2, 20 * slack).clip(0)[peaks] / (
+        treble = signal.sosfilt(signal.butter(1, 800, "high", fs=rate, output="sos"), truth[:, channel])
+        at_stake = [ndimage.uniform_filter1d(x * x, 20 * slack).clip(0)[places] for x in (noise[:, channel], treble)]
+        loudness = np.where(is_click, at_stake[0], at_stake[1] * np.minimum(size / 12, 1) ** 2) / (
             np.mean(truth**2) + 1e-9
         )
-        weight = (np.minimum(size / 4, 25) ** 0.7 + 3 * np.minimum(loudness, 2) ** 0.5) * is_clear
+        weight = (np.minimum(size / 4, 25) ** 0.7 + 4 * np.minimum(loudness, 6) ** 0.5) * is_clear
         chance = np.minimum(1, weight * ROWS_PER_CHANNEL / (weight.sum() + 1e-9))
         kept = np.random.default_rng(seed).random(len(peaks)) < chance
-        peaks, reach = peaks[kept], np.stack([peaks - starts[peaks], ends[peaks] - 1 - peaks], axis=1)[kept]
-        rows.append(evidence(own, damaged[channel - 1], peaks).astype(np.float16))
-        log_reach = np.log(np.maximum(reach, 0) * 1000 / rate + 0.05)
-        targets.append(
-            np.column_stack(
-                [is_click[kept], log_reach, has_tail[peaks] & is_click[kept], np.sqrt(weight[kept] / chance[kept])]
-            ).astype(np.float32)
+        log_reach = np.log(np.maximum([places - starts, ends - 1 - places], 0) * 1000 / rate + 0.05)
+        targets = np.column_stack(
+            [
+                is_click,
+                *log_reach,
+                has_thump * is_click,
+                np.sqrt(weight / (chance + 1e-30)) * (1 + ~is_click * np.minimum(loudness, 4) ** 0.5),
+            ]
         )
-    return np.concatenate(rows), np.concatenate(targets)
+        yield evidence(own, companion(pair, channel), peaks[kept]).astype(np.float16), targets[kept].astype(np.float32)
 
 
 def losses(outputs, targets):
@@ -78,29 +86,32 @@ def losses(outputs, targets):
     )
     shortfall = targets[:, 1:3] - outputs[:, 1:3]
     pinball = torch.maximum(EXTENT_QUANTILE * shortfall, (EXTENT_QUANTILE - 1) * shortfall).sum(1)
-    return verdict, thump, (pinball * is_click * weight).sum()
+    return torch.stack([verdict, thump, (pinball * is_click * weight).sum()])
 
 
-def train(sets):
-    (rows, targets), (check_rows, check_targets) = (
-        [torch.from_numpy(np.concatenate(part)) for part in zip(*each)] for each in sets
-    )
+def _rows(material, count):
+    found = (each for seed in range(count) for each in labelled_peaks(material, seed))
+    return [torch.from_numpy(np.concatenate(part)) for part in zip(*found)]
+
+
+def train(learned, held_out, checkpoint):
+    (check_rows, check_targets), (rows, targets) = _rows(held_out, CHECKS), _rows(learned, EXAMPLES)
     torch.manual_seed(0)
     mean, deviation = rows[::20].float().mean(0), rows[::20].float().std(0)
-    linears = [nn.Linear(*sizes) for sizes in ((rows.shape[1], 192), (192, 96), (96, 64), (64, 4))]
+    linears = [nn.Linear(*sizes) for sizes in zip((rows.shape[1], *WIDTHS), (*WIDTHS, 4))]
     model = nn.Sequential(*[module for each in linears for module in (each, nn.ReLU())][:-1])
 
     def loss_at(_):
         batch = torch.randint(len(rows), (BATCH,))
-        verdict, thump, reach = losses(model((rows[batch] - mean) / deviation), targets[batch])
-        return verdict + thump + 0.4 * reach
+        with torch.autocast("cpu", torch.bfloat16):
+            hidden = model[:-1]((rows[batch] - mean) / deviation)
+        return losses(model[-1](hidden.float()), targets[batch]) @ torch.tensor([1, 1, 0.5])
 
-    optimise(model, loss_at, STEPS, 3e-3, lambda: losses(model((check_rows - mean) / deviation), check_targets))
-    with torch.no_grad():  # fold the scaling into the first layer
-        linears[0].weight /= deviation
-        linears[0].bias -= linears[0].weight @ mean
-    save("classifier", linears)
+    def check():
+        first = linears[0].weight / deviation  # the scaling is folded into the first layer
+        save(
+            "classifier", [(first, linears[0].bias - first @ mean), *((each.weight, each.bias) for each in linears[1:])]
+        )
+        return losses(model((check_rows - mean) / deviation), check_targets).numpy().round(4)
 
-
-if __name__ == "__main__":
-    train(gather(labelled_peaks, sys.argv[1], REPEATS))
+    optimise(model, loss_at, STEPS, 1.5e-3, check, checkpoint)

@@ -1,11 +1,7 @@
 """Train the network that gives each click its prior, for the least error after the repair.
 
-usage: OPENBLAS_NUM_THREADS=1 python -m training.envelope MUSIC_FOLDER
-
 The spans are those that the trained classifier finds. Gradients pass through the gap step by its adjoint.
 """
-
-import sys
 
 import numpy as np
 import torch
@@ -14,6 +10,7 @@ from torch import nn
 
 from restore_cli.damage.spans import paint, select
 from restore_cli.dsp.arrays import runs
+from restore_cli.dsp.band import occupied_band
 from restore_cli.dsp.jit import kernel
 from restore_cli.engines.ar.gaps import band_shape
 from restore_cli.engines.ar.model import fit
@@ -22,27 +19,34 @@ from restore_cli.stages.clicks import envelope
 from restore_cli.stages.clicks.finder import judge_peaks
 from restore_cli.stages.clicks.whitening import whiten
 from training.examples import make_example
-from training.fitting import convolution_layers, convolve, gather, optimise, save
+from training.layers import convolution_layers, convolve, save
+from training.optimiser import optimise
 
-REPEATS = 4
-WIDTH = 48
-STEPS, WARM_STEPS, WINDOWS_PER_STEP = 12_000, 500, 8
-WINDOW_SECONDS, WINDOWS_PER_CLIP, MOST_SAMPLES = 0.2, 6, 1200
-ORDER_SECONDS = 0.005
+EXAMPLES, CHECKS, SECONDS = 8000, 200, 1.3
+WIDTH = 64
+STEPS, WARM_STEPS, WINDOWS_PER_STEP = 48_000, 300, 16
+WINDOW_SECONDS, WINDOWS_PER_CLIP, MOST_SAMPLES = 0.2, 6, 900
+ORDER_SECONDS = 0.008
+FAINTEST = 2e-5  # clicks against the music, in power; under it, the false alarms would be all that is learned
 LEFTOVER = 0.2  # the engine fits its model to audio that still holds some of the clicks
 
 
-def windows(path, seed):
+def windows(material, seed):
     """For some windows of one damaged channel: the network's inputs, and the system that the engine would solve."""
-    rate, truth, noise, _ = make_example(path, seed + 500, clean_share=0, thump_share=0)
-    damaged = np.ascontiguousarray((truth + noise).T)
+    rate, truth, damaged, clicks_alone, _, is_digital = make_example(
+        material, (3, seed), SECONDS, clean_share=0, thump_share=0
+    )
+    noise, damaged = damaged - truth, np.ascontiguousarray(damaged.T)
+    click_power = np.mean(clicks_alone[:, 0] ** 2)
+    if click_power < FAINTEST * np.mean(truth[:, 0] ** 2):
+        return []
     judged = judge_peaks(damaged, np.zeros(damaged.shape, bool), rate, 0)[0]
-    found = paint(select(judged.spans, judged.log_odds > -0.5), 1, 0, len(truth))[0]
-    own = whiten(damaged[0], np.zeros_like(found), rate)
+    found = paint(select(judged.spans, judged.log_odds > -0.3), 1, 0, len(truth))[0]
+    own = whiten(damaged[0], np.zeros_like(found), rate, occupied_band(damaged[0], rate))
     order, length, examples = round(ORDER_SECONDS * rate), round(WINDOW_SECONDS * rate), []
     generator = np.random.default_rng(seed)
     for start in generator.permutation(np.arange(0, len(truth) - length, length)):
-        clicks, generosity = np.zeros_like(found), generator.choice([1] * 10 + [40, 120, 500])  # as people mark them
+        clicks, generosity = np.zeros_like(found), generator.choice([1] * 20 + [40, 120, 500])  # as people mark them
         for first, last in zip(*runs(found[start : start + length])):
             if (
                 order <= first
@@ -53,12 +57,14 @@ def windows(path, seed):
                 clicks[start + max(order, first - spare[0]) : start + min(length - order, last + spare[1])] = True
         where, part = np.flatnonzero(clicks), slice(start, start + length)
         if len(where) and len(examples) < WINDOWS_PER_CLIP:
-            model = fit(truth[part, 0] + noise[part, 0] * np.where(found[part], LEFTOVER, 1), order)
+            model = fit(
+                truth[part, 0] + noise[part, 0] * np.where(found[part], LEFTOVER, 1), order, floor=own.band.floor
+            )
             lags = np.correlate(model.taps, model.taps, "full") / (model.energy / (length - 2 * order))
             pull = signal.fftconvolve(damaged[0, part], lags, "same")[where - start]
             inputs = envelope.envelope_inputs(own, clicks)
             # Errors count against the clip's clicks as a whole, as they do in a signal-to-noise ratio.
-            floor = 3e-3 * np.mean(noise[:, 0] ** 2) * length + 1e-18
+            floor = (1e-4 if is_digital else 0.01) * click_power * length + 1e-18
             examples.append(
                 (
                     inputs._replace(rows=inputs.rows.astype(np.float16)),
@@ -146,8 +152,11 @@ def error_db(linears, batch):
     return total / len(batch)
 
 
-def train(sets):
-    examples, checks = ([example for clip in each for example in clip] for each in sets)
+def train(learned, held_out, checkpoint):
+    checks, examples = (
+        [each for seed in range(count) for each in windows(material, seed)]
+        for material, count in ((held_out, CHECKS), (learned, EXAMPLES))
+    )
     torch.manual_seed(0)
     generator = np.random.default_rng(0)
     linears = convolution_layers(examples[0][0].rows.shape[1], WIDTH, envelope.GROUP * envelope.BANDS)
@@ -161,9 +170,8 @@ def train(sets):
         power = np.convolve(np.concatenate([example[4] for example in batch]) ** 2, np.ones(3) / 3, "same")
         return (log_variance - (torch.from_numpy(power) + (background - 4).exp()).log()).abs().mean()
 
-    optimise(linears, loss_at, STEPS, 3e-3, lambda: np.mean([error_db(linears, [each]) for each in checks[::3]]))
-    save("envelope", linears)
+    def check():
+        save("envelope", [(each.weight, each.bias) for each in linears])
+        return round(np.mean([error_db(linears, [each]) for each in checks]), 2)
 
-
-if __name__ == "__main__":
-    train(gather(windows, sys.argv[1], REPEATS))
+    optimise(linears, loss_at, STEPS, 1.3e-3, check, checkpoint)

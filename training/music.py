@@ -1,12 +1,12 @@
-"""Clean audio to learn from: random scores played on two sound fonts, modal percussion, and recordings.
+"""Clean audio to learn from: recordings, random scores played on two sound fonts, and modal percussion.
 
-usage: python -m training.music SHARE_FOLDER OUT_FOLDER
+usage: python -m training.music SHARE_FOLDER CORPUS_FOLDER OUT_FOLDER
 
-SHARE_FOLDER is /usr/share with these Debian packages, and fluidsynth must be on PATH:
-fluid-soundfont-gm, musescore-general-soundfont-lossless, sonic-pi-samples, hydrogen-drumkits,
-ktuberling-data, hyperrogue-music, singularity-music.
+Clips go to OUT_FOLDER/learn and OUT_FOLDER/check, and no recording is in both. docs/methods.md lists the
+Debian packages that SHARE_FOLDER must hold. fluidsynth must be on PATH.
 """
 
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -15,12 +15,14 @@ from pathlib import Path
 import mido
 import numpy as np
 import soundfile
+import soxr
 from scipy import signal
 
 RATE = 44100
-SECONDS = 4
+SECONDS = 6
 FRAMES = RATE * SECONDS
 SCORES = 330
+HELD_OUT_EVERY = 8
 # Recordings that are used to measure the result, and ones that are made of clicks.
 LEFT_OUT = ("guit_em9", "loop_safari", "loop_tabla", "vinyl", "glitch", "mehackit", "loop_3d", "loop_weirdo")
 PROGRAMS = [program for program in range(119) if not 80 <= program < 104]  # acoustic instruments
@@ -48,7 +50,7 @@ def _play(generator, channel, program, start):
 
 
 def scores(generator, font):
-    events, spacing = [], SECONDS + 3
+    events, spacing = [], SECONDS + 1.5
     for index in range(SCORES):
         start = index * spacing
         events += [
@@ -67,14 +69,14 @@ def scores(generator, font):
         words = ["fluidsynth", "-ni", "-O", "float", "-r", str(RATE), "-F", f"{folder}/a.wav", font, f"{folder}/a.mid"]
         subprocess.run(words, check=True, capture_output=True)
         for index in range(SCORES):
-            yield soundfile.read(f"{folder}/a.wav", FRAMES, index * spacing * RATE, fill_value=0)[0]
+            yield soundfile.read(f"{folder}/a.wav", FRAMES, round(index * spacing * RATE), fill_value=0)[0]
 
 
 def _load(path, start_share=0.0):
     about = soundfile.info(path)
     start = int(start_share * max(0, about.frames - SECONDS * about.samplerate))
     audio, rate = soundfile.read(path, SECONDS * about.samplerate, start, always_2d=True)
-    return signal.resample_poly(audio[:, [0, -1]], RATE, rate, axis=0)[:FRAMES]
+    return soxr.resample(audio[:, [0, -1]], rate, RATE)[:FRAMES]
 
 
 def _sequence(generator, sounds, spacing):
@@ -88,10 +90,10 @@ def _sequence(generator, sounds, spacing):
     return clip[:FRAMES]
 
 
-def _struck(generator):
+def _struck(generator, longest_seconds=0.4):
     """A small hard object in a room: the nearest that music comes to a click."""
     time = np.arange(RATE // 2)[:, None] / RATE
-    decay = np.exp(generator.uniform(np.log(0.002), np.log(0.4)))
+    decay = np.exp(generator.uniform(np.log(0.0012), np.log(longest_seconds)))
     sound = sum(
         generator.uniform(0.2, 1, 2)
         * np.sin(2 * np.pi * np.exp(generator.uniform(np.log(300), np.log(12000))) * time)
@@ -101,6 +103,7 @@ def _struck(generator):
     strike = generator.standard_normal(sound.shape) * np.exp(-time / generator.uniform(0.0001, 0.003))
     room = generator.standard_normal(sound.shape) * np.exp(-time / generator.uniform(0.01, 0.2)) * (time > 0.002)
     room *= 10 ** generator.uniform(-1.3, 0) / np.sqrt((room**2).sum(axis=0))
+    room = signal.lfilter([1], [1, -generator.uniform(0, 0.7)], room, axis=0)
     room[0] = 1
     return signal.fftconvolve(sound + generator.uniform(0, 3) * strike, room, axes=0)[: len(time)]
 
@@ -120,38 +123,66 @@ def _buzzing(generator):
     return np.outer(wave * swell, generator.uniform(0.5, 1, 2))
 
 
-def recordings(generator, share):
-    def found(*patterns):
-        paths = sorted(path for pattern in patterns for path in share.glob(pattern))
-        return [path for path in paths if not path.name.startswith(LEFT_OUT)]
+def _part(paths, held_out, run=1):
+    """Neighbouring files are often one voice or drum, so they are held out in runs."""
+    return [path for index, path in enumerate(paths) if (index // run % HELD_OUT_EVERY == 3) == held_out]
 
-    for path in generator.choice(found("hyperrogue/music/*.ogg", "games/singularity/music/*.ogg"), 70):
-        yield _load(path, generator.random())
+
+def recordings(generator, share, corpus, held_out):
+    """Clips, each with its family."""
+
+    def found(*patterns, run=1):
+        paths = sorted(path for pattern in patterns for path in share.glob(pattern))
+        return _part([path for path in paths if not path.name.startswith(LEFT_OUT)], held_out, run)
+
+    def count(whole):
+        return whole // (HELD_OUT_EVERY - 1 if held_out else 1)
+
+    pieces = found("games/wesnoth/*/data/core/music/*.ogg", "scummvm/drascula/en/*.ogg")
+    electronic = found("hyperrogue/music/*.ogg", "games/singularity/music/*.ogg")
+    for path in [*generator.choice(pieces, count(330)), *generator.choice(electronic, count(70))]:
+        yield "music", _load(path, generator.random())
+    for path in _part(sorted(corpus.glob("training/music_*.flac")), held_out):
+        for share_in in np.linspace(0, 1, round(soundfile.info(path).duration / 1.5)):
+            yield "music", _load(path, share_in)
     for path in found("sonic-pi/samples/loop_*.flac", "sonic-pi/samples/guit_*.flac") * 2:
-        yield _load(path, generator.random())
-    words = found("ktuberling/sounds/*/*.ogg", "ktuberling/sounds/*/*.wav")
-    words = [path for path in words if soundfile.info(path).samplerate >= 22050]
-    for first in generator.integers(0, len(words) - 6, 110):
-        yield _sequence(generator, [_load(path) for path in words[first : first + 6]], len)
-    hits = found("hydrogen/data/drumkits/*/*.flac", "hydrogen/data/drumkits/*/*.wav")
-    samples = found(*(f"sonic-pi/samples/{kind}_*.flac" for kind in ("drum", "tabla", "perc", "bd", "sn")))
-    for index in range(270):
+        yield "drums", _load(path, generator.random())
+    for pattern in ("ktuberling/sounds/*/*.ogg", "klettres/*/*/*.ogg", "games/fillets-ng/sound/*/[cn][sl]/*.ogg"):
+        words = found(pattern, run=40)
+        for first in generator.integers(0, len(words) - 6, count(200)):
+            yield "speech", _sequence(generator, [_load(path) for path in words[first : first + 6]], len)
+    hits = found("hydrogen/data/drumkits/*/*.flac", "hydrogen/data/drumkits/*/*.wav", run=12)
+    samples = found(*(f"sonic-pi/samples/{kind}_*.flac" for kind in ("drum", "tabla", "perc", "bd", "sn")), run=4)
+    for index in range(count(330)):
         pool, pace = (hits, samples, None)[index % 3], generator.uniform(0.06, 0.5) * RATE
         first = generator.integers(len(pool) - 3) if pool else 0
         sounds = [_load(path) for path in pool[first : first + 3]] if pool else [_struck(generator) for _ in range(2)]
-        yield _sequence(generator, sounds, lambda _, pace=pace: pace * generator.choice([0.3, 1, 1, 2]))
-    for _ in range(60):
-        yield _sequence(generator, [_buzzing(generator) for _ in range(4)], len)
+        yield "drums", _sequence(generator, sounds, lambda _, pace=pace: pace * generator.choice([0.3, 1, 1, 2]))
+    for _ in range(count(500)):  # castanets, claves and sticks: single strokes, flams and rolls
+        sounds, pace = [_struck(generator, 0.03) for _ in range(3)], generator.uniform(0.08, 0.4) * RATE
+        yield (
+            "struck",
+            _sequence(generator, sounds, lambda _, pace=pace: pace * generator.choice([0.05, 0.15, 0.3, 1, 1])),
+        )
+    for _ in range(count(70)):
+        yield "buzz", _sequence(generator, [_buzzing(generator) for _ in range(4)], len)
 
 
-def main(share, out):
-    generator = np.random.default_rng(1)
-    out.mkdir(parents=True, exist_ok=True)
-    fonts = [share / "sounds/sf2" / name for name in ("FluidR3_GM.sf2", "MuseScore_General_Full.sf2")]
-    for group, clips in enumerate([recordings(generator, share), *(scores(generator, font) for font in fonts)]):
-        for index, clip in enumerate(clips):
-            if len(clip) > RATE and np.abs(clip).max() > 1e-3:
-                soundfile.write(out / f"{group}_{index:03}.wav", 0.9 * clip / np.abs(clip).max(), RATE, "PCM_24")
+def main(share, corpus, out):
+    generator, numbers = np.random.default_rng(1), itertools.count()
+
+    def save(held_out, family, clip):
+        if len(clip) > 4 * RATE and np.abs(clip).max() > 1e-3:
+            path = out / ("check" if held_out else "learn") / f"{family}_{next(numbers):04}.wav"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(path, 0.9 * clip / np.abs(clip).max(), RATE, "FLOAT")
+
+    for held_out in (False, True):
+        for family, clip in recordings(generator, share, corpus, held_out):
+            save(held_out, family, clip)
+    for font in ("FluidR3_GM.sf2", "MuseScore_General_Full.sf2"):
+        for index, clip in enumerate(scores(generator, share / "sounds/sf2" / font)):
+            save(index % HELD_OUT_EVERY == 0, "score", clip)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,47 @@
+"""The training loop: Muon for the hidden matrices and Adam for the rest, with checkpoints to go on from."""
+
+import time
+from pathlib import Path
+
+import torch
+
+MOMENTUM, DECAY, WARM_STEPS = 0.93, 0.02, 100
+FALLING_SHARE = 0.6  # of the steps, over which the rate falls to nothing
+CHECKS = 12
+
+
+def _orthogonalised(update):
+    """The nearest matrix with singular values of about one, by Newton-Schulz iteration (Jordan et al., 2024)."""
+    x = update.flatten(1).bfloat16()
+    is_tall = len(x) > x.shape[1]
+    x = (x.T if is_tall else x) / (x.norm() + 1e-12)
+    for _ in range(5):
+        gram = x @ x.T
+        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+    return (x.T if is_tall else x).reshape(update.shape).float() * 0.2 * max(x.shape) ** 0.5
+
+
+def optimise(model, loss_at, steps, peak_rate, check, checkpoint: Path):
+    """`check()` scores the model on held-out examples and saves it. A run goes on from `checkpoint`, if it exists."""
+    hidden = [each for each in model.parameters() if each.dim() > 1][1:-1]
+    adam = torch.optim.AdamW([each for each in model.parameters() if not any(each is own for own in hidden)])
+    velocities, done = [torch.zeros_like(each) for each in hidden], 0
+    if checkpoint.exists():
+        weights, moments, velocities, done = torch.load(checkpoint)
+        model.load_state_dict(weights)
+        adam.load_state_dict(moments)
+    for step in range(done + 1, steps + 1):
+        rate = peak_rate * min(1, step / WARM_STEPS, (steps + 1 - step) / (FALLING_SHARE * steps))
+        adam.param_groups[0]["lr"] = rate
+        model.zero_grad()
+        loss_at(step).backward()
+        if torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
+            adam.step()
+            with torch.no_grad():
+                for each, velocity in zip(hidden, velocities):
+                    velocity.lerp_(each.grad, 1 - MOMENTUM)
+                    each.mul_(1 - rate * DECAY).sub_(_orthogonalised(each.grad.lerp(velocity, MOMENTUM)), alpha=rate)
+        if step % (steps // CHECKS) == 0 or step in (WARM_STEPS, steps):
+            torch.save((model.state_dict(), adam.state_dict(), velocities, step), checkpoint)
+            with torch.no_grad():
+                print(f"{checkpoint.stem} step {step}, {time.process_time():.0f} s:", check(), flush=True)
