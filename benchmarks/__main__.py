@@ -2,14 +2,22 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import clicks, gaps, speed, steady, timing, transport
+from benchmarks import clicks, gaps, recorded, speed, steady, timing, transport
 from benchmarks.common import load_clips
 
-SECTIONS = {"gaps": gaps, "clicks": clicks, "steady": steady, "timing": timing, "transport": transport, "speed": speed}
+SECTIONS = {
+    "recorded": recorded,
+    "gaps": gaps,
+    "clicks": clicks,
+    "steady": steady,
+    "timing": timing,
+    "transport": transport,
+    "speed": speed,
+}
 
 parser = argparse.ArgumentParser(description="Measure quality and speed on clean audio, and print Markdown tables.")
 parser.add_argument("corpus", type=Path, help="a folder of clean recordings, or one")
-parser.add_argument("--noise", type=Path, help="a folder of recordings with hiss, static or hum in their names")
+parser.add_argument("--noise", type=Path, help="a folder of recorded noise; hum must have that word in its name")
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
 arguments = parser.parse_intermixed_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
