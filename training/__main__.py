@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 from training import music
 from training.mixtures import Material
 
-NETWORKS = ("classifier", "envelope", "floor", "gains")  # the envelope learns from the classifier's spans
+# The envelope learns from the classifier's spans.
+NETWORKS = ("classifier", "envelope", "floor", "gains", "dips", "rumble")
 
 
 def main(corpus, work, names):

@@ -1,22 +1,21 @@
 """Train the networks that judge a dip in the level: is it a dropout, and what was lost?
 
-usage: OPENBLAS_NUM_THREADS=1 python -m training.dips MUSIC_FOLDER
-
 The first reads each band by itself, with the same weights. The second reads what it made of them all.
 """
 
-import sys
 from functools import cache
 
 import numpy as np
-import soundfile
 import torch
 from torch import nn
 
 from benchmarks.machines import lift, log_uniform, tape_hiss
 from restore_cli.stages.dropouts import dips
-from training.fitting import gather, optimise, save
+from training.layers import save
+from training.mixtures import RATE
+from training.optimiser import optimise
 
+CLIPS, CHECKS, SECONDS = 2400, 200, 6
 STEPS, BATCH = 6000, 256
 MOST_INNOCENT = 30  # spans from each version of a clip
 LOUDNESS_POWER = 0.75  # of a band's power, as its weight: a little more treble than plain error would hear
@@ -24,12 +23,12 @@ SHAPES = torch.from_numpy(dips.loss_shapes(dips.BAND_HZ)).float()
 
 
 @cache
-def _noises(rate):
-    return [tape_hiss(2**19, rate, np.random.default_rng(seed)) for seed in range(12)]
+def _noises():
+    return [tape_hiss(2**19, RATE, np.random.default_rng(seed)) for seed in range(12)]
 
 
-def _noise(x, rate, generator):
-    return np.resize(_noises(rate)[generator.integers(12)][generator.integers(2**17) :], len(x)) * x.std()
+def _noise(x, generator):
+    return np.resize(_noises()[generator.integers(12)][generator.integers(2**17) :], len(x)) * x.std()
 
 
 def _rows(truth, heard, spans, generator):
@@ -56,28 +55,29 @@ def _rows(truth, heard, spans, generator):
     return dips.pictures(levels, starts, ends).astype(np.float16), labels.astype(np.float32), targets[is_loss]
 
 
-def examples(path, seed):
+def examples(material, seed):
     """A clip as it is or gated, and from a tape with dropouts. Each is played at a speed of its own."""
-    generator, (audio, rate) = np.random.default_rng(seed), soundfile.read(path, dtype="float32", always_2d=True)
-    x, none, versions = np.ascontiguousarray(audio[:, seed // 1000 % audio.shape[1]]), np.empty((0, 2)), []
-    if len(x) < 2 * rate or not x.any():
-        return None
+    generator = np.random.default_rng(seed)
+    audio = material.clip(generator, SECONDS * RATE)
+    x, none, versions = np.ascontiguousarray(audio[:, seed % 2]), np.empty((0, 2)), []
+    if not x.any():
+        return []
     for has_dropouts in (False, True, True):
         speed_rate = generator.choice([32_000, 40_000, 48_000, 48_000, 64_000])
         top_hz = generator.choice([4000, 8000, 11_000, 20_000, 20_000, 20_000, 20_000])
         hiss = 10 ** (generator.uniform(-60, -22) / 20) * (generator.random() < (0.9 if has_dropouts else 0.3))
-        truth = heard = x + _noise(x, rate, generator) * np.float32(hiss)
+        truth = heard = x + _noise(x, generator) * np.float32(hiss)
         spans = none
         if has_dropouts:
             heard, spans = lift(truth, speed_rate, generator, log_uniform(generator, 0.2, 0.7))
         elif generator.random() < 0.3:
             heard = lift(truth, speed_rate, generator, log_uniform(generator, 0.1, 1), slope=0)[0]
-        later = _noise(x, rate, generator) * np.float32(max(hiss, 3e-4) * log_uniform(generator, 0.01, 0.5))
+        later = _noise(x, generator) * np.float32(max(hiss, 3e-4) * log_uniform(generator, 0.01, 0.5))
         later *= has_dropouts or generator.random() < 0.3
         powers = dips.band_powers(dips.spectra_of(heard + later, speed_rate)) * (top_hz > dips.BAND_HZ)
         true_powers = dips.band_powers(dips.spectra_of(truth, speed_rate)) if has_dropouts else powers
         versions.append(_rows(true_powers, powers, spans / dips.hop_frames(speed_rate), generator))
-    return [np.concatenate(part) for part in zip(*versions)]
+    return versions
 
 
 def losses(outputs, labels, targets):
@@ -96,8 +96,13 @@ def losses(outputs, labels, targets):
     return verdict, torch.log(0.03 + error(estimate - lost) / (error(-lost) + 1e-6)).mean()
 
 
-def train(sets):
-    (rows, labels, targets), check = ([torch.from_numpy(np.concatenate(part)) for part in zip(*each)] for each in sets)
+def _tensors(material, count):
+    versions = (each for seed in range(count) for each in examples(material, seed))
+    return [torch.from_numpy(np.concatenate(part)) for part in zip(*versions)]
+
+
+def train(learned, held_out, checkpoint):
+    (rows, labels, targets), check = _tensors(learned, CLIPS), _tensors(held_out, CHECKS)
     target_of = labels[:, 0].long().cumsum(0) - 1
     torch.manual_seed(0)
     bands = [nn.Linear(rows.shape[2], 48), nn.Linear(48, 16)]
@@ -112,10 +117,9 @@ def train(sets):
         verdict, repair = losses(model(rows[batch].float()), labels[batch], wanted)
         return verdict + 0.7 * repair
 
-    optimise(model, loss_at, STEPS, 5e-3, lambda: losses(model(check[0].float()), *check[1:]))
-    save("dip_bands", bands)
-    save("dips", whole)
+    def score():
+        for name, linears in (("dip_bands", bands), ("dips", whole)):
+            save(name, [(each.weight, each.bias) for each in linears])
+        return losses(model(check[0].float()), *check[1:])
 
-
-if __name__ == "__main__":
-    train(gather(examples, sys.argv[1], 1))
+    optimise(model, loss_at, STEPS, 3e-3, score, checkpoint)

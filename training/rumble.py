@@ -1,14 +1,9 @@
 """Train the network that gives the share of each low tile that is rumble.
 
 Every example has rumble. A network that was also shown clean music learned to refuse recorded rumble.
-
-usage: OPENBLAS_NUM_THREADS=1 python -m training.rumble MUSIC_FOLDER
 """
 
-import sys
-
 import numpy as np
-import soundfile
 import torch
 from scipy import signal
 from torch import nn
@@ -17,19 +12,23 @@ from benchmarks.machines import rumble
 from restore_cli.dsp.resample import resample
 from restore_cli.dsp.stft import analyse, power_of
 from restore_cli.stages.rumble.separation import BINS, OVERLAP, RATE, SIZE, evidence, extended, turned
-from training.fitting import gather, optimise, save
+from training.layers import save
+from training.mixtures import RATE as CLIP_RATE
+from training.optimiser import optimise
 
+CLIPS, CHECKS, SECONDS = 2400, 200, 6
 STEPS, BATCH = 12_000, 1024
 TILES = 500  # from each version of a clip
 INFRASOUND = signal.butter(4, 18, "highpass", fs=RATE, output="sos")
 
 
-def examples(path, seed):
+def examples(material, seed):
     """Tiles of a clip with each of two rumbles; for each, the best share to take, and its weight."""
-    generator, (audio, rate) = np.random.default_rng(seed), soundfile.read(path, dtype="float32", always_2d=True)
-    if len(audio) < 3 * rate or not audio.any():
-        return None
-    low = resample(audio.T[[0, -1]], rate * generator.uniform(0.85, 1.25), RATE) / audio.std()
+    generator = np.random.default_rng(seed)
+    audio = material.clip(generator, SECONDS * CLIP_RATE)
+    if not audio.any():
+        return []
+    low = resample(audio.T, CLIP_RATE, RATE) / audio.std()
     low, versions = signal.sosfiltfilt(INFRASOUND, low), []
     for _ in range(2):
         channels = generator.choice([1, 2])
@@ -46,7 +45,7 @@ def examples(path, seed):
         chosen = generator.choice(len(power), TILES, p=chances)
         targets = np.column_stack([shares[chosen], weights[chosen] / chances[chosen]])
         versions.append((rows.reshape(len(power), -1)[chosen].astype(np.float16), targets.astype(np.float32)))
-    return [np.concatenate(part) for part in zip(*versions)]
+    return versions
 
 
 def loss(outputs, targets):
@@ -55,8 +54,13 @@ def loss(outputs, targets):
     return 10 * torch.log1p(errors / 10).mean()
 
 
-def train(sets):
-    (rows, targets), check = ([torch.from_numpy(np.concatenate(part)) for part in zip(*each)] for each in sets)
+def _tensors(material, count):
+    versions = (each for seed in range(count) for each in examples(material, seed))
+    return [torch.from_numpy(np.concatenate(part)) for part in zip(*versions)]
+
+
+def train(learned, held_out, checkpoint):
+    (rows, targets), check = _tensors(learned, CLIPS), _tensors(held_out, CHECKS)
     torch.manual_seed(0)
     linears = [nn.Linear(*sizes) for sizes in ((rows.shape[1], 64), (64, 48), (48, 32), (32, 1))]
     model = nn.Sequential(*[module for each in linears for module in (each, nn.ReLU())][:-1])
@@ -65,9 +69,8 @@ def train(sets):
         batch = torch.randint(len(rows), (BATCH,))
         return loss(model(rows[batch].float()), targets[batch])
 
-    optimise(model, loss_at, STEPS, 6e-3, lambda: loss(model(check[0].float()), check[1]))
-    save("rumble", linears)
+    def score():
+        save("rumble", [(each.weight, each.bias) for each in linears])
+        return loss(model(check[0].float()), check[1])
 
-
-if __name__ == "__main__":
-    train(gather(examples, sys.argv[1], 1))
+    optimise(model, loss_at, STEPS, 3e-3, score, checkpoint)
