@@ -11,14 +11,21 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
 from restore_cli.stages.wow.partials import HOP, RATE, STEPS_PER_SECOND, find_pieces
 from restore_cli.stages.wow.tone import tone_speed
-from restore_cli.stages.wow.verdict import MOST_HARM, harm, is_like_vibrato, machine_wheels, without_steady_hum
+from restore_cli.stages.wow.verdict import (
+    MOST_DISC_HARM,
+    MOST_HARM,
+    harm,
+    is_like_vibrato,
+    machine_wheels,
+    without_steady_hum,
+)
 from restore_cli.stages.wow.wheels import MOMENT_STEPS, Fit, Search, lead_seconds
 
 CURVE_RATE = 400  # points a second
 POLISHES = 3
 LEAST_PIECES = 5
 CLEAR_GAIN = 2.0  # in one moment
-PHASE_DOUBT = 0.8  # radians, as far from the evidence as the evidence is long
+PHASE_DOUBT, DISC_PHASE_DOUBT = 0.8, 0.4  # radians, as far from the evidence as the evidence is long
 LEAST_TONE_DEPTH = 1e-4
 LOWEST_FLUTTER_TONE_HZ = 2500  # above what is sung; tones for measuring flutter lie at 3000 and 3150 Hz
 LINE_UP_HZ = 1000
@@ -44,9 +51,9 @@ def measure_wow(samples: Floats, expected_hz: Sequence[float] = ()) -> Wow | Non
     polished = fit
     for turn in range(POLISHES):  # wow smears partials and noise does not follow it, so a first fit is too shallow
         again, refit = _measured_again(samples, search, polished)
-        if turn == 0 and harm(search, fit, again, refit) > MOST_HARM:
+        if turn == 0 and harm(search, fit, again, refit) > (MOST_DISC_HARM if fit.is_disc else MOST_HARM):
             return None
-        polished = again.refined(refit, 1)
+        polished = again.improved(refit)
     lead = _lead(samples, polished)
     rates_hz = [wheel.hertz for wheel in sorted(polished.wheels, key=lambda wheel: -wheel.depth)]
     return Wow(_shift(lead * _trust(search, fit, len(lead))), rates_hz, _depth(lead), False)
@@ -64,7 +71,8 @@ def _trust(search: Search, fit: Fit, count: int) -> Floats:
     shown = (np.flatnonzero(support >= min(CLEAR_GAIN, support.max())) + 0.5) * MOMENT_STEPS / STEPS_PER_SECOND
     seconds = np.arange(count) / CURVE_RATE
     distances = ndimage.gaussian_filter1d(np.abs(seconds[:, None] - shown).min(axis=1), CURVE_RATE / 4)
-    return np.asarray(np.exp(-0.5 * (PHASE_DOUBT * distances / max(np.ptp(shown), 4)) ** 2))
+    doubt = DISC_PHASE_DOUBT if fit.is_disc else PHASE_DOUBT
+    return np.asarray(np.exp(-0.5 * (doubt * distances / max(np.ptp(shown), 4)) ** 2))
 
 
 def _measured_again(samples: Floats, search: Search, fit: Fit) -> tuple[Search, Fit]:
@@ -76,7 +84,7 @@ def _measured_again(samples: Floats, search: Search, fit: Fit) -> tuple[Search, 
     undone = fit.curve[pieces.steps]
     pieces = replace(pieces, pitch=pieces.pitch + undone, hertz=pieces.hertz * np.exp(pieces.mean(undone)))
     again = Search(without_steady_hum(pieces), search.steps)
-    return again, replace(again.with_curve(fit.curve, again.still), wheels=fit.wheels)
+    return again, replace(again.with_curve(fit.curve, again.still), wheels=fit.wheels, is_disc=fit.is_disc)
 
 
 def _lead(samples: Floats, fit: Fit) -> Floats:

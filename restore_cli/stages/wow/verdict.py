@@ -24,7 +24,7 @@ PLAIN_DEPTH = 0.0028
 DISSENT_RATIO = 8  # of a partial's variance with the wheel to that without
 MOST_DISSENT = 0.12
 HARM_RATIO = 4
-MOST_HARM = 0.05
+MOST_HARM, MOST_DISC_HARM = 0.05, 0.09  # few oscillators run at just the rate of a turntable
 SURE_BALANCE, LIKELY_BALANCE = 0.3, 0.2
 NOTE_MOMENTS = 10  # the longest that one note's vibrato is taken to last
 LEAST_REACH = 0.2
@@ -58,13 +58,13 @@ def without_steady_hum(pieces: Pieces) -> Pieces:
 def machine_wheels(search: Search, levels: Floats) -> Fit | None:
     """Nothing, unless one wheel is beyond doubt, or is merely likely but was expected from the audio around it."""
     fit = search.best()
-    credible = [(wheel, evidence(search, fit, wheel)) for wheel in fit.wheels]
+    credible = [(wheel, evidence(search, fit, wheel)) for wheel in fit.wheels[: 2 if fit.is_disc else None]]
     credible = [(wheel, found) for wheel, found in credible if _is_credible(wheel, found)]
     is_expected = len(search.expected_hz) > 0
     if not any(is_expected or _is_sure(wheel, found, levels) for wheel, found in credible):
         return None
     wheels = tuple(wheel for wheel, _ in credible)
-    return fit if len(wheels) == len(fit.wheels) else search.refined(replace(fit, wheels=wheels))
+    return fit if fit.is_disc or len(wheels) == len(fit.wheels) else search.refined(replace(fit, wheels=wheels))
 
 
 def evidence(search: Search, fit: Fit, wheel: Wheel) -> Evidence:
@@ -91,9 +91,7 @@ def harm(search: Search, fit: Fit, again: Search, refit: Fit) -> float:
 
     A blur of noise looks steady before and after. Only a true partial is seen to take on the wobble in reverse.
     """
-    return _loss(again, again.gains(refit, again.still), HARM_RATIO) / float(
-        search.gains(fit, search.still).sum() + 1e-9
-    )
+    return _loss(again, again.gains(refit, again.still), HARM_RATIO) / (search.total_gain(fit) + 1e-9)
 
 
 def _loss(search: Search, gains: Floats, ratio: float) -> float:

@@ -5,7 +5,7 @@ the sum of the logarithms of the variances that remain, so a steady partial coun
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft, sparse
@@ -13,9 +13,14 @@ from scipy import fft, sparse
 from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.stages.wow.partials import STEPS_PER_SECOND, Pieces, response
 
-SLOWEST_HZ, FASTEST_HZ = 0.25, 14.0
 MOST_WHEELS = 4
-CANDIDATES = 4
+SEARCHED_BANDS_HZ = ((0.25, 1.0), (1.0, 3.6), (3.6, 14.0))  # each has its own candidates, lest vibrato take them all
+CANDIDATES = 2
+DISC_BANDS_HZ = ((0.535, 0.575), (0.72, 0.78), (1.22, 1.38))  # 33 1/3, 45, and 73 to 83 turns a minute
+DISC_HARMONICS = np.array([1, 2, 3])
+DISC_SHARES = np.array([1, 0.3, 0.03])  # the depth that is expected of each
+# Drift and further wheels always gain something, by fitting the players' own wavering.
+IDLE_SHARE = 0.15
 SEARCH_STEPS = 2**15  # the length of the transform that rates are read from
 MOMENT_STEPS = 40  # pieces within one moment may be harmonics of one note, and so are no independent witnesses
 WITNESSES = 4  # the most that one moment counts for
@@ -48,6 +53,7 @@ class Fit:
     curve: Floats  # at each step
     residue: Floats  # what remains of the pieces' pitch
     variances: Floats  # of that, locally
+    is_disc: bool = False  # its wheels are the harmonics of one steady turn
 
 
 class Search:
@@ -75,17 +81,60 @@ class Search:
         """The gain in log likelihood at each step of each piece."""
         return np.asarray(0.5 * self.observations * np.log(before.variances / fit.variances))
 
+    def total_gain(self, fit: Fit) -> float:
+        return float(self.gains(fit, self.still).sum())
+
     def best(self) -> Fit:
+        """A disc, unless free wheels do much better."""
+        free, trials = (
+            self._free(),
+            [self._with_rigid(self.still, hz) for hz in self._candidates(self.still, DISC_BANDS_HZ)],
+        )
+        seed = max(trials, key=self.total_gain, default=self.still)
+        if self.total_gain(seed) < LEAST_GAIN:
+            return free
+        disc = self._as_disc(seed, 2 * ROUNDS)
+        return disc if self._breadth(disc) > (1 - IDLE_SHARE) * self._breadth(free) else free
+
+    def _breadth(self, fit: Fit) -> float:
+        """The gain, with each moment's compressed, so that one held note cannot decide.
+
+        Losses are left out: mere noise does not follow the wow, and would favour a curve that fades there.
+        """
+        return float(np.arcsinh(np.bincount(self.moments, self.gains(fit, self.still)).clip(min=0)).sum())
+
+    def improved(self, fit: Fit) -> Fit:
+        return self._as_disc(fit, ROUNDS) if fit.is_disc else self.refined(fit, 1)
+
+    def _as_disc(self, fit: Fit, rounds: int) -> Fit:
+        """Gauss-Newton steps in the rate, with the harmonics' amplitudes."""
+        hertz, centred = fit.wheels[0].hertz, self.seconds - self.seconds.mean()
+        amplitudes = np.zeros(len(DISC_HARMONICS), complex)
+        amplitudes[: len(fit.wheels)] = [wheel.amplitudes[0] for wheel in fit.wheels]
+        for _ in range(rounds):
+            basis = self._basis(hertz * DISC_HARMONICS)
+            by_rate = centred * (basis @ (2j * np.pi * DISC_HARMONICS * amplitudes).view(np.float64))
+            normal, pull = self._equations(np.column_stack([basis, by_rate]), self.pieces.pitch, fit.variances)
+            spreads = np.append(np.maximum(DISC_SHARES * abs(amplitudes[0]), np.abs(amplitudes)).repeat(2), DRIFT_HZ)
+            values = np.linalg.solve(normal + np.diag(1 / (spreads + 1e-6) ** 2), pull)
+            step = np.clip(values[-1], -0.2 / self.seconds[-1], 0.2 / self.seconds[-1])
+            amplitudes = values[:-1].view(complex) * np.exp(-2j * np.pi * DISC_HARMONICS * step * self.seconds.mean())
+            hertz += step
+            wheels = tuple(map(Wheel, hertz * DISC_HARMONICS[:, None], amplitudes[:, None]))
+            fit = self._fit(wheels, self._basis(hertz * DISC_HARMONICS) @ amplitudes.view(np.float64), fit.variances)
+        return replace(fit, is_disc=True)
+
+    def _free(self) -> Fit:
         fit = self.still
         while len(fit.wheels) < MOST_WHEELS:
-            trials = [self._with_rigid(fit, hertz) for hertz in self._candidates(fit)]
+            trials = [self._with_rigid(fit, hertz) for hertz in self._candidates(fit, SEARCHED_BANDS_HZ)]
             trial = max(trials, key=lambda each: self.gains(each, fit).sum(), default=fit)
             if self.gains(trial, fit).sum() < LEAST_GAIN:
                 break
             fit = self.refined(trial)
         return fit
 
-    def _candidates(self, fit: Fit) -> list[float]:
+    def _candidates(self, fit: Fit, bands_hz: Sequence[tuple[float, float]]) -> list[float]:
         """The rates at which what remains is most coherent from moment to moment."""
         pieces, moments, width = self.pieces, self.moments, 256
         places = moments * width + pieces.steps % width
@@ -96,22 +145,21 @@ class Search:
         chance = np.sum(np.abs(fft.rfft(local * scales[:, None])) ** 2, axis=0)
         rates = fft.rfftfreq(SEARCH_STEPS, 1 / STEPS_PER_SECOND)
         score = power / (np.interp(rates, fft.rfftfreq(width, 1 / STEPS_PER_SECOND), chance) + 1e-9)
-        is_open = (rates > SLOWEST_HZ) & (rates < FASTEST_HZ)
-        is_open[1:-1] &= (score[1:-1] > score[:-2]) & (score[1:-1] >= score[2:])
+        is_open = (score > np.roll(score, 1)) & (score >= np.roll(score, -1))
         if len(self.expected_hz):
             is_open &= is_same_rate(rates[:, None], self.expected_hz).any(axis=1)
         for wheel in fit.wheels:
             is_open &= np.abs(rates - wheel.hertz) > 2.5 * _drift_hz(wheel.hertz)
-        found: list[float] = rates[is_open][np.argsort(-score[is_open])[:CANDIDATES]].tolist()
-        return found
+        ranked = rates[is_open][np.argsort(-score[is_open])]
+        return [float(hz) for low, high in bands_hz for hz in ranked[(ranked >= low) & (ranked < high)][:CANDIDATES]]
 
     def _with_rigid(self, fit: Fit, hertz: float) -> Fit:
         """One more wheel, that does not drift, with the others held."""
         rates, trial = np.array([hertz]), fit
         basis = self._basis(rates)
-        for _ in range(ROUNDS):
+        for boldness in (2, 1, 1):  # the first step falls short, since the steadiest partials start with most weight
             normal, pull = self._equations(basis, fit.residue, trial.variances)
-            values = np.linalg.solve(normal + np.eye(2) / 0.02**2, pull)
+            values = boldness * np.linalg.solve(normal + np.eye(2) / 0.02**2, pull)
             wheels = (*fit.wheels, Wheel(rates, values.view(complex)))
             trial = self._fit(wheels, fit.curve + basis @ values, trial.variances)
         return trial
@@ -143,7 +191,7 @@ class Search:
         tried = wheel.hertz + np.linspace(-spacing, spacing, 41)
         overlap = (wheel.rates_hz - tried[:, None]) * self.seconds[-1]
         middle = tried[np.abs((np.sinc(overlap) * np.exp(1j * np.pi * overlap)) @ wheel.amplitudes).argmax()]
-        count = int(min(reach, middle - SLOWEST_HZ / 2) / spacing)
+        count = int(min(reach, middle / 2) / spacing)
         return np.asarray(middle + spacing * np.arange(-count, count + 1))
 
     def _basis(self, rates_hz: Floats) -> Floats:
