@@ -34,6 +34,28 @@ def test_rumble_goes_and_the_bass_stays(rate, channels):
     assert sdr(truth, fix(worn, rate, settings=RUMBLE).audio) > max(best_filter + 1, sdr(truth, worn) + 6)
 
 
+@pytest.mark.parametrize("hertz", [50, 59.7])
+def test_a_motor_s_line_goes_from_between_the_notes_and_under_them(hertz):
+    truth = band(6, 8000)
+    worn = truth + rumble(6, 8000) / 2 + 0.04 * np.sin(2 * np.pi * hertz * np.arange(len(truth)) / 8000)[:, None]
+    assert sdr(truth, fix(worn, 8000, settings=RUMBLE).audio) > sdr(truth, worn) + 10
+
+
+def test_rumble_that_swells_with_each_turn_goes():
+    truth = band(6, 8000, 2)
+    swell = 10 ** (0.4 * np.sin(2 * np.pi * np.arange(len(truth)) / 8000 / 1.8))[:, None]
+    worn = truth + rumble(6, 8000, 2) * swell
+    assert sdr(truth, fix(worn, 8000, settings=RUMBLE).audio) > sdr(truth, worn) + 10
+
+
+def test_a_clean_channel_beside_one_with_rumble_is_untouched():
+    truth = band(6, 8000, 2)
+    worn = truth + rumble(6, 8000, 2) * [2, 0]
+    out = fix(worn, 8000, settings=RUMBLE).audio
+    assert np.array_equal(out[:, 1], truth[:, 1])
+    assert sdr(truth[:, 0], out[:, 0]) > sdr(truth[:, 0], worn[:, 0]) + 6
+
+
 @pytest.mark.parametrize("extra", ["nothing", "offset", "pedal", "silence"])
 def test_music_without_rumble_is_untouched(extra):
     audio = band(6, 8000, 2)

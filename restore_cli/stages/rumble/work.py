@@ -88,12 +88,12 @@ def _estimated(source: Source, low: Shelf, powers: Shelf, block: range) -> tuple
     first = max(0, min(start - margin, frames - length))
     last = min(frames, first + length)
     samples = _summed(low, source, first, last)
-    estimate = rumble_in(samples)
     music = np.mean([power for _, (power,) in powers.get(first, last)], axis=0)
+    estimate, chances = rumble_in(samples, music)
     places = np.arange(first, last) + 0.5
     rising = np.clip((places - start) / RATE + 0.5, 0, 1) if start else 1
     falling = np.clip((stop - places) / RATE + 0.5, 0, 1) if stop < frames else 1
-    return first, estimate * rising * falling, steady_power(estimate), is_present(estimate, samples, music)
+    return first, estimate * rising * falling, steady_power(estimate), is_present(estimate, chances, samples, music)
 
 
 def _bridged(verdicts: Flags) -> Flags:
