@@ -3,6 +3,8 @@
 The spans are those that the trained classifier finds. Gradients pass through the gap step by its adjoint.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 from scipy import signal
@@ -22,9 +24,9 @@ from training.examples import make_example
 from training.layers import convolution_layers, convolve, save
 from training.optimiser import optimise
 
-EXAMPLES, CHECKS, SECONDS = 8000, 200, 1.3
+EXAMPLES, CHECKS, SECONDS = 14_000, 300, 1.3
 WIDTH = 64
-STEPS, WARM_STEPS, WINDOWS_PER_STEP = 48_000, 300, 16
+STEPS, WARM_STEPS, WINDOWS_PER_STEP = 60_000, 300, 16
 WINDOW_SECONDS, WINDOWS_PER_CLIP, MOST_SAMPLES = 0.2, 6, 900
 ORDER_SECONDS = 0.008
 FAINTEST = 2e-5  # clicks against the music, in power; under it, the false alarms would be all that is learned
@@ -122,6 +124,8 @@ def predict(linears, batch):
         .index_select(0, torch.from_numpy(picks))
         .double()
     )
+    if outputs.requires_grad:
+        outputs.register_hook(partial(_tamed, [len(each.picks) for each in inputs]))
     background = torch.from_numpy(np.concatenate([each.background for each in inputs]))
     log_variance = background + (envelope.LOG_VARIANCE_GAIN * outputs[:, 0]).clamp(*envelope.LOG_VARIANCE_RANGE)
     reflection, far = envelope.POLE_LIMIT * outputs[:, 1:].tanh().T
@@ -137,6 +141,13 @@ def predict(linears, batch):
     diagonal = weight + ahead(weight * near * near, 1) + ahead(weight * far * far, 2)
     bands = torch.stack([diagonal, ahead(weight * near * far, 1) - weight * near, -weight * far], 1)
     return log_variance, background, bands
+
+
+def _tamed(counts, gradient):
+    """One window in a few has a gradient that would drown all the others'."""
+    parts = gradient.split(counts)
+    sizes = torch.stack([part.norm() for part in parts])
+    return torch.cat([part * (2 * sizes.median() / (size + 1e-30)).clamp(max=1) for part, size in zip(parts, sizes)])
 
 
 def _follows(picks, lag):

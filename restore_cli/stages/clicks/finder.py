@@ -22,15 +22,15 @@ UNUSED_POWER = 1e-3  # a channel this far under the other holds only crosstalk a
 
 # Log odds that a peak needs, by the sure clicks a second around it. A lone peak in a clean recording
 # is more often music than the classifier, which saw more damaged recordings than clean, believes.
-ALONE_LOG_ODDS, CROWDED_LOG_ODDS = 10.7, -0.3
+ALONE_LOG_ODDS, CROWDED_LOG_ODDS = 11.0, 0.5
 HALFWAY_RATE, RATE_POWER = 0.42, 2.2
 WORN_RATE = 2.0  # beyond it, the odds of a click go on rising with the rate
-LENGTH_LOG_ODDS = 1.5  # for each factor of e in the span's milliseconds; a short mistake costs little
+LENGTH_LOG_ODDS = 1.6  # for each factor of e in the span's milliseconds; a short mistake costs little
 LOG_ODDS_PER_SENSITIVITY = 6.0
 WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording has clicks
 # Faint ticks say little about a peak that is far larger, which is what an attack is.
-SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 4, 0.12  # steps of 3 dB
-ATTACK_LOG_ODDS = 1.3  # more is needed where the music swells, since a mistake there costs most
+SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 4, 0.05  # steps of 3 dB
+ATTACK_LOG_ODDS = 1.8  # more is needed where the music swells, since a mistake there costs most
 PERIODIC_LOG_ODDS = -10.0  # surface noise keeps no pitch
 THUMP_LOG_ODDS = 2.5
 
