@@ -87,7 +87,7 @@ def test_the_transform_is_a_windowed_dft_and_inverts(overlap, power):
 
 
 def test_shrinkage_is_the_persistent_wiener_rule():
-    spectra, threshold = (noise((2, 9, 17)) + 1j * noise((2, 9, 17), 1)).astype(np.complex64), np.exp(noise((2, 17), 2))
-    ratio = np.pad((np.abs(spectra) ** 2 / threshold[:, None]).mean(axis=0), ((1, 1), (0, 0)), "edge")
+    spectra, threshold = (noise((2, 9, 17)) + 1j * noise((2, 9, 17), 1)).astype(np.complex64), np.exp(noise((9, 17), 2))
+    ratio = np.pad((np.abs(spectra) ** 2 / threshold).mean(axis=0), ((1, 1), (0, 0)), "edge")
     gain = np.maximum(0, 1 - 4 / (ratio[:-2] + 2 * ratio[1:-1] + ratio[2:]))
     assert shrink(spectra.copy(), threshold) == pytest.approx(spectra * gain, abs=1e-5)

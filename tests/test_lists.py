@@ -275,7 +275,15 @@ def test_a_wrong_mask_is_named(array, message):
 
 
 def test_profiles():
-    assert set(built_in_profiles()) == {"gentle", "shellac", "tape", "vinyl"}
+    assert set(built_in_profiles()) == {
+        "gentle",
+        "shellac",
+        "tape",
+        "vinyl",
+        "access-shellac",
+        "access-tape",
+        "access-vinyl",
+    }
     assert all(Settings(**load_profile(name)).remove for name in built_in_profiles())
     Path("mine.yaml").write_text("Remove: Hiss, clicks\nburn-in: 010\nsensitivity: 0,7\nreduction: 9 dB\norder:\n")
     assert load_profile("mine.yaml") == {

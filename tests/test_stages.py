@@ -41,7 +41,7 @@ def test_a_new_stage_shows_in_the_command_the_record_and_the_reports(with_toys):
     truth = chord()
     write("in/a.wav", truth + 0.25)
     helped = run("fix", "--help", env=with_toys).stdout.decode()
-    assert "--least-offset" in helped and re.search(r"hiss,\s+offset", helped)
+    assert "--least-offset" in helped and re.search(r"any\s+of[\w\s,]+,\s+offset\b", helped)
     said = run("fix", "in", "-o", "out", "-v", "--remove", "offset", "--least-offset", "0.2", env=with_toys).stderr
     assert "offset of 0.25" in said and sdr(truth, read("out/a.wav")) > 40
     stored = record("out/a.wav")

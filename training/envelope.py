@@ -1,6 +1,6 @@
 """Train the network that gives each click its prior, for the least error after the repair.
 
-The spans are those that the trained classifier finds. Gradients pass through the gap step by its adjoint.
+Most spans are those that the trained classifier finds. Gradients pass through the gap step by its adjoint.
 """
 
 from functools import partial
@@ -10,14 +10,14 @@ import torch
 from scipy import signal
 from torch import nn
 
-from restore_cli.damage.spans import paint, select
+from restore_cli.damage.spans import make_spans, paint, select
 from restore_cli.dsp.arrays import runs
 from restore_cli.dsp.band import occupied_band
 from restore_cli.dsp.jit import kernel
 from restore_cli.engines.ar.gaps import band_shape
 from restore_cli.engines.ar.model import fit
 from restore_cli.engines.ar.solvers import solve_band
-from restore_cli.stages.clicks import envelope
+from restore_cli.stages.clicks import CLICK, envelope
 from restore_cli.stages.clicks.finder import judge_peaks
 from restore_cli.stages.clicks.whitening import whiten
 from training.examples import make_example
@@ -30,20 +30,26 @@ STEPS, WARM_STEPS, WINDOWS_PER_STEP = 60_000, 300, 16
 WINDOW_SECONDS, WINDOWS_PER_CLIP, MOST_SAMPLES = 0.2, 6, 900
 ORDER_SECONDS = 0.008
 FAINTEST = 2e-5  # clicks against the music, in power; under it, the false alarms would be all that is learned
+LISTED_EVERY = 3
 LEFTOVER = 0.2  # the engine fits its model to audio that still holds some of the clicks
 
 
 def windows(material, seed):
     """For some windows of one damaged channel: the network's inputs, and the system that the engine would solve."""
-    rate, truth, damaged, clicks_alone, _, is_digital = make_example(
+    rate, truth, damaged, clicks_alone, labels, is_digital = make_example(
         material, (3, seed), SECONDS, clean_share=0, thump_share=0
     )
     noise, damaged = damaged - truth, np.ascontiguousarray(damaged.T)
     click_power = np.mean(clicks_alone[:, 0] ** 2)
     if click_power < FAINTEST * np.mean(truth[:, 0] ** 2):
         return []
-    judged = judge_peaks(damaged, np.zeros(damaged.shape, bool), rate, 0)[0]
-    found = paint(select(judged.spans, judged.log_odds > -0.3), 1, 0, len(truth))[0]
+    if seed % LISTED_EVERY:
+        judged = judge_peaks(damaged, np.zeros(damaged.shape, bool), rate, 0)[0]
+        spans = select(judged.spans, judged.log_odds > -0.3)
+    else:  # as a list or mask gives them: exact, and with clicks that the classifier would doubt
+        starts, ends, heights, _ = labels[:, 0].T
+        spans = select(make_spans(starts, ends, 0, CLICK), heights > heights.max() / 10)
+    found = paint(spans, 1, 0, len(truth))[0]
     own = whiten(damaged[0], np.zeros_like(found), rate, occupied_band(damaged[0], rate))
     order, length, examples = round(ORDER_SECONDS * rate), round(WINDOW_SECONDS * rate), []
     generator = np.random.default_rng(seed)

@@ -11,7 +11,7 @@ from restore_cli.dsp.band import Band, occupied_band
 from restore_cli.dsp.networks import perceptron
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_periodic, evidence, find_peaks
-from restore_cli.stages.clicks.whitening import FORWARD, RAW, Whitened, whiten
+from restore_cli.stages.clicks.whitening import FORWARD, LOW_FORWARD, RAW, SILENCE, Whitened, whiten
 
 LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8
 CLEARANCE_MS = 1.5  # the edges of other damage look like clicks
@@ -22,14 +22,15 @@ UNUSED_POWER = 1e-3  # a channel this far under the other holds only crosstalk a
 
 # Log odds that a peak needs, by the sure clicks a second around it. A lone peak in a clean recording
 # is more often music than the classifier, which saw more damaged recordings than clean, believes.
-ALONE_LOG_ODDS, CROWDED_LOG_ODDS = 11.0, 0.5
+ALONE_LOG_ODDS, CROWDED_LOG_ODDS = 11.0, 0.0
 HALFWAY_RATE, RATE_POWER = 0.42, 2.2
 WORN_RATE = 2.0  # beyond it, the odds of a click go on rising with the rate
-LENGTH_LOG_ODDS = 1.6  # for each factor of e in the span's milliseconds; a short mistake costs little
+LENGTH_LOG_ODDS = 1.2  # for each factor of e in the span's milliseconds; a short mistake costs little
 LOG_ODDS_PER_SENSITIVITY = 6.0
 WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording has clicks
 # Faint ticks say little about a peak that is far larger, which is what an attack is.
-SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 4, 0.05  # steps of 3 dB
+SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 2, 0.4  # steps of 3 dB; the weight is for each step beyond
+LOW_WEIGHT = 10.0  # a dull peak is far larger than what the long model fails to predict of it
 ATTACK_LOG_ODDS = 1.8  # more is needed where the music swells, since a mistake there costs most
 PERIODIC_LOG_ODDS = -10.0  # surface noise keeps no pitch
 THUMP_LOG_ODDS = 2.5
@@ -40,7 +41,7 @@ class Judged(NamedTuple):
     log_odds: Singles
     steadiness: Singles
     thump_log_odds: Singles
-    log_size: Singles  # of its power, once the music is predicted away
+    log_size: Singles  # of its energy
 
 
 def judge_peaks(
@@ -71,7 +72,8 @@ def judge_peaks(
             starts, ends = np.maximum(peaks * stride - lead, 0), np.minimum(peaks * stride + 1 + tail, samples.shape[1])
             confidence = np.round(_probability(log_odds), 2)
             spans = make_spans(starts + origin, ends + origin, first + index, CLICK, confidence)
-            judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds, _log_sizes(own, peaks)))
+            log_sizes = _log_sizes(own, starts // stride, -(-ends // stride))
+            judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds, log_sizes))
     return judged
 
 
@@ -97,9 +99,11 @@ def companion(pair: list[Whitened], index: int) -> Whitened:
     return other if other.log_power[RAW].mean() > own.log_power[RAW].mean() + np.log(UNUSED_POWER) else own
 
 
-def _log_sizes(own: Whitened, peaks: Ints) -> Singles:
-    ticks = np.clip(peaks // own.tick + np.arange(-1, 2)[:, None], 0, own.log_power.shape[1] - 1)
-    return np.asarray(own.log_power[FORWARD, ticks].max(axis=0))
+def _log_sizes(own: Whitened, starts: Ints, ends: Ints) -> Singles:
+    """Roughly the energy that a repair would take out: all that cannot be predicted in the span."""
+    power = np.exp(own.log_power[FORWARD]) + LOW_WEIGHT * np.exp(own.log_power[LOW_FORWARD])
+    total = np.append(0, np.cumsum(power, dtype=np.float64))
+    return np.asarray(np.log(total[(ends - 1) // own.tick + 1] - total[starts // own.tick] + SILENCE), np.float32)
 
 
 def _probability(log_odds: Singles) -> Singles:
@@ -125,7 +129,7 @@ def _click_rate(starts: Ints, witness: Singles, log_sizes: Singles, rate: int, f
     events = np.flatnonzero(np.diff(starts[order], prepend=-rate) > frames_in(3, rate))
     weights, largest = (np.maximum.reduceat(each[order], events)[:, None] for each in (witness, sizes))
     # Events by sizes: what each says about a peak of that size.
-    says = weights * np.where(largest + LIKE_STEPS >= np.arange(sizes.max() + 1), 1, UNLIKE_WEIGHT)
+    says = weights * UNLIKE_WEIGHT ** np.maximum(np.arange(sizes.max() + 1) - largest - LIKE_STEPS, 0)
     times, total = starts[order][events], np.pad(np.cumsum(says, axis=0), ((1, 0), (0, 0)))
     reach = NEIGHBOURHOOD_SECONDS * rate
     around, own = (
