@@ -50,6 +50,7 @@ def _rows(clips, folder, inputs):
     restore_cli.fix(inputs["ticks"], RATE)
     yield ["ticks, Python", (in_process := time.perf_counter() - began), SECONDS / in_process, ""]
     yield timed("ticks", "--effort fast", "adeclick")
+    yield timed("hiss", "--remove hiss", "")
     yield timed("hiss", "--remove hiss --effort fast", "afftdn")
 
     x, spans = clips[0].audio[:, :1], [(RATE, RATE + 441)]

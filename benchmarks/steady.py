@@ -29,10 +29,9 @@ def hiss(clips, noises):
     def measure(noise, clip):
         noisy = with_noise(clip, noise, HISS_DB)
         floor = np.clip(20 * np.log10(rms(noisy - clip.audio)) + 2, -80, -20)
-        removed = noisy - fix(noisy, remove="hiss", reduction=120)  # each reduction takes a share of the same estimate
         outs = [
             ffmpeg(f"afftdn=nf={floor:.1f}", noisy),
-            *(noisy - (1 - 10 ** (-db / 20)) * removed for db in REDUCTIONS),
+            *(fix(noisy, remove="hiss", reduction=db) for db in REDUCTIONS),
         ]
         return [
             perceptual(clip.audio, noisy),

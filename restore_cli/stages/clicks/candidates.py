@@ -27,6 +27,7 @@ NEAR_EDGES_MS = np.array([0.012, 0.04, 0.08, 0.14, 0.24, 0.4, 0.65, 1.0, 1.5, 2.
 FAR_EDGES_TICKS = np.array([2, 4, 6, 9, 13, 19, 28, 42, 64, 110])
 LONGEST_PERIOD_MS, PULSES_IN_A_ROW = 30, 8
 PULSE_LOG_POWER = 1.0  # above the background
+ECHO_TICKS, ECHO_LOG_POWER = 10, 2.0  # the long model's reach, and the rise within it
 CONTEXT_MS = 120  # more than the farthest edge and the background there
 
 
@@ -58,6 +59,15 @@ def are_periodic(own: Whitened, peaks: Ints) -> Flags:
     clear = peaks[(own.log_power[FORWARD, ticks] - own.background[FORWARD, ticks]).max(axis=0) > PULSE_LOG_POWER]
     pulses = clear[_in_rows(clear, own.log_power[FORWARD], own.tick, frames_in(LONGEST_PERIOD_MS, own.rate))]
     return np.asarray(pulses.searchsorted(peaks + 2 * own.tick) > pulses.searchsorted(peaks - 2 * own.tick))
+
+
+def are_echoes(own: Whitened, peaks: Ints) -> Flags:
+    """The long model's matched filter looks ahead, and so rings before a large click, where nothing has happened yet."""
+    ticks, last = peaks // own.tick, own.log_power.shape[1] - 1
+    levels = own.log_power[LOW_FORWARD, np.minimum(ticks + np.arange(ECHO_TICKS)[:, None], last)]
+    sharpness = own.signals[SHARP:RAW, peaks] ** 2 * np.exp(-own.background[SHARP:RAW, ticks])
+    is_dull = sharpness.max(axis=0) < PEAK_DEVIATIONS**2
+    return np.asarray(is_dull & (levels[2:].max(axis=0) > levels[0] + ECHO_LOG_POWER))
 
 
 @kernel

@@ -10,7 +10,7 @@ from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.band import Band, occupied_band
 from restore_cli.dsp.networks import perceptron
 from restore_cli.stages.clicks import CLICK
-from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_periodic, evidence, find_peaks
+from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_echoes, are_periodic, evidence, find_peaks
 from restore_cli.stages.clicks.whitening import FORWARD, LOW_FORWARD, RAW, SILENCE, Whitened, whiten
 
 LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8
@@ -32,7 +32,7 @@ WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording ha
 SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 2, 0.4  # steps of 3 dB; the weight is for each step beyond
 LOW_WEIGHT = 10.0  # a dull peak is far larger than what the long model fails to predict of it
 ATTACK_LOG_ODDS = 1.8  # more is needed where the music swells, since a mistake there costs most
-PERIODIC_LOG_ODDS = -10.0  # surface noise keeps no pitch
+NO_CLICK_LOG_ODDS = -10.0  # for echoes, and for pulses: surface noise keeps no pitch
 THUMP_LOG_ODDS = 2.5
 
 
@@ -62,7 +62,7 @@ def judge_peaks(
                 (peaks * stride < samples.shape[1]) & ~_near_any(peaks * stride, excluded[first + index], rate)
             ]
             outputs = perceptron("classifier", evidence(own, companion(pair, index), peaks))
-            outputs[are_periodic(own, peaks), 0] = PERIODIC_LOG_ODDS
+            outputs[are_periodic(own, peaks) | are_echoes(own, peaks), 0] = NO_CLICK_LOG_ODDS
             likely = outputs[:, 0] > least_log_odds
             peaks, (log_odds, log_lead, log_tail, thump_log_odds) = peaks[likely], outputs[likely].T
             lead, tail = (
