@@ -17,14 +17,15 @@ LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8
 CLEARANCE_MS = 1.5  # the edges of other damage look like clicks
 NEIGHBOURHOOD_SECONDS = 5  # on each side
 OWN_EVENT_MS = 25  # peaks this near are the same event, and no evidence of others
-LEAST_LOG_ODDS = -3.0  # no setting accepts less, so the rest are not stored
+LEAST_LOG_ODDS = -4.0  # no setting accepts less, so the rest are not stored
 UNUSED_POWER = 1e-3  # a channel this far under the other holds only crosstalk and the converter's noise
 
 # Log odds that a peak needs, by the sure clicks a second around it. A lone peak in a clean recording
 # is more often music than the classifier, which saw more damaged recordings than clean, believes.
 ALONE_LOG_ODDS, CROWDED_LOG_ODDS = 11.0, 0.0
-HALFWAY_RATE, RATE_POWER = 0.42, 2.2
-WORN_RATE = 2.0  # beyond it, the odds of a click go on rising with the rate
+HALFWAY_RATE, RATE_POWER = 0.3, 2.2
+# In dense crackle no one peak is sure. Beyond this rate of likely ones, each factor of e lowers what is needed.
+LIKELY_LOG_ODDS, WORN_RATE, WORN_LOG_ODDS = 2.0, 7.0, 1.5
 LENGTH_LOG_ODDS = 1.2  # for each factor of e in the span's milliseconds; a short mistake costs little
 LOG_ODDS_PER_SENSITIVITY = 6.0
 WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording has clicks
@@ -123,7 +124,7 @@ def _steadiness(own: Whitened, peaks: Ints) -> Singles:
 
 
 def _click_rate(starts: Ints, witness: Singles, log_sizes: Singles, rate: int, frames: int) -> Floats:
-    """Sure clicks a second around each peak of one channel. The several peaks of a pop are one witness."""
+    """Clicks a second around each peak of one channel. The several peaks of a pop are one witness."""
     order, sizes = np.argsort(starts, kind="stable"), np.floor(log_sizes / SIZE_STEP).astype(np.int64)
     sizes -= sizes.min()
     events = np.flatnonzero(np.diff(starts[order], prepend=-rate) > frames_in(3, rate))
@@ -142,12 +143,13 @@ def _click_rate(starts: Ints, witness: Singles, log_sizes: Singles, rate: int, f
 
 def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flags:
     """Which peaks to repair. `judged` must reach a neighbourhood beyond those whose answer is used."""
-    click_rate, channels = np.zeros(len(judged.spans)), judged.spans["channel"]
-    witness = _probability(judged.log_odds - WITNESS_LOG_ODDS) * (1 + judged.steadiness) / 2
-    for own in (channels == channel for channel in np.unique(channels)):
-        click_rate[own] = _click_rate(judged.spans["start"][own], witness[own], judged.log_size[own], rate, frames)
-    needed = CROWDED_LOG_ODDS + (ALONE_LOG_ODDS - CROWDED_LOG_ODDS) / (1 + (click_rate / HALFWAY_RATE) ** RATE_POWER)
-    needed -= np.log(np.maximum(click_rate / WORN_RATE, 1))
+    (sure_rate, likely_rate), channels = np.zeros((2, len(judged.spans))), judged.spans["channel"]
+    for rates, log_odds in ((sure_rate, WITNESS_LOG_ODDS), (likely_rate, LIKELY_LOG_ODDS)):
+        witness = _probability(judged.log_odds - log_odds) * (1 + judged.steadiness) / 2
+        for own in (channels == channel for channel in np.unique(channels)):
+            rates[own] = _click_rate(judged.spans["start"][own], witness[own], judged.log_size[own], rate, frames)
+    needed = CROWDED_LOG_ODDS + (ALONE_LOG_ODDS - CROWDED_LOG_ODDS) / (1 + (sure_rate / HALFWAY_RATE) ** RATE_POWER)
+    needed -= WORN_LOG_ODDS * np.log(np.maximum(likely_rate / WORN_RATE, 1))
     needed += LENGTH_LOG_ODDS * np.log((judged.spans["end"] - judged.spans["start"]) * 1000 / rate)
     needed += ATTACK_LOG_ODDS * (1 - judged.steadiness) - LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
     return np.asarray(judged.log_odds > needed)

@@ -29,6 +29,7 @@ from restore_cli.stages.clipping.finder import clipped_corners
 from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
 
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
+PILE_SHARES, PILE_RATIO = (0.996, 0.999), 1.04
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
 CLICKS = Disturbance(CLICK, BANDS, click_precision)
 
@@ -122,7 +123,10 @@ def _judge(source: Source, context: Context, block: range, **thresholds: float) 
 def _without_corners(judged: Judged, x: Floats, origin: int, rate: int) -> Judged:
     """Drop the corners of clipped music. Where most clipped peaks seem to be clicks, it is the clicks that clipped."""
     is_likely = judged.log_odds > 0
-    starts, ends = runs(clipped_corners(x, rate) if is_likely.any() else is_likely)
+    high, highest = np.quantile(np.abs(x[::7]), PILE_SHARES)
+    if not is_likely.any() or highest > PILE_RATIO * high:  # a quick sign that no peaks are piled at a ceiling
+        return judged
+    starts, ends = runs(clipped_corners(x, rate))
     first = ends.searchsorted(judged.spans["start"] - origin, "right")
     is_at_corner = first < starts.searchsorted(judged.spans["end"] - origin)
     suspects = len(np.unique(first[is_likely & is_at_corner]))
