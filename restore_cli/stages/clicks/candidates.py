@@ -62,7 +62,7 @@ def are_periodic(own: Whitened, peaks: Ints) -> Flags:
 
 
 def are_echoes(own: Whitened, peaks: Ints) -> Flags:
-    """The long model's matched filter looks ahead, and so rings before a large click, where nothing has happened yet."""
+    """The long model's matched filter looks ahead, so it rings before a large click, where nothing has happened."""
     ticks, last = peaks // own.tick, own.log_power.shape[1] - 1
     levels = own.log_power[LOW_FORWARD, np.minimum(ticks + np.arange(ECHO_TICKS)[:, None], last)]
     sharpness = own.signals[SHARP:RAW, peaks] ** 2 * np.exp(-own.background[SHARP:RAW, ticks])

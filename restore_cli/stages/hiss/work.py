@@ -27,7 +27,7 @@ from restore_cli.stages.hiss.floor import (
 )
 from restore_cli.stages.hiss.separation import evened, music_in
 
-BLOCK_STEPS, MARGIN_STEPS = 26, 2
+BLOCK_STEPS, MARGIN_STEPS = 16, 2
 BLOCK_SAMPLES = 2**20  # of all channels, which bounds memory at high rates
 STRETCH_STEPS, CONTEXT_STEPS = 512, 64  # the floor is estimated this much at a time, with 12 s on each side
 # Hiss is judged above the notes' fundamentals, where it is heard and where music leaves it bare. So far under the
