@@ -20,7 +20,7 @@ class Pass(NamedTuple):
     iterations: int
 
 
-EFFORTS = {
+PASSES = {
     "fast": (Pass(93, 2, 40),),
     "normal": (Pass(186, 2, 72),),
     "best": tuple(Pass(frame_ms, 4, 400) for frame_ms in (186, 372)),
@@ -34,7 +34,7 @@ def declip(y: Floats, lower: Floats, upper: Floats, rate: int, effort: str) -> F
     """The signal between the bounds, which are equal where a sample is intact. Passes are averaged."""
     scale = float(np.abs(y).max()) + 1e-30
     start, low, high = ((each / scale).astype(np.float32) for each in (y, lower, upper))
-    estimates = [_iterate(start, low, high, rate, each) for each in EFFORTS[effort]]
+    estimates = [_iterate(start, low, high, rate, each) for each in PASSES[effort]]
     return np.asarray(np.clip(np.mean(estimates, axis=0, dtype=np.float64) * scale, lower, upper))
 
 
