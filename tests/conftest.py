@@ -1,7 +1,10 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -10,6 +13,39 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed, so the report's pages are not opened")
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page offline in a narrow window. Errors, dialogs and requests for anything else fail the test."""
+    context, faults = browser.new_context(offline=True, viewport={"width": 360, "height": 800}), []
+
+    def open_page(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog) or dialog.dismiss())
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("data:", "blob:")) or request.is_navigation_request() or faults.append(request)
+            ),
+        )
+        page.goto(Path(path).absolute().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults
 
 
 def pytest_sessionfinish(session):

@@ -113,6 +113,11 @@ def record(output):
     return json.loads(Path(f"{output}.json").read_text())
 
 
+def listed(page):
+    """The files in a page's table."""
+    return page.evaluate("[...document.querySelectorAll('td:first-child')].map(cell => cell.firstChild.textContent)")
+
+
 def names(folder="."):
     return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if not path.is_dir())
 

@@ -3,51 +3,16 @@
 import csv
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from restore_cli.engines import ENGINES
-from tests.support import RATE, RESTORE, SAMPLES, chord, cut, read, run, song, with_clicks, write, write_gaps
+from tests.support import RATE, RESTORE, SAMPLES, chord, cut, listed, read, run, song, with_clicks, write, write_gaps
 
 HOSTILE = "=cmd|<img src=x onerror=alert(1)>'$(touch hacked)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed, so the report's pages are not opened")
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page offline in a narrow window. Errors, dialogs and requests for anything else fail the test."""
-    context, faults = browser.new_context(offline=True, viewport={"width": 360, "height": 800}), []
-
-    def open_page(path):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog) or dialog.dismiss())
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("data:", "blob:")) or request.is_navigation_request() or faults.append(request)
-            ),
-        )
-        page.goto(Path(path).absolute().as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        return page
-
-    yield open_page
-    context.close()
-    assert not faults
 
 
 def test_listen_tick_download_and_apply_by_keyboard(visit):
@@ -115,15 +80,10 @@ def test_the_overview_sorts_filters_and_links(visit):
 
     page = visit("restored/report.html")
 
-    def listed():
-        return page.evaluate(
-            "[...document.querySelectorAll('td:first-child')].map(cell => cell.firstChild.textContent)"
-        )
-
-    assert listed() == ["letter.wav", f"{HOSTILE}.wav", "medium #2.wav", "light.wav"]
+    assert listed(page) == ["letter.wav", f"{HOSTILE}.wav", "medium #2.wav", "light.wav"]
     for _ in range(2):
         page.get_by_role("button", name="Clicks a minute").press("Enter")
-    assert listed() == ["light.wav", "medium #2.wav", f"{HOSTILE}.wav", "letter.wav"]
+    assert listed(page) == ["light.wav", "medium #2.wav", f"{HOSTILE}.wav", "letter.wav"]
     page.get_by_role("searchbox").fill("MEDIUM")
     page.locator("td a").click()
     assert page.locator("h1").inner_text() == "medium #2.wav"

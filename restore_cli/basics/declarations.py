@@ -24,6 +24,7 @@ class Kind:
     colour: str = "#6b645a"  # in reports
     figure: Figure | None = None
     details: tuple[Figure, ...] = ()  # further figures, which follow that one
+    rate: Figure | None = None  # its spans a minute in each channel, if a collection is ranked by that
     is_absent: bool = False  # nothing is left of the music
     is_event: bool = False  # one that touches a keep stretch is dropped whole, since false alarms are what keep is for
     raises_peaks: bool = False  # its repair may pass full scale

@@ -35,6 +35,8 @@ _FIRST_PROFILES: dict[str | None, dict[str, Any]] = {
 def verdict_at_a_glance(job: Job) -> Result | None:
     """From sizes and times alone. Lists that look as they did say what they said, so none is read."""
     record = _finished_record(job)
+    if record and record.error:  # which a closer look clears
+        return None
     if record and job.input and job.record and record.input.path == relative(job.input, job.record):
         return _verdict(job, record, Fingerprint.looks_like)
     return None

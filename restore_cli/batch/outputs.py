@@ -78,11 +78,11 @@ def renew_record(job: Job, staging: Staging, record: Record, is_current: bool) -
         record = replace(record, asked=record.asked and replace(job.asked, chosen_by=record.asked.chosen_by))
     files = {name: renewed(getattr(record, name), place) for name, place in places.items() if place}
     lists = {key: renewed(record.lists[key], file.path) for key, file in job.paired_with(record) if key}
-    _write_record(job, staging, replace(record, lists=record.lists | lists, **files))
+    _write_record(job, staging, replace(record, lists=record.lists | lists, error=None, **files))
 
 
 def record_failure(job: Job, message: str) -> None:
-    """A file that has no output yet gets a record of why."""
+    """A file with no output gets a record of why. An earlier output's record keeps the reason until a run succeeds."""
     assert job.input and job.output and job.record
     with Staging() as staging:
         staging.lock(job.output)
@@ -90,6 +90,8 @@ def record_failure(job: Job, message: str) -> None:
         if not os.path.lexists(job.output) and (previous is None or previous.state == "failed"):
             record = new_record(job, Fingerprint(relative(job.input, job.record), 0, 0, ""), {})
             _write_record(job, staging, replace(record, state="failed", error=message))
+        elif previous and previous.input.path == relative(job.input, job.record) and previous.error != message:
+            _write_record(job, staging, replace(previous, error=message))
 
 
 def _write_record(job: Job, staging: Staging, record: Record) -> None:

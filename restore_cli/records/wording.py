@@ -18,12 +18,12 @@ def changed_share(record: Record) -> float:
     return record.totals.changed_samples / max(1, record.audio.frames * record.audio.channels)
 
 
-def clicks_per_minute(record: Record) -> float:
-    """In each channel."""
+def per_minute(record: Record, word: str) -> float:
+    """Repairs of one kind, in each channel."""
     if not (record.totals and record.audio):
         return 0.0
     return (
-        record.totals.repairs.get("click", 0)
+        record.totals.repairs.get(word, 0)
         * 60
         * record.audio.rate
         / max(1, record.audio.frames * record.audio.channels)

@@ -1,102 +1,77 @@
-"""A collection as one table, worst first: a page, and the same as CSV."""
+"""A folder of outputs as rows of a table, worst first."""
 
-import csv
-import io
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import quote
 
-from restore_cli.basics.errors import RestoreError, printable
-from restore_cli.records.record import read_record
-from restore_cli.records.wording import changed_share, clicks_per_minute, repairs_in_words
-from restore_cli.report.templating import filled
-from restore_cli.stages import FIGURES
+from restore_cli.basics.errors import RestoreError
+from restore_cli.records.record import PIPE, Record, Totals, read_record
+from restore_cli.records.wording import changed_share, per_minute, repairs_in_words
+from restore_cli.report.table import LENGTH, Column, Row, Table
+from restore_cli.stages import FIGURES, KINDS
 
-STATES = ("failed", "unrepaired", "synthesised", "restored", "unchanged")  # worst first
-COLUMNS = [figure for figure in FIGURES if figure.heading]
+STATES = ("failed", "outdated", "unrepaired", "synthesised", "orphaned", "restored", "unchanged")  # worst first
 CSV_START = "file,state,seconds,"
+_RATES = {word: kind.rate for word, kind in KINDS.items() if kind.rate}
+_RANKING = [
+    *(Column(rate.name, rate.heading) for rate in _RATES.values() if rate.heading),
+    Column("changed_percent", "Changed, %"),
+]
+_FIGURES = [Column(figure.name, figure.heading) for figure in FIGURES if figure.heading]
 
 
-class Line(NamedTuple):
-    file: str
-    state: str
-    seconds: float | None = None
-    clicks_per_minute: float | None = None
-    changed_percent: float | None = None
-    figures: tuple[float | None, ...] = (None,) * len(COLUMNS)
-    unrepaired: int | None = None
-    summary: str = ""
+def worst_first(records: list[Path], folder: Path) -> list[tuple[Row, Path]]:
+    """Each row with its record. A record whose file is gone has none."""
 
-    def cells(self) -> list[str | float | None]:
-        *before, figures, unrepaired, summary = self
-        return [*before, *figures, unrepaired, summary]
+    def rank(item: tuple[Row, Path]) -> tuple[object, ...]:
+        row = item[0]
+        return STATES.index(row.state), *(-(row.numbers.get(column.name) or 0) for column in _RANKING), row.file
+
+    rows = ((_row(path, os.path.relpath(path, folder).removesuffix(".json")), path) for path in records)
+    return sorted(((row, path) for row, path in rows if row), key=rank)
 
 
-def worst_first(records: list[Path], folder: Path) -> list[tuple[Line, Path]]:
-    lines = [(_line(path, os.path.relpath(path, folder).removesuffix(".json")), path) for path in records]
-    return sorted(
-        lines,
-        key=lambda item: (
-            STATES.index(item[0].state),
-            -(item[0].clicks_per_minute or 0),
-            -(item[0].changed_percent or 0),
-            item[0].file,
-        ),
-    )
+def overview_table(rows: Sequence[Row]) -> Table:
+    return Table(rows, [LENGTH, *_RANKING, *_FIGURES, Column("unrepaired", "Unrepaired")], STATES)
 
 
-def _line(path: Path, name: str) -> Line:
+def _row(path: Path, name: str) -> Row | None:
     try:
         record = read_record(path)
     except RestoreError as error:
-        return Line(name, "failed", summary=str(error))
-    if record is None or record.state != "done" or not (record.totals and record.audio):
-        return Line(name, "failed", summary=(record and record.error) or "its run was cut short")
-    totals = record.totals
-    is_restored = bool(totals.changed_samples or (totals.transformed and totals.repairs))
-    state = STATES[[False, bool(totals.unrepaired), bool(totals.synthesised), is_restored, True].index(True)]
-    rates = round(clicks_per_minute(record), 1), round(100 * changed_share(record), 4)
-    return Line(
-        name,
-        state,
-        round(record.audio.frames / record.audio.rate, 2),
-        *rates,
-        tuple(getattr(totals, figure.name) for figure in COLUMNS),
-        totals.unrepaired,
-        repairs_in_words(record),
-    )
+        return Row(name, "failed", str(error), {})
+    if record is None:
+        return None
+    has_input = record.input.path == PIPE or os.path.lexists(record.input.location(path))
+    has_output = os.path.lexists(path.with_suffix(""))
+    if has_input and (record.error or record.state != "done"):
+        older = "; the output is from an earlier run" * (has_output and record.state == "done")
+        return Row(name, "failed", (record.error or "its run was cut short") + older, {})
+    if not (has_output and record.totals and record.audio):
+        return None
+    numbers = {
+        LENGTH.name: round(record.audio.frames / record.audio.rate, 2),
+        **{rate.name: round(per_minute(record, word), 1) for word, rate in _RATES.items()},
+        "changed_percent": round(100 * changed_share(record), 4),
+        **{column.name: getattr(record.totals, column.name) for column in _FIGURES},
+        "unrepaired": record.totals.unrepaired,
+    }
+    state, words = _state(record.totals), repairs_in_words(record)
+    if not has_input:
+        return Row(name, min(state, "orphaned", key=STATES.index), f"its input was moved or deleted; {words}", numbers)
+    if _has_input_changed(record, path):
+        return Row(name, "outdated", "its input has changed since; run restore fix again", numbers)
+    return Row(name, state, words, numbers)
 
 
-def overview_csv(lines: list[Line]) -> bytes:
-    out = io.StringIO()
-    writer = csv.writer(out)
-    writer.writerow([*Line._fields[:-3], *(figure.name for figure in COLUMNS), *Line._fields[-2:]])
-    for line in lines:
-        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in line.cells())
-    return out.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads Greek
+def _state(totals: Totals) -> str:
+    if totals.unrepaired or totals.synthesised:
+        return "unrepaired" if totals.unrepaired else "synthesised"
+    return "restored" if totals.changed_samples or (totals.transformed and totals.repairs) else "unchanged"
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
-
-
-def overview_page(title: str, lines: list[Line], pages: list[Path | None], place: Path, csv_name: str) -> bytes:
-    links = [page and quote(os.fsencode(Path(os.path.relpath(page, place)).as_posix())) for page in pages]
-    rows = [
-        [printable(cell) if isinstance(cell, str) else cell for cell in (*line.cells(), link)]
-        for line, link in zip(lines, links)
-    ]
-    counts = {state: count for state in STATES if (count := sum(line.state == state for line in lines))}
-    hours = sum(line.seconds or 0 for line in lines) / 3600
-    return filled(
-        "overview.html",
-        name=title,
-        rows=rows,
-        counts=counts,
-        states=STATES,
-        headings=[figure.heading for figure in COLUMNS],
-        hours=hours,
-        csv_link=quote(os.fsencode(csv_name)),
-    )
+def _has_input_changed(record: Record, path: Path) -> bool:
+    with suppress(OSError):
+        return record.input.path != PIPE and not record.input.is_still(record.input.location(path))
+    return False

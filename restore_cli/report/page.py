@@ -18,7 +18,7 @@ from restore_cli.pipeline.transformed import input_frame, transforms_of
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import Audio
 from restore_cli.records.repairs import Row
-from restore_cli.records.wording import NOUNS, changed_share, clicks_per_minute, damage_in_words, left_alone_in_words
+from restore_cli.records.wording import NOUNS, changed_share, damage_in_words, left_alone_in_words, per_minute
 from restore_cli.report import figures
 from restore_cli.report.picks import CONTINUOUS, Pick, pick_repairs
 from restore_cli.report.spectrograms import spectrograms
@@ -32,7 +32,7 @@ HIGHEST_EXCERPT_RATE = 48_000
 WIDE_INCHES, NARROW_INCHES = 11.5, 4.0
 
 
-def page(subject: Subject, workers: Workers) -> bytes:
+def page(subject: Subject, workers: Workers, overview_link: str | None) -> bytes:
     record, audio, totals, found = subject.record, subject.audio, subject.totals, pick_repairs(subject)
     cards, size = [], 0
     for pick in found.picks:
@@ -51,6 +51,7 @@ def page(subject: Subject, workers: Workers) -> bytes:
     is_recoded = totals.gain_db or subject.after.lossy or subject.settings.bits
     return filled(
         "page.html",
+        overview_link=overview_link,
         name=subject.output_path.name,
         input_name=subject.input_path.name,
         sidecar_name=subject.input_path.stem + ".gaps.yaml",
@@ -98,7 +99,7 @@ def _figures(subject: Subject) -> list[tuple[str, str]]:
     totals = subject.totals
     shown = [(f"{sum(totals.repairs.get(kind, 0) for kind in NOUNS):,}", "repairs, counting each channel")]
     if "click" in totals.repairs:
-        shown.append((f"{clicks_per_minute(subject.record):,.0f}", "clicks a minute in each channel"))
+        shown.append((f"{per_minute(subject.record, 'click'):,.0f}", "clicks a minute in each channel"))
     shown.append((f"{100 * changed_share(subject.record):.3g}%", "of samples changed"))
     if totals.removed_dbfs is not None:
         shown.append((f"{totals.removed_dbfs:.0f} dBFS".replace("-", "\u2212"), "level of what was removed"))

@@ -1,5 +1,6 @@
 """Writing reports to disk: where they go, and what they may replace."""
 
+import os
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
@@ -7,11 +8,22 @@ from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import files_named_by, find_records
 from restore_cli.pipeline.workers import Workers
-from restore_cli.report.overview import CSV_START, overview_csv, overview_page, worst_first
-from restore_cli.report.templating import GENERATOR
+from restore_cli.report.overview import CSV_START, overview_table, worst_first
+from restore_cli.report.table import link_to
+from restore_cli.report.templating import GENERATOR, filled
+
+OVERVIEW_NAME = "report.html"
+HEAD_BYTES = 2**16  # of a page: past its style, to its first link
 
 
-def publish_page(output: Path, target: Path | None, moved_input: Path | None, force: bool, workers: Workers) -> Path:
+def publish_page(
+    output: Path,
+    target: Path | None,
+    moved_input: Path | None,
+    force: bool,
+    workers: Workers,
+    overview: Path | None = None,
+) -> Path:
     from restore_cli.report.page import page
     from restore_cli.report.subject import open_subject
 
@@ -20,7 +32,8 @@ def publish_page(output: Path, target: Path | None, moved_input: Path | None, fo
     originals = Originals([*files_named_by([record]), *filter(None, [moved_input])])
     _check_replaceable(target, GENERATOR, force, originals)
     with open_subject(record, moved_input) as subject:
-        _write(target, page(subject, workers))
+        overview = overview or _overview_above(record)
+        _write(target, page(subject, workers, link_to(overview, target) if overview else None))
     return target
 
 
@@ -28,30 +41,32 @@ def publish_collection(
     folder: Path, target: Path | None, pages: int, force: bool, workers: Workers
 ) -> tuple[Path, list[str]]:
     """Returns the overview's path, and why any file's page could not be made."""
-    lines = worst_first([record for record in find_records(folder) if record.exists()], folder)
+    lines = worst_first(find_records(folder), folder)
     if not lines:
-        raise RestoreError(f"{folder} holds no records; name a folder of outputs from restore fix")
-    target = target or folder / "report.html"
+        raise RestoreError(
+            f"{folder} holds no records of files that are still there; name a folder of outputs from restore fix"
+        )
+    target = target or folder / OVERVIEW_NAME
     table, problems = target.with_suffix(".csv"), []
     originals = Originals(files_named_by(record for _, record in lines))
     _check_replaceable(target, GENERATOR, force, originals)
     _check_replaceable(table, CSV_START, force, originals)
     due = [
         record
-        for record in [record for line, record in lines if line.state != "failed"][:pages]
-        if force or not _has_page(record)
+        for record in [record for line, record in lines if line.state not in ("failed", "outdated", "orphaned")][:pages]
+        if force or not (_has_page(record) and _links_to(_page_path(record), target))
     ]
     for done, record in enumerate(due, 1):
         try:
-            publish_page(record, None, None, force, Workers(workers.threads))
+            publish_page(record, None, None, force, Workers(workers.threads), target)
         except (RestoreError, OSError) as error:
             problems.append(f"no page for {str(record).removesuffix('.json')}: {error}")
         if workers.progress:
             workers.progress("pages", done / len(due))
-    links = [_page_path(record) if _has_page(record) else None for _, record in lines]
-    rows = [line for line, _ in lines]
-    _write(table, overview_csv(rows))
-    _write(target, overview_page(folder.resolve().name, rows, links, target.parent, table.name))
+    rows = [row._replace(link=link_to(_page_path(path), target)) if _has_page(path) else row for row, path in lines]
+    listed = overview_table(rows)
+    _write(table, listed.as_csv(summary=(row.words for row in rows)))
+    _write(target, filled("overview.html", name=folder.resolve().name, table=listed, csv_link=link_to(table, target)))
     return target, problems
 
 
@@ -63,13 +78,27 @@ def _has_page(record: Path) -> bool:
     return _page_path(record).exists() and _page_path(record).stat().st_mtime_ns >= record.stat().st_mtime_ns
 
 
+def _overview_above(record: Path) -> Path | None:
+    places = (folder / OVERVIEW_NAME for folder in record.absolute().parents)
+    return next((path for path in places if os.access(path, os.R_OK) and _starts_with(path, GENERATOR)), None)
+
+
+def _links_to(page: Path, overview: Path) -> bool:
+    return _starts_with(page, f'href="{link_to(overview, page)}"', HEAD_BYTES)
+
+
+def _starts_with(path: Path, mark: str, within_bytes: int = 400) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return mark.encode() in file.read(within_bytes)
+
+
 def _check_replaceable(target: Path, mark: str, force: bool, originals: Originals) -> None:
     originals.check_streams()
     originals.check_targets(target)
-    if target.exists() and not force:
-        with target.open("rb") as file:
-            if mark.encode() not in file.read(400):
-                raise RestoreError(f"{target} exists and is no report; choose another name, or replace it with --force")
+    if target.exists() and not force and not _starts_with(target, mark):
+        raise RestoreError(f"{target} exists and is no report; choose another name, or replace it with --force")
 
 
 def _write(target: Path, content: bytes) -> None:

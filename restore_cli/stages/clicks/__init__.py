@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from restore_cli.basics.declarations import Kind, Stage
+from restore_cli.basics.declarations import Figure, Kind, Stage
 from restore_cli.basics.options import number, option
 
+CLICK_RATE = Figure("clicks_per_minute", "at {:,.0f} a minute", "Clicks a minute")
 CLICK = Kind(
     "click",
     "click",
     "#1f5673",
+    rate=CLICK_RATE,
     is_event=True,
     aliases=("crackle", "crackling", "declick", "pop", "scratch", "tick"),
     is_sought=True,
