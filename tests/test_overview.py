@@ -63,12 +63,12 @@ def test_search_and_order_are_kept_and_fit_a_phone(visit):
         assert listed(page) == names
     page.get_by_role("button", name="Clicks a minute").dblclick()
     assert listed(page) == cafes[::-1]
-    for come_back in (page.go_back, page.get_by_role("link", name="All files").click):
-        page.locator("td a").click()
-        assert page.locator("h1").inner_text() == "Café 9.wav"
-        come_back()
-        page.wait_for_selector("td")
-        assert listed(page) == cafes[::-1] and page.get_by_role("searchbox").input_value() == "cafe"
+    page.locator("td a").click()
+    assert page.locator("h1").inner_text() == "Café 9.wav"
+    page.go_back()
+    assert listed(page) == cafes[::-1] and page.get_by_role("searchbox").input_value() == "cafe"
+    page.locator("td a").click()
+    page.get_by_role("link", name="All files").click()
     page.get_by_role("searchbox").fill("")
     page.get_by_role("combobox").select_option("failed")
     page.reload()

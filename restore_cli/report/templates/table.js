@@ -5,7 +5,7 @@
   const UNACCENTED = { Æ: "AE", Ð: "D", Đ: "D", Ł: "L", Ø: "O", Œ: "OE", "’": "'" }; // Unicode does not take these apart
   const find = (selector) => document.querySelector(`.files ${selector}`);
   const { rows, columns, states } = JSON.parse(find("#table-data").textContent);
-  const view = { search: "", only: "", column: null, ascending: true, limit: STEP };
+  const view = { search: "", only: "", column: null, ascending: true, limit: STEP, ...history.state };
 
   const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const byName = new Intl.Collator(undefined, { numeric: true }).compare;
@@ -48,9 +48,7 @@
   function change(values) {
     Object.assign(view, values);
     draw();
-    try {
-      sessionStorage.setItem(location.pathname, JSON.stringify(view));
-    } catch {} // a browser may forbid storage
+    history.replaceState(view, ""); // for Back and reload; storage is not reliable for a local file
   }
 
   const headings = ["File", "State", ...columns.map((column) => column.heading)].map((textContent, column) => {
@@ -64,9 +62,6 @@
   find("#only").onchange = (event) => change({ only: event.target.value });
   find("#more").onclick = () => change({ limit: view.limit + 5 * STEP });
 
-  try {
-    Object.assign(view, JSON.parse(sessionStorage.getItem(location.pathname)));
-  } catch {}
   // The page may have been made again since, with other columns and states.
   if (view.column >= headings.length) view.column = null;
   if (![...find("#only").options].some((option) => option.value === view.only)) view.only = "";
