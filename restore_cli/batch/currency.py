@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from restore_cli.basics.version import __version__
 from restore_cli.batch.job import Job, Result
-from restore_cli.batch.list_files import Role, role_in
+from restore_cli.batch.list_files import FOUND_ROLES, Role, role_in
 from restore_cli.batch.tree import readable_record
 from restore_cli.records.record import ChosenBy, Fingerprint, Record, relative, table_path
 from restore_cli.settings.options import Settings
@@ -37,9 +37,11 @@ def verdict_at_a_glance(job: Job) -> Result | None:
     record = _finished_record(job)
     if record and record.error:  # which a closer look clears
         return None
-    if record and job.input and job.record and record.input.path == relative(job.input, job.record):
-        return _verdict(job, record, Fingerprint.looks_like)
-    return None
+    if not (record and job.input and job.record and record.input.path == relative(job.input, job.record)):
+        return None
+    if any(key and record.lists[key].path != relative(file.path, job.record) for key, file in job.paired_with(record)):
+        return None
+    return _verdict(job, record, Fingerprint.looks_like)
 
 
 def verdict(job: Job) -> Result | None:
@@ -80,10 +82,16 @@ def _finished_record(job: Job) -> Record | None:
 def _verdict(job: Job, record: Record, is_same: IsSame) -> Result | None:
     assert job.input and job.output and job.record
     files = [(record.input, job.input), (record.output, job.output)]
-    files += [(record.lists.get(key or ""), file.path) for key, file in job.paired_with(record)]
-    if _is_tuned(job, record):
-        if _had_own_lists(job, record):  # which shut out those beside the input
-            del files[2:]
+    is_tuned = _is_tuned(job, record)
+    shuts_out_the_inputs = is_tuned and _had_own_lists(job, record)
+    named = {known.path for key, known in record.lists.items() if role_in(key) not in FOUND_ROLES}
+    files += [
+        (record.lists.get(key or ""), file.path)
+        for key, file in job.paired_with(record)
+        if not shuts_out_the_inputs
+        or (file.role is Role.OUTPUT_SIDECAR and relative(file.path, job.record) not in named)
+    ]
+    if is_tuned:
         is_intact = all(known and is_same(known, path) for known, path in files)
         return Result(job, "kept", record=record) if is_intact else None
     if not _asks_the_same(job, record) or (job.redo_older and is_from_older_version(record)):
@@ -103,12 +111,12 @@ def _is_tuned(job: Job, record: Record) -> bool:
 
 
 def _had_own_lists(job: Job, record: Record) -> bool:
-    return bool(set(map(role_in, record.lists)) - {Role.SIDECAR, *(file.role for file in job.lists)})
+    return bool(set(map(role_in, record.lists)) - {*FOUND_ROLES, *(file.role for file in job.lists)})
 
 
 def _asks_the_same(job: Job, record: Record) -> bool:
     """A setting has changed only if the user changed it: a new default, built-in profile or setting is no change."""
-    now, then = job.asked, record.asked
+    now, then, base = job.asked, record.asked, record.base_settings
 
     def is_asked_alike(name: str) -> bool:
         if then:
@@ -120,7 +128,7 @@ def _asks_the_same(job: Job, record: Record) -> bool:
         return is_known and name not in now.settings and _is_equal(record.settings.get(name), supplied.get(name))
 
     return all(
-        _is_equal(value, record.settings.get(name, _DEFAULTS[name])) or is_asked_alike(name)
+        name in job.overridden or _is_equal(value, base.get(name, _DEFAULTS[name])) or is_asked_alike(name)
         for name, value in job.settings.as_json().items()
     )
 

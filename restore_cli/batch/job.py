@@ -1,11 +1,11 @@
 """One file's work, described so that any process can do it, and what came of it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from restore_cli.batch.list_files import ListFile, Role, record_keys, role_in
+from restore_cli.batch.list_files import FOUND_ROLES, ListFile, record_keys, role_in
 from restore_cli.records.record import Asked, Record, table_path
 from restore_cli.settings.options import Settings
 
@@ -36,6 +36,7 @@ class Job:
     among_inputs: bool = False  # the output lies in an input folder, where --force replaces only our own
     in_collection: bool = False  # a failure is then recorded, for the overview
     threads: int = 1
+    overridden: dict[str, Any] = field(default_factory=dict)  # once its lists are read: as in `Record`
 
     @property
     def name(self) -> str:
@@ -59,7 +60,7 @@ class Job:
 
     @property
     def removals(self) -> tuple[str, ...]:
-        return self.settings.removals(any(file.role is not Role.SIDECAR for file in self.lists))
+        return self.settings.removals(any(file.role not in FOUND_ROLES for file in self.lists))
 
     @property
     def anchor(self) -> Path:

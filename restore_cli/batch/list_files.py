@@ -11,7 +11,12 @@ class Role(StrEnum):
     GAPS = "gaps"
     MASK = "mask"
     EMBEDDED = "embedded"  # the input's own markers
-    SIDECAR = "sidecar"  # found beside the input, and so no sign that all the damage is given
+    SIDECAR = "sidecar"  # beside the input
+    OUTPUT_SIDECAR = "output-sidecar"
+
+
+FOUND_ROLES = (Role.SIDECAR, Role.OUTPUT_SIDECAR)  # nobody named these, so they are no sign that all damage is given
+TEXT_ROLES = (Role.GAPS, *FOUND_ROLES)
 
 
 class ListFile(NamedTuple):

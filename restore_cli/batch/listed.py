@@ -10,7 +10,9 @@ from restore_cli.audio.recording import Recording
 from restore_cli.audio.wave import regions
 from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.batch.inputs import open_input
-from restore_cli.batch.list_files import ListFile, Role
+from restore_cli.batch.job import CONTAINERS, Job
+from restore_cli.batch.list_files import TEXT_ROLES, ListFile, Role
+from restore_cli.batch.sidecars import named_in_full
 from restore_cli.damage.doubts import check_doubts
 from restore_cli.damage.entries import GapList, Shape
 from restore_cli.damage.lists import read_gap_list
@@ -18,20 +20,24 @@ from restore_cli.damage.markers import regions_list
 from restore_cli.damage.masks import read_mask
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.source import read_sound, shape_of
-from restore_cli.settings.options import Settings
 from restore_cli.stages import KINDS
 
 
 class Lists:
     """Text is read at once. Masks and embedded markers need the audio, and hold no settings."""
 
-    def __init__(self, files: Iterable[ListFile], source: Path | None) -> None:
+    def __init__(self, files: Iterable[ListFile], source: Path | None, output: Path | None = None) -> None:
         self._files: list[ListFile] = []
         self._texts: dict[ListFile, GapList] = {}
+        self.empty: set[ListFile] = set()  # those that say nothing about this recording
         for file in dict.fromkeys(files):
-            if file.role in (Role.GAPS, Role.SIDECAR):
+            if file.role in TEXT_ROLES:
                 text = read_gap_list(file.path)
-                if source and file.rivals and not _is_meant_for(source, file, text):
+                beside = output if file.role is Role.OUTPUT_SIDECAR else source
+                is_anothers = source and beside and file.rivals and not _is_meant_for(source, file, text, beside)
+                if is_anothers or not (text.entries or text.settings or text.settles):
+                    self.empty.add(file)
+                if is_anothers:
                     continue
                 self._texts[file] = text
             self._files.append(file)
@@ -44,8 +50,21 @@ class Lists:
     def settles(self) -> set[str]:
         return {name for text in self._texts.values() for name in text.settles}
 
-    def over(self, settings: Settings) -> Settings:
-        return replace(settings, **self.settings) if self.settings else settings
+    def over(self, job: Job) -> Job:
+        """The job with the lists' settings in place of its own. A later list wins."""
+        own = self.settings
+        names = " and ".join(text.name for text in self._texts.values() if text.settings)
+        if job.output and own.get("format") not in (None, CONTAINERS[job.output.suffix.lower()]):
+            raise UsageError(
+                f"{names}: a list cannot set format {own['format']}, since that would rename {job.output}; "
+                "delete it there, and give --format to the command"
+            )
+        try:
+            settings = job.settings.with_values(own)
+        except UsageError as error:
+            raise UsageError(f"{names}: {error}") from None
+        overridden = {name: value for name, value in job.settings.as_json().items() if name in own}
+        return replace(job, settings=settings, overridden=overridden)
 
     def damage(self, recording: Recording, default_kind: str, is_kind_stated: bool) -> DamageMap:
         damage, shape, kind = DamageMap(), shape_of(recording), KINDS[default_kind]
@@ -67,7 +86,7 @@ def _embedded(recording: Recording, path: Path) -> GapList:
     return regions_list(regions(recording.container), str(path))
 
 
-def _is_meant_for(source: Path, sidecar: ListFile, text: GapList) -> bool:
+def _is_meant_for(source: Path, sidecar: ListFile, text: GapList, beside: Path) -> bool:
     """The name `side.gaps.yaml` fits both `side.wav` and `side.mp3`, but its positions may not."""
     if (shape := _shape_of_file(source)) is None:
         return True  # the job is about to fail, and say why
@@ -78,7 +97,7 @@ def _is_meant_for(source: Path, sidecar: ListFile, text: GapList) -> bool:
         if not (other and _places_alike(text, shape, other)):
             raise UsageError(
                 f"{sidecar.path} may be meant for {rival.name}, which differs in rate or length; "
-                f"name it after its recording in full, as in {source.name}.gaps.yaml"
+                f"name it after its recording in full, as in {named_in_full(beside).name}"
             )
     return True
 

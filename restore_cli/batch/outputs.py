@@ -21,6 +21,7 @@ def new_record(job: Job, source: Fingerprint, lists: dict[str, Fingerprint]) -> 
         state="done",
         settings=job.settings.as_json(),
         asked=job.asked,
+        overridden=job.overridden,
         input=source,
         lists=lists,
     )
@@ -75,9 +76,11 @@ def renew_record(job: Job, staging: Staging, record: Record, is_current: bool) -
     places = {"input": job.input, "output": job.output}
     if is_current:
         places |= {"removed": job.removed, "table": table_path(job.anchor)}
-        record = replace(record, asked=record.asked and replace(job.asked, chosen_by=record.asked.chosen_by))
+        asked = record.asked and replace(job.asked, chosen_by=record.asked.chosen_by)
+        record = replace(record, asked=asked, overridden=job.overridden)
     files = {name: renewed(getattr(record, name), place) for name, place in places.items() if place}
-    lists = {key: renewed(record.lists[key], file.path) for key, file in job.paired_with(record) if key}
+    paired = ((key, file.path) for key, file in job.paired_with(record) if key)
+    lists = {key: renewed(record.lists[key], place) for key, place in paired if record.lists[key].is_still(place)}
     _write_record(job, staging, replace(record, lists=record.lists | lists, error=None, **files))
 
 

@@ -58,7 +58,7 @@ def plan_jobs(request: Request, template: Job) -> Plan:
     jobs = {}
     for source, below, chosen_by in {each.path: each for each in found.chosen}.values():
         output = folder / _named_as_output(below, template) if folder else _beside(source, template)
-        jobs[place(source), place(output)] = _with_files(template, found.sidecars, source, output, chosen_by=chosen_by)
+        jobs[place(source), place(output)] = with_files(template, found.sidecars, source, output, chosen_by)
     taken = Originals(dict.fromkeys(path for job in jobs.values() for path in job.sources))
     taken.check_streams()
     Originals(path for path in found.skipped if has_audio_suffix(path)).check_streams()
@@ -95,7 +95,7 @@ def _single_job(request: Request, template: Job) -> Job:
         raise UsageError(f"--record goes with -o -; this run's record is {record_path(output)}")
     if template.record and has_audio_suffix(template.record):
         raise UsageError(f"--record writes JSON, and {template.record} is a name for audio; end it in .json")
-    return _with_files(template, Sidecars(), source, output)
+    return with_files(template, Sidecars(), source, output)
 
 
 def _check_collection(request: Request, template: Job) -> None:
@@ -117,12 +117,15 @@ def _check_collection(request: Request, template: Job) -> None:
     check_outside_bag(folder)
 
 
-def _with_files(
+def with_files(
     template: Job, sidecars: Sidecars, source: Path | None, output: Path | None, chosen_by: ChosenBy = "name"
 ) -> Job:
     lists = [ListFile(file.role, source) if source and file.role is Role.EMBEDDED else file for file in template.lists]
     if source and not _has_named_lists(template):
-        lists += sidecars.of(source)
+        lists += sidecars.of_input(source)
+    if output:
+        named = Originals(file.path for file in template.lists)
+        lists += (file for file in sidecars.of_output(output, source) if not named.find(file.path))
     record = record_path(output) if output else template.record
     asked = structs.replace(template.asked, chosen_by=chosen_by)
     return replace(template, input=source, output=output, record=record, lists=tuple(lists), asked=asked)

@@ -1,6 +1,7 @@
 """Doing one job: read its lists, see whether it is due, repair, and turn any fault into a result."""
 
 import logging
+import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -19,7 +20,9 @@ from restore_cli.batch.inputs import Input, open_input
 from restore_cli.batch.job import CONTAINERS, Job, Result
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.listed import Lists
+from restore_cli.batch.originals import Originals
 from restore_cli.batch.outputs import Outputs, lock_outputs, new_record, record_failure, renew_record
+from restore_cli.batch.sidecars import named_in_full
 from restore_cli.batch.staging import Staging
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.driver import examine, repair
@@ -83,16 +86,25 @@ def _is_recent(path: Path | None) -> bool:
 
 def _run(job: Job, staging: Staging, workers: Workers) -> Result:
     lock_outputs(job, staging)
+    job = _with_late_list(job)
     # Lists are fingerprinted before they are read, so that an edit in between shows as a change.
     fingerprints = {file: _fingerprint(file, job.anchor) for file in job.lists if file.role is not Role.EMBEDDED}
-    lists = Lists(job.lists, job.input)
-    job = replace(job, settings=lists.over(job.settings))
+    lists = Lists(job.lists, job.input, job.output)
+    job = lists.over(job)
     if result := verdict(job):
         if result.record and not job.dry_run:
             renew_record(job, staging, result.record, result.status == "current")
         return result
     given = staging.enter_context(open_input(job.input))
     return _restore(job, given, lists, fingerprints, staging, workers)
+
+
+def _with_late_list(job: Job) -> Job:
+    """Decisions may have been saved since a long run was planned."""
+    path = job.output and named_in_full(job.output)
+    if path and os.path.isfile(path) and not Originals(job.sources).find(path):  # noqa: PTH113 (it may be too long)
+        return replace(job, lists=(*job.lists, ListFile(Role.OUTPUT_SIDECAR, path)))
+    return job
 
 
 def _restore(
@@ -116,6 +128,7 @@ def _restore(
     replaced = claim_outputs(job, source, by_key(source))
     record = _opened_record(job, source, recording, context)
     record.notes += recording.extras.notes
+    record.empty_lists = [key for key, file in zip(job.list_keys, job.lists) if file in lists.empty]
     if settled := [name for name in job.removals if name not in removals]:
         record.notes.append(f"its list settles {' and '.join(settled)}, so no more were looked for")
     if job.dry_run:

@@ -1,13 +1,19 @@
-"""Gap lists that lie beside their audio: `song.wav.gaps.yaml` for that file, `song.gaps.yaml` for any `song`."""
+"""Gap lists that lie beside an input or an output: `song.wav.gaps.yaml` for that file, `song.gaps.yaml` for any `song`.
+
+The part of a list's name before `.gaps.yaml` is its subject.
+"""
 
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
 from pathlib import Path
 
-from restore_cli.batch.list_files import ListFile, Role
-from restore_cli.batch.originals import folded
-from restore_cli.batch.tree import has_audio_suffix, record_of_own
+from restore_cli.batch.list_files import ListFile, Role, role_in
+from restore_cli.batch.originals import Originals, folded
+from restore_cli.batch.tree import has_audio_suffix, readable_record, record_of_own
+from restore_cli.records.record import record_path
 
 _SUFFIXES = (".gaps.yaml", ".gaps.yml")
 _SIDECAR = re.compile(r"(.+)\.gaps\.ya?ml", re.IGNORECASE | re.DOTALL)
@@ -17,59 +23,109 @@ def is_sidecar(path: Path) -> bool:
     return bool(_SIDECAR.fullmatch(path.name))
 
 
+def named_in_full(audio: Path) -> Path:
+    """The list that can be for no other file."""
+    return audio.with_name(audio.name + _SUFFIXES[0])
+
+
+def _subject(sidecar: Path) -> str:
+    return sidecar.name.rsplit(".", 2)[0]
+
+
+class _Folder:
+    def __init__(self, path: Path) -> None:
+        self._path, self._is_listed = path, True
+        try:
+            self._names = sorted(os.listdir(path))  # noqa: PTH208
+        except OSError:
+            self._names, self._is_listed = [], False
+        self._lists = defaultdict(list)
+        for match in filter(None, map(_SIDECAR.fullmatch, self._names)):
+            self._lists[folded(match[1])].append(path / match[0])
+
+    def lists_for(self, *subjects: str) -> list[Path]:
+        """In the order of the subjects, and in any letter case."""
+        if self._is_listed:
+            return [path for subject in dict.fromkeys(map(folded, subjects)) for path in self._lists.get(subject, ())]
+        guesses = (self._path / (subject + suffix) for subject in dict.fromkeys(subjects) for suffix in _SUFFIXES)
+        return list(filter(os.path.lexists, guesses))  # it may be entered, though not listed
+
+    def fitting(self, subject: str) -> list[Path]:
+        """The files that a subject names, in any letter case."""
+        return self._by_subject.get(folded(subject), [])
+
+    @cached_property
+    def _by_subject(self) -> dict[str, list[Path]]:
+        files = defaultdict(list)
+        for path in (self._path / name for name in self._names):
+            for subject in {path.name, path.stem}:
+                files[folded(subject)].append(path)
+        return files
+
+
 class Sidecars:
-    """Lists each folder once."""
+    """Lists each folder once. A file's lists come from the least particular to the most."""
 
     def __init__(self) -> None:
-        self._owners: dict[Path, dict[str, list[str]]] = {}
-        self._lists: dict[Path, dict[str, list[str]]] = {}
+        self._folder = cache(_Folder)
 
-    def of(self, source: Path) -> list[ListFile]:
-        folder = source.parent
-        self._index(folder)
-        if folder in self._lists:
-            names = self._lists[folder].get(folded(source.name), [])
-        else:  # the folder may be entered, but not listed
-            guesses = dict.fromkeys(name + suffix for name in (source.stem, source.name) for suffix in _SUFFIXES)
-            return [ListFile(Role.SIDECAR, folder / name) for name in guesses if os.path.lexists(folder / name)]
+    def of_input(self, source: Path) -> list[ListFile]:
+        """The lists that an earlier output was made with have had their say in it."""
+        found = list(self._beside_input(source))
+        record = record_of_own(source) if found else None
+        lists = record.lists.items() if record else ()
+        spent = {known.path for key, known in lists if role_in(key) == Role.OUTPUT_SIDECAR}
+        return [file for file in found if file.path.name not in spent]
+
+    def of_output(self, output: Path, source: Path | None) -> list[ListFile]:
+        """Named after the output; or after the input, where the two differ only in their extensions."""
+        namesake = source if source and output.stem in (source.stem, source.name) else None
+        subjects = [*((namesake.stem, namesake.name) if namesake else ()), output.stem, output.name]
+        paths = self._folder(output.parent).lists_for(*subjects)
+        inputs_own = Originals(file.path for file in (self._beside_input(source) if source and paths else ()))
         found = []
-        for name in dict.fromkeys(names):
-            owners = self._owners[folder][name]
-            own_name = source.name if source.name in owners else self._as_listed(source, owners)
-            if own_name:
-                others = [folder / owner for owner in owners if owner != own_name]
-                rivals = tuple(each for each in others if has_audio_suffix(each) and not record_of_own(each))
-                found.append(ListFile(Role.SIDECAR, folder / name, rivals))
+        for path in (path for path in paths if not inputs_own.find(path)):
+            subject = _subject(path)
+            neighbours = [each for each in self._audio_fitting(output, subject) if subject != output.name]
+            siblings = self._audio_fitting(namesake, subject) if namesake and subject != output.name else []
+            exact = [each for each in (*neighbours, *siblings) if subject in (each.name, each.stem)]
+            if any(each.name == subject for each in neighbours) or (exact and subject not in subjects):
+                continue  # it is another file's
+            others = dict.fromkeys(map(_input_of, exact if subject in subjects else (*neighbours, *siblings)))
+            rivals = tuple(each for each in others if each.exists() and not Originals([source]).find(each))
+            found.append(ListFile(Role.OUTPUT_SIDECAR, path, rivals))
         return found
 
     def is_orphan(self, sidecar: Path, recordings: set[Path]) -> bool:
-        self._index(sidecar.parent)
-        owners = self._owners.get(sidecar.parent, {}).get(sidecar.name, [])
-        return not any(sidecar.parent / owner in recordings for owner in owners)
+        return recordings.isdisjoint(self._owners(sidecar))
 
-    def _as_listed(self, source: Path, owners: list[str]) -> str | None:
-        """The name may have been typed in another case, on a disk that ignores it."""
-        if os.path.lexists(source) and source.name not in os.listdir(source.parent):  # noqa: PTH208
-            return next((owner for owner in owners if folded(owner) == folded(source.name)), None)
-        return None
+    def _beside_input(self, source: Path) -> Iterator[ListFile]:
+        folder = self._folder(source.parent)
+        for path in folder.lists_for(source.stem, source.name):
+            owners = self._owners(path)
+            # The name may have been typed in another case, on a disk that ignores it. Or the folder cannot be listed.
+            if source in owners:
+                others = [each for each in owners if each != source]
+            elif source not in folder.fitting(source.name) and os.path.lexists(source):
+                others = [each for each in owners if folded(each.name) != folded(source.name)]
+            else:
+                continue
+            rivals = tuple(each for each in others if has_audio_suffix(each) and not record_of_own(each))
+            yield ListFile(Role.SIDECAR, path, rivals)
 
-    def _index(self, folder: Path) -> None:
-        if folder in self._lists:
-            return
-        try:
-            names = sorted(os.listdir(folder))  # noqa: PTH208
-        except OSError:
-            return
-        owners, lists = self._owners.setdefault(folder, {}), self._lists.setdefault(folder, {})
-        subjects = {name: match[1] for name in names if (match := _SIDECAR.fullmatch(name))}
-        by_subject = defaultdict(list)
-        for name in names if subjects else ():
-            for subject in {name, Path(name).stem}:
-                by_subject[folded(subject)].append((subject, name))
-        for sidecar, subject in subjects.items():
-            alike = by_subject[folded(subject)]
-            exact = [name for spelling, name in alike if spelling == subject]
-            is_settled = any(has_audio_suffix(Path(name)) for name in exact)
-            owners[sidecar] = exact if is_settled else [name for _, name in alike]
-            for owner in owners[sidecar]:
-                lists.setdefault(folded(owner), []).append(sidecar)
+    def _owners(self, sidecar: Path) -> list[Path]:
+        """Audio that is spelt as the list is shuts out what is spelt otherwise."""
+        subject = _subject(sidecar)
+        alike = self._folder(sidecar.parent).fitting(subject)
+        exact = [each for each in alike if subject in (each.name, each.stem)]
+        return exact if any(map(has_audio_suffix, exact)) else alike
+
+    def _audio_fitting(self, beside: Path, subject: str) -> list[Path]:
+        fitting = self._folder(beside.parent).fitting(subject)
+        return [each for each in fitting if each != beside and has_audio_suffix(each)]
+
+
+def _input_of(audio: Path) -> Path:
+    """A list counts in the input, wherever it lies."""
+    record = readable_record(record_path(audio))
+    return record.input.location(record_path(audio)) if record else audio

@@ -7,7 +7,7 @@ from typing import Any
 
 from restore_cli.basics.declarations import Stage
 from restore_cli.basics.errors import RestoreError, UsageError
-from restore_cli.batch.list_files import ListFile, Role
+from restore_cli.batch.list_files import FOUND_ROLES, TEXT_ROLES, ListFile
 from restore_cli.cli.console import say
 from restore_cli.cli.options import typed_settings
 from restore_cli.settings.options import Settings
@@ -16,7 +16,7 @@ from restore_cli.stages import STAGES
 
 def check_idle_settings(options: dict[str, Any], settings: Settings, lists: Collection[ListFile] = ()) -> None:
     """Refused, unless the command line itself says what is to be done: a script may pass all options every time."""
-    typed, is_given = typed_settings(options), any(file.role is not Role.SIDECAR for file in lists)
+    typed, is_given = typed_settings(options), any(file.role not in FOUND_ROLES for file in lists)
     removals = settings.removals(is_given)
     for stage in STAGES:
         names = [each.name for each in (fields(stage.options) if stage.options else ()) if each.name in typed]
@@ -32,9 +32,9 @@ def check_idle_settings(options: dict[str, Any], settings: Settings, lists: Coll
 
 def _is_listed(stage: Stage, settings: Settings, lists: Iterable[ListFile]) -> bool:
     for file in lists:
-        if file.role is not Role.SIDECAR and any(kind.word == settings.kind for kind in stage.kinds):
+        if file.role not in FOUND_ROLES and any(kind.word == settings.kind for kind in stage.kinds):
             return True
-        if file.role in (Role.GAPS, Role.SIDECAR) and file.path.is_file():
+        if file.role in TEXT_ROLES and file.path.is_file():
             from restore_cli.damage.lists import read_gap_list
 
             with suppress(RestoreError):  # its job reports that

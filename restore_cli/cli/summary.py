@@ -10,7 +10,7 @@ from restore_cli.batch.currency import is_from_older_version
 from restore_cli.batch.job import Result
 from restore_cli.batch.tree import Skip
 from restore_cli.cli.console import say
-from restore_cli.records.wording import counted, left_alone_in_words, repairs_in_words
+from restore_cli.records.wording import counted, left_alone_in_words, own_settings_in_words, repairs_in_words
 
 MOST_NAMED = 10
 MOST_EXTENSIONS = 8
@@ -28,12 +28,14 @@ _HEADINGS = {
 class Summary:
     def __init__(self, single: bool, quiet: bool, verbose: bool, as_json: bool, skipped: dict[Path, Skip]) -> None:
         self._single, self._quiet, self._verbose, self._as_json = single, quiet, verbose, as_json
-        self._skipped, self._counts, self._older = skipped, Counter[str](), 0
+        self._skipped, self._counts, self._older, self._own = skipped, Counter[str](), 0, 0
         self._troubles: list[Result] = []
 
     def add(self, result: Result) -> None:
         self._counts[result.status] += 1
         self._older += bool(result.status == "current" and result.record and is_from_older_version(result.record))
+        own_settings = own_settings_in_words(result.record) if result.record else ""
+        self._own += bool(own_settings)
         if result.exit_status:
             self._troubles.append(result)
         if self._as_json:
@@ -42,6 +44,8 @@ class Summary:
             return
         if self._single or self._verbose or result.status in ("planned", "waiting", "kept"):
             say(f"{result.job.name}{_outcome(result)}")
+        if own_settings and (self._single or self._verbose or result.status in ("done", "planned")):
+            say(f"{result.job.name}: its list's own settings won: {own_settings}")
         if result.status == "done" and result.record:
             for note in result.record.notes:
                 say(f"{result.job.name}: {note}")
@@ -50,6 +54,8 @@ class Summary:
         """Print the end of the run, and return its exit status."""
         if not (self._single or self._quiet):
             self._say_skipped()
+            if self._own:
+                say(f"{counted(self._own, 'file')} with settings from a list, over the profile and the command line")
             parts = [
                 f"{self._counts[status]:,} {heading}" for status, heading in _HEADINGS.items() if self._counts[status]
             ]
@@ -104,6 +110,7 @@ def _fields(result: Result) -> dict[str, object]:
         "output": result.job.output and str(result.job.output),
         "status": result.status,
         "message": result.message or None,
+        "own_settings": result.record.own_settings if result.record else {},
         "audio": record.get("audio"),
         "totals": record.get("totals"),
         "left_alone": record.get("left_alone", []),

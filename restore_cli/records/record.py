@@ -87,8 +87,10 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     state: Literal["done", "pending", "failed"]
     settings: dict[str, Any]
     asked: Asked | None = None  # release 0.1 did not record it
+    overridden: dict[str, Any] = {}  # each setting that a list states, with the value that it would have had
     input: Fingerprint
-    lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, sidecar or embedded
+    lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, embedded, sidecar or output-sidecar
+    empty_lists: list[str] = []  # the keys of those that said nothing, so that nothing is lost with them
     output: Fingerprint | None = None
     removed: Fingerprint | None = None
     table: Fingerprint | None = None
@@ -98,6 +100,16 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     notes: list[str] = []
     error: str | None = None
     replaces: "Record | None" = None  # while pending: the record of the output that may still be there
+
+    @property
+    def base_settings(self) -> dict[str, Any]:
+        """Those of the profile and the command line."""
+        return self.settings | self.overridden
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """Those in which the file's lists won."""
+        return {name: value for name, value in self.settings.items() if value != self.overridden.get(name, value)}
 
     def fingerprints(self) -> list[Fingerprint]:
         files = (self.input, *self.lists.values(), self.output, self.removed, self.table)

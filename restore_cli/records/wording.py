@@ -52,6 +52,17 @@ def repairs_in_words(record: Record) -> str:
     return words
 
 
+def own_settings_in_words(record: Record) -> str:
+    """As options, such as `--remove clicks,hiss --reduction 9`."""
+
+    def typed(value: object) -> str:
+        if isinstance(value, list):
+            return ",".join(map(str, value)) or "none"
+        return f"{value:g}" if isinstance(value, float) else "none" if value is None else str(value)
+
+    return " ".join(f"--{name.replace('_', '-')} {typed(value)}" for name, value in record.own_settings.items())
+
+
 def left_alone_in_words(span: LeftAlone, audio: Audio) -> str:
     channel = f" in channel {span.channel}" if audio.channels > 1 else ""
     place = f"{clock(span.start, audio.rate)} to {clock(span.end, audio.rate)}{channel}"

@@ -169,7 +169,7 @@ def _command(subject: Subject, list_name: str) -> str:
         "--gaps",
         list_name,
         "--remove",
-        ",".join(settings.removals(bool(set(record.lists) - {"sidecar"}))) or "none",
+        ",".join(settings.removals(bool(set(record.lists) - {"sidecar", "output-sidecar"}))) or "none",
     ]
     for name, value in vars(settings).items():
         if name not in ("remove", "format") and value != OPTIONS[name].default:

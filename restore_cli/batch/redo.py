@@ -1,0 +1,57 @@
+"""The job that made an output, rebuilt from its record and the lists that lie beside its files today."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from restore_cli.basics.errors import RestoreError
+from restore_cli.batch.job import Job, Result
+from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role, role_in
+from restore_cli.batch.plan import with_files
+from restore_cli.batch.run_job import run_job
+from restore_cli.batch.sidecars import Sidecars, named_in_full
+from restore_cli.pipeline.workers import Progress
+from restore_cli.records.record import PIPE, Asked, Record, read_record, record_path
+from restore_cli.settings.options import OPTIONS, Settings
+
+
+def own_list(output: Path) -> Path:
+    """Where the decisions about an output belong: the list beside it that is read last. It may not exist yet."""
+    job = recorded_job(output, _record_of(output), Sidecars())
+    unshared = [file.path for file in job.lists if file.role is Role.OUTPUT_SIDECAR and not file.rivals]
+    return unshared[-1] if unshared else named_in_full(output)
+
+
+def redo(output: Path, threads: int = 1, progress: Progress | None = None, moved_input: Path | None = None) -> Result:
+    """Bring an output up to date with its lists. It stays the work of the command that made it."""
+    job = recorded_job(output, _record_of(output), Sidecars(), moved_input)
+    if job.input is None:
+        raise RestoreError(f"the input of {output} came from a pipe; run that command again")
+    return run_job(replace(job, threads=threads), progress)
+
+
+def recorded_job(output: Path, record: Record, sidecars: Sidecars, moved_input: Path | None = None) -> Job:
+    """With the settings of the profile and the command line, over which the lists' own are still to be laid."""
+    anchor = record_path(output)
+    source = moved_input or (None if record.input.path == PIPE else record.input.location(anchor))
+    given = tuple(
+        ListFile(role, known.location(anchor))
+        for key, known in record.lists.items()
+        for role in Role
+        if role == role_in(key) and role not in FOUND_ROLES
+    )
+    settings = Settings(**{name: value for name, value in record.base_settings.items() if name in OPTIONS})
+    defaults = Settings().as_json()
+    asked = record.asked or Asked(
+        "name" if given else "folder",
+        settings={name: value for name, value in settings.as_json().items() if value != defaults[name]},
+    )
+    removed = record.removed and record.removed.location(anchor)
+    template = Job(None, None, None, settings, asked, given, removed if removed and removed.exists() else None)
+    return with_files(template, sidecars, source, output, asked.chosen_by)
+
+
+def _record_of(output: Path) -> Record:
+    record = read_record(record_path(output))
+    if record is None:
+        raise RestoreError(f"{output} has no record; name an output of restore fix")
+    return record
