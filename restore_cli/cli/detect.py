@@ -30,7 +30,7 @@ from restore_cli.cli.options import (
     type=click.Choice(["yaml", "audacity"], False),
     help="Default: audacity for a .txt output, else yaml.",
 )
-@settings_options("remove", "sensitivity", "eq")
+@settings_options("remove", "channels", "sensitivity", "eq")
 @force_option
 @jobs_option
 @quiet_option

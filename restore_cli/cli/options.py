@@ -67,8 +67,8 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
             about, default = OPTIONS[name].metadata, OPTIONS[name].default
             text = about["help"] + ("" if default is None else f" Default: {default}.")
             complete = _completions(about["choices"].copy)
-            # Repeating --remove adds to it; dropping the earlier ones would leave damage in.
-            repeats = name == "remove"
+            # Repeating a list adds to it; dropping the earlier ones would leave damage in.
+            repeats = name in ("remove", "channels")
             flag = "--" + name.replace("_", "-")
             command = click.option(
                 flag, metavar=about["metavar"], help=text, shell_complete=complete, multiple=repeats

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from restore_cli.basics.channels import parse_channels
 from restore_cli.basics.declarations import Kind, Stage
 from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.options import choose
@@ -24,7 +25,6 @@ MOST_ENTRIES = 2_000_000
 LONG_MS = LONGEST_GAP_MS  # a longer stretch is no single event, and cannot be estimated
 _OVERSHOOT = 2  # whole numbers up to this many times the length in seconds may well be seconds
 _THREE_DECIMALS = parse_time("1.000").denominator
-_CHANNEL_WORDS = {"left": 1, "l": 1, "right": 2, "r": 2, "all": 0, "both": 0, "": 0}
 
 
 class Mark(Enum):
@@ -256,13 +256,8 @@ def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
 
 @lru_cache(256)
 def _channels(text: str) -> tuple[int, ...]:
-    numbers = []
-    for word in re.sub(r"[.,]0+\b", "", text.lower()).replace(",", " ").split():
-        number = int(word) or -1 if word.isdecimal() and len(word) < 6 else _CHANNEL_WORDS.get(word, -1)
-        if number < 0:
-            raise ValueError(f"channel {shown(word)} is not left, right, all or a number from 1")
-        numbers.append(number)
-    return () if 0 in numbers else tuple(numbers)
+    """A spreadsheet may write 2 as `2.0`."""
+    return (parse_channels(re.sub(r"[.,]0+\b", "", text)) or ()) if text.strip() else ()
 
 
 def _confidence(text: str | None) -> float:

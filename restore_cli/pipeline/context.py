@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,14 +26,24 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
     on_rows: Callable[[Repairs], object] | None = None
     on_spread: Callable[[Replacement], object] | None = None  # is told each estimate's standard deviation
+    _channels: list[int] | None = None  # where each channel that is entered lies in the input
+
+    def for_channels(self, indices: list[int]) -> "Ledger":
+        """The same account, for stages that see only these channels."""
+        tell = self.on_spread
+        on_spread = tell and (lambda spread: tell(spread._replace(channel=indices[spread.channel])))
+        return replace(self, on_spread=on_spread, _channels=indices)
 
     def enter(self, repairs: Repairs, reason: str = "") -> None:
         """`reason` says why any of the spans was left, other than for a keep stretch."""
         spans, outcomes = repairs.spans, repairs.outcomes
         if not len(spans):
             return
+        if self._channels:
+            spans = spans.copy()
+            spans["channel"] = np.take(self._channels, spans["channel"])
         if self.on_rows:
-            self.on_rows(repairs)
+            self.on_rows(repairs._replace(spans=spans))
         done = outcomes <= Outcome.SYNTHESISED
         counts = {KINDS_BY_CODE[code].word: int(n) for code, n in enumerate(np.bincount(spans["kind"][done])) if n}
         self.totals.repairs = dict(Counter(self.totals.repairs) + Counter(counts))

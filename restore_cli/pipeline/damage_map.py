@@ -60,6 +60,22 @@ class DamageMap:
     def forget(self, kind: Kind) -> None:
         self._shelves.pop(kind, None)
 
+    def renumber(self, channels: dict[int, int]) -> None:
+        """Give each channel's spans another channel, and drop those of the rest."""
+
+        def renumbered(spans: Spans) -> Spans:
+            spans = select(spans, np.isin(spans["channel"], list(channels)))
+            spans["channel"] = [channels[old] for old in spans["channel"].tolist()]
+            return spans
+
+        shelves, keep = self._shelves, self._keep
+        self._shelves, self._keep, self.points = {}, Shelf(), renumbered(self.points)
+        for shelf in shelves.values():
+            for _, (spans,) in shelf.get():
+                self.add(renumbered(spans))
+        for _, (spans,) in keep.get():
+            _shelve(self._keep, renumbered(spans))
+
     def near(self, start: int, stop: int, *kinds: Kind) -> Spans:
         """The merged spans of these kinds that overlap the frames, but for events that touch a keep stretch."""
         spans = merge(join(*(_unshelve(self._shelves[kind], start, stop) for kind in kinds if kind in self)))

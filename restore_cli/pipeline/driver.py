@@ -6,6 +6,7 @@ from typing import Any
 from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.as_picked_up import picked_up, with_repairs
+from restore_cli.pipeline.chosen_channels import Chosen, narrowed, widened
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.source import Source
@@ -59,7 +60,18 @@ def _searches(stage: Stage, removals: Collection[str]) -> bool:
 def _run(
     source: Source, context: Context, removals: Collection[str], due: list[tuple[Stage, Work[Any]]], applied: int
 ) -> Source:
-    """Only the first `applied` stages change the audio."""
+    """Only the first `applied` stages change the audio, and only in the channels that the settings choose."""
+    chosen = Chosen(source, context.settings.chosen_channels(source.channels))
+    if chosen.channels == source.channels:
+        return _run_stages(source, context, removals, due, applied)
+    with narrowed(context, chosen) as narrow:
+        repaired = _run_stages(chosen, narrow, removals, due, applied)
+    return widened(repaired, chosen, context)
+
+
+def _run_stages(
+    source: Source, context: Context, removals: Collection[str], due: list[tuple[Stage, Work[Any]]], applied: int
+) -> Source:
     original = source
     for index, (stage, work) in enumerate(due):
         preamplifier = preamplifier_of(context.settings) if stage.is_for_pickup else None

@@ -1,6 +1,8 @@
 """Audio that is read a little earlier or later than it lies, by an amount that changes smoothly."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -39,6 +41,12 @@ class Shifted(Transformed):
         """Channels other than `moved` stay as they are."""
         super().__init__(base, words)
         self.shifts, self._moved = shifts, list(moved)
+
+    def within(self, whole: Source, indices: Sequence[int]) -> Self:
+        """The same move, of a source in which this one's channels have these indices."""
+        wider = copy(self)
+        wider.base, wider.channels, wider._moved = whole, whole.channels, [indices[own] for own in self._moved]
+        return wider
 
     def positions(self, frames: Floats) -> Floats:
         return frames + self.rate * self.shifts.at(frames / self.rate)

@@ -25,7 +25,7 @@ class Work(Generic[Finding]):
     `foresee(source, context)` makes those entries without the repair. The default enters each span as repaired.
 
     A stage that `moves_samples` has `move(source, finding)` in place of those two, and its `find` makes the entries.
-    That `find` is given the input, so a report can find the same again. `move` returns a `Transformed`.
+    That `find` is given the input, so a report can find the same again. `move` returns a `Shifted`.
     """
 
     find: Callable[[Source, Context, bool], Finding] | None = None

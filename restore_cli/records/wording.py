@@ -55,12 +55,14 @@ def repairs_in_words(record: Record) -> str:
 def own_settings_in_words(record: Record) -> str:
     """As options, such as `--remove clicks,hiss --reduction 9`."""
 
-    def typed(value: object) -> str:
+    def typed(name: str, value: object) -> str:
+        if value is None:
+            return "all" if name == "channels" else "none"
         if isinstance(value, list):
             return ",".join(map(str, value)) or "none"
-        return f"{value:g}" if isinstance(value, float) else "none" if value is None else str(value)
+        return f"{value:g}" if isinstance(value, float) else str(value)
 
-    return " ".join(f"--{name.replace('_', '-')} {typed(value)}" for name, value in record.own_settings.items())
+    return " ".join(f"--{name.replace('_', '-')} {typed(name, value)}" for name, value in record.own_settings.items())
 
 
 def left_alone_in_words(span: LeftAlone, audio: Audio) -> str:

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from restore_cli.basics.channels import parse_channels
 from restore_cli.basics.errors import UsageError
 from restore_cli.basics.options import checked_text, choice, choose, number, option
 from restore_cli.basics.times import parse_time
@@ -36,6 +37,9 @@ class _Shared:
         f"Without a list or mask: {', '.join(REMOVED_BY_DEFAULT)}.",
         (*REMOVABLE, "all"),
     )
+    channels: tuple[int, ...] | None = option(
+        None, "LIST", parse_channels, "Search and repair only these, such as 1,2 or left. Default: all."
+    )
     method: str = choice("ml", ENGINES, "The engine that fills gaps and clicks.")
     effort: str = choice("normal", EFFORTS, "Trade time for accuracy.")
     kind: str = choice("missing", LIST_KINDS, "The kind of listed or masked damage that states none.")
@@ -55,6 +59,8 @@ class _Output:
 
 
 _FINISHING = [*(each.options for each in TRANSFORMS), _Output]
+FINISHING = tuple(each.name for options in _FINISHING for each in fields(options))
+_OFF = ("none", "off", "no", "false")  # so that one file can be spared what its profile asks for
 _OWN_OPTIONS = [stage.options for stage in STAGES if stage.options] + _FINISHING
 _Declared: Any = type("Declared", tuple(reversed(_OWN_OPTIONS)), {})  # a dataclass takes the last base's fields first
 
@@ -77,11 +83,17 @@ class Settings(_Declared, _Shared):  # type: ignore[misc]
             return () if damage_is_given else REMOVED_BY_DEFAULT
         return self.remove
 
+    def chosen_channels(self, count: int) -> list[int]:
+        """The indices of those that are worked on, in audio that has `count`."""
+        if self.channels and max(self.channels) > count:
+            raise UsageError(f"channels: there is no channel {max(self.channels)}; the audio has {count}")
+        return [number - 1 for number in self.channels] if self.channels else list(range(count))
+
     def with_values(self, values: dict[str, Any]) -> "Settings":
         return replace(self, **values)
 
     def for_repairs_alone(self) -> "Settings":
-        return self.with_values({each.name: None for options in _FINISHING for each in fields(options)})
+        return self.with_values(dict.fromkeys(FINISHING))
 
     def as_json(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
@@ -93,6 +105,8 @@ OPTIONS = {each.name: each for each in fields(Settings)}
 def parse_option(name: str, value: object) -> Any:
     """Check one value, given as text or in its own type."""
     text = ",".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
+    if name in FINISHING and text.strip().lower() in _OFF:
+        return None
     try:
         return OPTIONS[name].metadata["parse"](text)
     except ValueError as error:

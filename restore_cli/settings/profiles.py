@@ -5,7 +5,7 @@ from typing import Any
 
 from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.textfiles import YamlReader, read_text
-from restore_cli.settings.options import OPTIONS, parse_option
+from restore_cli.settings.options import FINISHING, OPTIONS, parse_option
 
 MOST_PROFILE_BYTES = 2**20
 # In the wheel, and in a checkout.
@@ -33,7 +33,7 @@ def parse_profile(text: str, name: str) -> dict[str, Any]:
 
 
 def read_settings(reader: YamlReader) -> dict[str, Any]:
-    options = {}
+    options: dict[str, Any] = {}
     for key in () if reader.skip_blank() else reader.keys({option: option for option in OPTIONS}):
         if not reader.skip_blank():
             line, value = reader.line, reader.words()
@@ -41,4 +41,6 @@ def read_settings(reader: YamlReader) -> dict[str, Any]:
                 options[key] = parse_option(key, value)
             except UsageError as error:
                 raise reader.fault(error, line) from None
+        elif key in FINISHING:
+            options[key] = None
     return options

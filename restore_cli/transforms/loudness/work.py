@@ -3,6 +3,7 @@
 from math import floor, log10
 
 from restore_cli.audio.speakers import usual_mask
+from restore_cli.basics.errors import UsageError
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.source import Source, read_sound
@@ -38,4 +39,7 @@ class Levelled(Transformed):
 
 
 def transform(source: Source, settings: Settings) -> Source:
+    if source.channels > 1 and len(settings.chosen_channels(source.channels)) < source.channels:
+        remedy = "keep one with --mono left or right, or " * (source.channels == 2) + "give --loudness none"
+        raise UsageError(f"--loudness would measure and change the channels that --channels leaves alone; {remedy}")
     return Levelled(source, settings.loudness)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.pipeline.transformed import Transformed
@@ -25,6 +25,10 @@ def transform(source: Source, settings: Settings) -> Source:
         raise RestoreError(f"it has {source.channels} channels, and --mono takes two; split it, or leave --mono out")
     if source.channels == 1:
         return source
+    if settings.mono not in ("left", "right") and len(settings.chosen_channels(2)) < 2:
+        raise UsageError(
+            f"--mono {settings.mono} would mix in the channel that --channels leaves alone; give --mono left or right"
+        )
     if settings.mono in WEIGHTS:
         return Mono(source, settings.mono)
     from restore_cli.transforms.mono.best import BestMix
