@@ -1,6 +1,9 @@
 """The YAML gap list: reading it, and writing it."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,13 +22,23 @@ _ENTRY_KEYS = {key: key for key in ("start", "end", "length", "channel", "kind",
     "type": "kind",
 }
 _AUDIO_KEYS = {key: key for key in ("rate", "frames")}
+_DETECTED_ENTRY = re.compile(
+    r"( *)- \{start: (?P<start>[\d.]+), end: (?P<end>[\d.]+)(?:, channel: (?P<channel>\d+))?"
+    r"(?:, kind: (?P<kind>(?!null)[a-z-]+))?(?:, confidence: (?P<confidence>[\d.]+))?\}(?: +#.*| *)",
+    re.ASCII,
+)
+_OTHER_LINE_BREAKS = "\r\x85\u2028\u2029"  # which YAML counts too
+
+Followers: TypeAlias = dict[int, list[str]]  # by the line of the entry that they follow
 
 
 def parse_yaml_list(text: str, name: str) -> GapList:
-    reader, gaps = YamlReader(text, name), GapList(name)
+    gaps = GapList(name)
     gaps.expect(max(text.count(mark) for mark in "-[{") - 10)
+    text, followers = _without_followers(text)
+    reader = YamlReader(text, name)
     if reader.at_sequence:
-        _read_entries(reader, gaps, None)
+        _read_entries(reader, gaps, None, followers)
     elif not reader.skip_blank():
         for key in reader.keys(_TOP_KEYS):
             if reader.skip_blank():
@@ -42,9 +55,23 @@ def parse_yaml_list(text: str, name: str) -> GapList:
             elif key == "settings":
                 gaps.settings = read_settings(reader)
             else:
-                _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None)
+                _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None, followers)
     reader.finish()
     return gaps
+
+
+def _without_followers(text: str) -> tuple[str, Followers]:
+    """In a run of entries as `detect` writes them, the slow YAML parser need only place the first."""
+    if any(mark in text for mark in _OTHER_LINE_BREAKS):
+        return text, {}
+    lines, followers, leader, indent = text.split("\n"), defaultdict(list), 0, None
+    for index, match in enumerate(map(_DETECTED_ENTRY.fullmatch, lines)):
+        if match and match[1] == indent:
+            followers[leader].append(lines[index])
+            lines[index] = ""
+        else:
+            leader, indent = index + 1, match[1] if match else None
+    return "\n".join(lines), followers
 
 
 def _read_audio(reader: YamlReader, gaps: GapList) -> None:
@@ -55,7 +82,7 @@ def _read_audio(reader: YamlReader, gaps: GapList) -> None:
         gaps.audio[key] = int(text)
 
 
-def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None) -> None:
+def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None, followers: Followers) -> None:
     for line in reader.items():
         if reader.at_mapping:
             cells = {key: reader.words() for key in reader.keys(_ENTRY_KEYS)}
@@ -63,6 +90,8 @@ def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None) -> None:
                 gaps.add(line, cells, mark)
             else:
                 gaps.add_labelled(line, cells, [cells["label"]])
+            for number, match in enumerate(filter(None, map(_DETECTED_ENTRY.match, followers.pop(line, ()))), line + 1):
+                gaps.add(number, match.groupdict(""), mark)
         elif reader.at_sequence:
             pair = [reader.scalar() for _ in reader.items()]
             if len(pair) != 2:
