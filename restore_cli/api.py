@@ -4,6 +4,7 @@ Audio is floating point with full scale at 1: frames, or frames by channels, as 
 """
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, partial
 from numbers import Integral
@@ -80,7 +81,7 @@ def fix(
         )
     spreads: list[Replacement] = []
     context.ledger.on_spread = spreads.append
-    with _libraries().limit(limits=1):
+    with one_blas_thread():
         output = repair(source, context, context.settings.removals(gaps is not None or mask is not None))
         repaired = _whole(untransformed(output), source)
         final = _finished(output, context) if context.ledger.totals.transformed or context.settings.bits else repaired
@@ -94,7 +95,7 @@ def fix(
 def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
     """The damage that `fix` would find, in order of time. Passing it to `fix` gives the same audio."""
     source, context = _prepared(np.asarray(audio), rate, settings, jobs)
-    with _libraries().limit(limits=1):
+    with one_blas_thread():
         examine(source, context, context.settings.removals(False))
     tables = context.damage.tables(source)
     return [
@@ -132,9 +133,20 @@ def _scattered(parts: list[Replacement], shape: tuple[int, ...]) -> Floats:
     return whole
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Ours already fill the cores, and its results depend on the count."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1)
+    return limit
+
+
+def checked_jobs(jobs: int | None) -> int:
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"jobs is {jobs}; give 1 or more")
+    return jobs or usable_cores()
+
+
 @cache
 def _libraries() -> ThreadpoolController:
-    """BLAS gets one thread: ours already fill the cores, and its results depend on the count."""
     import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
 
     return ThreadpoolController()
@@ -151,10 +163,8 @@ def _prepared(
         )
     if not LOWEST_RATE <= rate <= HIGHEST_RATE or rate != int(rate):
         raise UsageError(f"rate is {rate}; give whole hertz from {LOWEST_RATE} to {HIGHEST_RATE}")
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"jobs is {jobs}; give 1 or more")
     source = ArraySource(samples[:, None] if samples.ndim == 1 else samples, int(rate))
-    return source, Context(DamageMap(), settings or Settings(), Workers(jobs or usable_cores()))
+    return source, Context(DamageMap(), settings or Settings(), Workers(checked_jobs(jobs)))
 
 
 def _listed(name: str, entries: Iterable[Gap | tuple[int, int]], mark: Mark | None) -> GapList:

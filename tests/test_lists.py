@@ -16,7 +16,7 @@ from restore_cli.damage.markers import audacity_lines
 from restore_cli.damage.masks import read_mask
 from restore_cli.damage.spans import inside, make_spans, merge, overlapping, paint
 from restore_cli.damage.yaml_list import yaml_lines
-from restore_cli.settings.profiles import built_in_profiles, load_profile
+from restore_cli.settings.profiles import built_in_profiles, read_profile
 from restore_cli.stages import KINDS_BY_CODE
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.gaps import MISSING
@@ -284,9 +284,9 @@ def test_profiles():
         "access-tape",
         "access-vinyl",
     }
-    assert all(Settings(**load_profile(name)).remove for name in built_in_profiles())
+    assert all(Settings(**read_profile(name)).remove for name in built_in_profiles())
     Path("mine.yaml").write_text("Remove: Hiss, clicks\nburn-in: 010\nsensitivity: 0,7\nreduction: 9 dB\norder:\n")
-    assert load_profile("mine.yaml") == {
+    assert read_profile("mine.yaml") == {
         "remove": ("clicks", "hiss"),
         "burn_in": 10,
         "sensitivity": 0.7,
@@ -294,4 +294,4 @@ def test_profiles():
     }
     Path("mine.yaml").write_text("method: ml\nsensitivity: 7\n")
     with pytest.raises(UsageError, match="line 2: sensitivity: '7' is not a number from 0 to 1"):
-        load_profile("mine.yaml")
+        read_profile("mine.yaml")

@@ -163,3 +163,26 @@ def test_a_second_pass_does_not_apply_an_outputs_list_again():
     run("fix", "a.wav", "--remove", "none")
     run("fix", "a.restored.wav", "--remove", "none", "-o", "b.wav")
     assert len(read("b.wav")) == len(read("a.restored.wav")) == 4410
+
+
+def test_verify_says_when_a_list_has_left_an_output_out_of_date():
+    names = "changed", "gone", "new", "renamed", "emptied"
+    for name in names:
+        write(f"in/{name}.wav", chord(0.1))
+        Path(f"in/{name}.gaps.yaml").write_text("" if name == "emptied" else "settings: {seed: 1}")
+    run(*NIGHTLY, "--remove", "none")
+    Path("in/changed.gaps.yaml").write_text("settings: {seed: 2}")
+    Path("out/new.gaps.yaml").write_text("settings: {seed: 2}")
+    Path("in/renamed.gaps.yaml").rename("in/renamed.wav.gaps.yaml")
+    for name in ("gone", "emptied"):
+        Path(f"in/{name}.gaps.yaml").unlink()
+    run("verify", "out")
+    found = map(json.loads, run("verify", "out", "--inputs", "--json", status=1).stdout.splitlines())
+    assert {line["output"]: line["problems"] for line in found if line["problems"]} == {
+        "out/changed.wav": ["it is out of date: the list ../in/changed.gaps.yaml was altered"],
+        "out/gone.wav": ["it is out of date: the list ../in/gone.gaps.yaml is missing"],
+        "out/new.wav": ["it is out of date: the list new.gaps.yaml is new"],
+    }
+    Path("in/gone.gaps.yaml").touch()
+    run(*NIGHTLY, "--remove", "none")
+    run("verify", "out", "--inputs")

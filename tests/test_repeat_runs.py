@@ -73,7 +73,7 @@ import restore_cli.settings.profiles as profiles
 from restore_cli.settings.options import Settings
 version.__version__ = "99.0.0"
 Settings.__init__.__kwdefaults__.update(seed=5, reduction=20.0)
-profiles.load_profile = lambda name: {"remove": "none", "sensitivity": 0.1}
+profiles.read_profile = lambda name: {"remove": "none", "sensitivity": 0.1}
 """
 
 

@@ -36,6 +36,9 @@ def parse_time(text: str) -> Time:
     """Read `12.34`, `12,34`, `1:23.5`, `4ms` or `441 samples`."""
     if text.isascii() and text.isdigit() and len(text) < 19:
         return Time(int(text), 1, None)
+    whole, _, decimals = text.partition(".")
+    if text.isascii() and whole.isdigit() and decimals.isdigit() and len(text) < 19:  # as below, but quicker
+        return Time(int(whole + decimals) * 10, 10 ** (len(decimals) + 1), None)
     match = _TIME.fullmatch(text.strip().lower())
     if not match or not (match[3] or match[5]) or (match[7] and match[7] not in UNITS):
         fault = "is negative" if text.strip().startswith("-") else "is not a time"

@@ -28,6 +28,11 @@ class ListFile(NamedTuple):
         return ListFile(self.role, self.path.absolute(), tuple(path.absolute() for path in self.rivals))
 
 
+def named_lists(gaps: Iterable[Path], mask: Path | None = None) -> tuple[ListFile, ...]:
+    lists = tuple(ListFile(Role.EMBEDDED if str(path) == Role.EMBEDDED else Role.GAPS, path) for path in gaps)
+    return (ListFile(Role.MASK, mask), *lists) if mask else lists
+
+
 def record_keys(roles: Iterable[str]) -> list[str]:
     """A record knows a role's second list as `gaps 2`."""
     seen, keys = Counter[str](), []

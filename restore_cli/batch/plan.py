@@ -95,6 +95,8 @@ def _single_job(request: Request, template: Job) -> Job:
         raise UsageError(f"--record goes with -o -; this run's record is {record_path(output)}")
     if template.record and has_audio_suffix(template.record):
         raise UsageError(f"--record writes JSON, and {template.record} is a name for audio; end it in .json")
+    if template.removed and template.removed.suffix.lower() != ".wav":
+        raise UsageError(f"--removed writes float WAV, so {template.removed} must end in .wav")
     return with_files(template, Sidecars(), source, output)
 
 

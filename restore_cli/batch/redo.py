@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.batch.asking import changes_from_defaults
 from restore_cli.batch.job import Job, Result
 from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role, role_in
 from restore_cli.batch.plan import with_files
-from restore_cli.batch.run_job import run_job
 from restore_cli.batch.sidecars import Sidecars, named_in_full
 from restore_cli.pipeline.workers import Progress
 from restore_cli.records.record import PIPE, Asked, Record, read_record, record_path
@@ -23,6 +23,8 @@ def own_list(output: Path) -> Path:
 
 def redo(output: Path, threads: int = 1, progress: Progress | None = None, moved_input: Path | None = None) -> Result:
     """Bring an output up to date with its lists. It stays the work of the command that made it."""
+    from restore_cli.batch.run_job import run_job  # slow to load, and `verify` does without it
+
     job = recorded_job(output, _record_of(output), Sidecars(), moved_input)
     if job.input is None:
         raise RestoreError(f"the input of {output} came from a pipe; run that command again")
@@ -40,11 +42,7 @@ def recorded_job(output: Path, record: Record, sidecars: Sidecars, moved_input: 
         if role == role_in(key) and role not in FOUND_ROLES
     )
     settings = Settings(**{name: value for name, value in record.base_settings.items() if name in OPTIONS})
-    defaults = Settings().as_json()
-    asked = record.asked or Asked(
-        "name" if given else "folder",
-        settings={name: value for name, value in settings.as_json().items() if value != defaults[name]},
-    )
+    asked = record.asked or Asked("name" if given else "folder", settings=changes_from_defaults(settings))
     removed = record.removed and record.removed.location(anchor)
     template = Job(None, None, None, settings, asked, given, removed if removed and removed.exists() else None)
     return with_files(template, sidecars, source, output, asked.chosen_by)

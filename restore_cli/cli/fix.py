@@ -116,5 +116,3 @@ def _check_single(source: Path | None, output: Path | None, options: dict[str, A
     asked = (options["format"] or "").strip().lower()
     if output and asked and asked != CONTAINERS[output.suffix.lower()]:
         raise UsageError(f"--format {asked} and -o {output} disagree; leave --format out, or end the name in .{asked}")
-    if options["removed"] and options["removed"].suffix.lower() != ".wav":
-        raise UsageError(f"--removed writes float WAV, so {options['removed']} must end in .wav")

@@ -1,6 +1,5 @@
 """Options that several commands share. Those that affect the audio come from `Settings`."""
 
-import json
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,7 +9,7 @@ import click
 
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
-from restore_cli.batch.list_files import ListFile, Role
+from restore_cli.batch.list_files import ListFile, named_lists
 from restore_cli.settings.options import OPTIONS, Settings
 
 if TYPE_CHECKING:
@@ -45,8 +44,7 @@ def list_options(command: Command) -> Command:
 def lists_from(options: dict[str, Any]) -> tuple[ListFile, ...]:
     if len(options["mask"]) > 1:
         raise UsageError("--mask takes one file; join them first")
-    gaps = (ListFile(Role.EMBEDDED if str(path) == Role.EMBEDDED else Role.GAPS, path) for path in options["gaps"])
-    return (*(ListFile(Role.MASK, path) for path in options["mask"]), *gaps)
+    return named_lists(options["gaps"], *options["mask"])
 
 
 def _completions(words: Callable[[], list[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -93,18 +91,15 @@ def settings_from(options: dict[str, Any]) -> Settings:
 
 
 def asked_from(options: dict[str, Any]) -> "Asked":
-    from restore_cli.records.record import Asked
+    from restore_cli.batch.asking import asked_for
 
-    is_own = bool(profile_files(options))
-    given = (_profile_settings(options["profile"]) if is_own else {}) | typed_settings(options)
-    built_in = None if is_own else options["profile"] and options["profile"].lower()
-    return Asked("name", built_in, json.loads(json.dumps(given)))  # in the types that a record reads back
+    return asked_for(options["profile"], _profile_settings(options["profile"]), typed_settings(options))
 
 
 def profile_files(options: dict[str, Any]) -> tuple[Path, ...]:
-    """The user's own profile, if one is named."""
-    name = options["profile"]
-    return () if name is None or name.lower() in _profile_names() else (Path(name),)
+    from restore_cli.settings import profiles
+
+    return profiles.profile_files(options["profile"])
 
 
 @cache
@@ -112,6 +107,6 @@ def _profile_settings(name: str | None) -> dict[str, Any]:
     """Read once, since it may come from a pipe."""
     if name is None:
         return {}
-    from restore_cli.settings.profiles import load_profile
+    from restore_cli.settings.profiles import read_profile
 
-    return load_profile(name)
+    return read_profile(name)

@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,7 +14,7 @@ from restore_cli.cli.options import jobs_option, json_option, quiet_option
 
 @click.command(short_help="Check outputs against their records.")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=False, path_type=Path))
-@click.option("--inputs", "with_inputs", is_flag=True, help="Check the inputs and their lists too.")
+@click.option("--inputs", "with_inputs", is_flag=True, help="Check the inputs too, and that no list is new or changed.")
 @jobs_option
 @json_option
 @quiet_option
@@ -21,15 +22,17 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool,
     """Check by SHA-256 that the outputs in PATHS (files or folders) are as they were written."""
     from restore_cli.batch.inventory import take_inventory
     from restore_cli.batch.originals import Originals
+    from restore_cli.batch.sidecars import Sidecars
     from restore_cli.batch.tree import files_named_by
+    from restore_cli.batch.verify import problems
     from restore_cli.pipeline.workers import Workers
-    from restore_cli.records.verify import problems
     from restore_cli.records.wording import counted
 
     records, unreadable = take_inventory(paths)
     Originals(files_named_by(records)).check_streams()
     with closing(Bar(quiet)) as bar:
-        checked = Workers(jobs, bar.show).map("verifying", lambda record: problems(record, with_inputs), records)
+        check = partial(problems, with_inputs=with_inputs, sidecars=Sidecars())
+        checked = Workers(jobs, bar.show).map("verifying", check, records)
         found = {str(record).removesuffix(".json"): faults for record, faults in zip(records, checked)}
     found |= {str(folder): [fault] for folder, fault in unreadable.items()}
     bad = {output: faults for output, faults in found.items() if faults}

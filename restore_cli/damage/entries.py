@@ -98,7 +98,7 @@ class GapList:
         if cells.get("kind") or not labels:
             self._add(line, cells, Mark.POINT if is_point else None, Meaning(), None)
         else:
-            self._add(line, cells, Mark.POINT if is_point else None, meaning_of_all(labels), labels[0])
+            self._add(line, cells, Mark.POINT if is_point else None, meaning_of_all(*labels), labels[0])
 
     def _add(self, line: int, cells: dict[str, str], mark: Mark | None, said: Meaning, label: str | None) -> None:
         try:

@@ -1,7 +1,6 @@
 """What a label says about its stretch. Labels are free text, so only plain ones are taken at their word."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -51,7 +50,8 @@ def meaning_of(label: str) -> Meaning:
     return Meaning(may_be_keep=is_keep)
 
 
-def meaning_of_all(labels: Iterable[str]) -> Meaning:
+@lru_cache(1024)
+def meaning_of_all(*labels: str) -> Meaning:
     """A row may have a name, a type and a note. Keeping wins, and kinds that disagree say nothing."""
     meanings = set(map(meaning_of, labels)) - {Meaning()}
     if len(meanings) == 1:

@@ -143,6 +143,7 @@ def _read_table(gaps: GapList, lines: Iterator[tuple[int, str]], separator: str)
     meanings = [column.meaning for column in columns]
     _check_titles(gaps, number, columns)
     start, is_marker = meanings.index("start"), "#" in meanings or "label" in meanings
+    has_units = "unit" in meanings or any(column.unit for column in columns)
     for number, row in rows_of(lines, separator, lambda cells: _has_time(cells, start)):
         is_named_so = meanings[0] in (None, "label") and any(_has_time(row, index) for index in range(1, len(row)))
         if (_is_comment(row[0]) and not is_named_so) or not any(row) or row == titles:
@@ -151,7 +152,7 @@ def _read_table(gaps: GapList, lines: Iterator[tuple[int, str]], separator: str)
             raise gaps.fault(number, "it has more cells than the header; quote decimal commas, or separate with ';'")
         cells = {meaning: cell for meaning, cell in zip(meanings, row) if meaning}
         unit, gaps.rate = _stated_unit(gaps, number, cells.get("unit", ""))
-        for _, meaning, own_unit in columns:
+        for _, meaning, own_unit in columns if has_units else ():
             if meaning in _TIMES and cells.get(meaning, "")[-1:].isdigit() and ":" not in cells[meaning]:
                 cells[meaning] = f"{cells[meaning]} {own_unit or unit}".strip()
         _add(gaps, number, cells, list(_labels(columns, row)), is_marker)
@@ -192,7 +193,7 @@ def _stated_unit(gaps: GapList, line: int, text: str) -> tuple[str, int | None]:
 
 
 def _add(gaps: GapList, line: int, cells: dict[str, str], labels: list[str], is_marker: bool) -> None:
-    start, end, length = (cells.get(name, "") for name in _TIMES)
+    start, end, length = cells.get("start", ""), cells.get("end"), cells.get("length", "")
     if _MUSICAL_TIME.match(start) or _TIMECODE.match(start):
         what = "timecode" if ":" in start else "bars and beats"
         raise gaps.fault(line, f"{shown(start)} is in {what}; set the ruler to seconds or samples and export again")

@@ -1,11 +1,12 @@
 """Profiles: the options of `fix`, from YAML."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.textfiles import YamlReader, read_text
-from restore_cli.settings.options import FINISHING, OPTIONS, parse_option
+from restore_cli.settings.options import FINISHING, OPTIONS, Settings, parse_option
 
 MOST_PROFILE_BYTES = 2**20
 # In the wheel, and in a checkout.
@@ -17,7 +18,17 @@ def built_in_profiles() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def load_profile(name: str) -> dict[str, Any]:
+def profile_files(name: str | None) -> tuple[Path, ...]:
+    """The user's own profile, if one is named."""
+    return () if name is None or name.lower() in built_in_profiles() else (Path(name),)
+
+
+def load_profile(name: str | os.PathLike[str], **changes: Any) -> Settings:
+    """The settings of a built-in profile or a YAML file. `changes` win, as the command line does."""
+    return Settings(**read_profile(os.fspath(name)) | changes)
+
+
+def read_profile(name: str) -> dict[str, Any]:
     """A built-in name wins over a file of that name, so that a script means the same in every folder."""
     path = built_in_profiles().get(name.lower(), Path(name))
     if not path.exists():

@@ -1,0 +1,68 @@
+"""Checking files against their record."""
+
+from pathlib import Path
+
+from restore_cli.basics.errors import RestoreError
+from restore_cli.batch.list_files import FOUND_ROLES, Role, role_in
+from restore_cli.batch.redo import recorded_job
+from restore_cli.batch.sidecars import Sidecars
+from restore_cli.records.record import PIPE, Fingerprint, Record, read_record, record_path, relative
+
+
+def problems(path: Path, with_inputs: bool, sidecars: Sidecars) -> list[str]:
+    """What no longer matches the record at `path`. Every byte is read; times are not trusted."""
+    try:
+        record = read_record(path)
+    except RestoreError as error:
+        return [str(error)]
+    beside = path.with_suffix("")
+    if record is None:
+        return ["it has no record" if beside.exists() else "it is missing, and so is its record"]
+    if record.state == "failed":
+        return [f"it was not restored: {record.error}"]
+    if record.state == "pending":
+        return ["its run was cut short; run restore fix again"]
+    assert record.output
+    files = {"output": record.output, "table of repairs": record.table}
+    # A record vouches for the file that it lies beside, even if it was copied there or the output was a pipe.
+    if record_path(beside) == path and beside.is_file():
+        files["output"] = Fingerprint(beside.name, record.output.size, 0, record.output.sha256)
+    if record.removed and record.removed.location(path).exists():  # a by-product, which may be thrown away
+        files["removed audio"] = record.removed
+    if with_inputs:
+        files["input"] = record.input
+    faults = [f"the {what} {fault}" for what, known in files.items() if known and (fault := _mismatch(known, path))]
+    if with_inputs and (changes := _changed_lists(path, record, sidecars)):
+        faults.append(f"it is out of date: {', and '.join(f'the list {change}' for change in changes)}")
+    return faults
+
+
+def _changed_lists(path: Path, record: Record, sidecars: Sidecars) -> list[str]:
+    """A list that was only renamed is no change, and nor is the loss of one that said nothing."""
+    recorded = {known.path for known in record.lists.values()}
+    try:
+        lists = recorded_job(path.with_suffix(""), record, sidecars).lists
+    except RestoreError:  # it has settings that this version does not know
+        lists = ()
+    roles = (Role.SIDECAR,) if record.output and record.output.path == PIPE else FOUND_ROLES
+    new = [file.path for file in lists if file.role in roles and relative(file.path, path) not in recorded]
+    changes = []
+    for key, known in record.lists.items():
+        if role_in(key) in FOUND_ROLES and not known.location(path).exists():
+            if renamed := next((each for each in new if not _mismatch(known, path, each)), None):
+                new.remove(renamed)
+            if renamed or key in record.empty_lists:
+                continue
+        if fault := _mismatch(known, path):
+            changes.append(fault)
+    return changes + [f"{relative(each, path)} is new" for each in new]
+
+
+def _mismatch(known: Fingerprint, record: Path, place: Path | None = None) -> str | None:
+    place = place or known.location(record)
+    try:
+        if known.path == PIPE or known.matches(place):
+            return None
+    except OSError as error:
+        return f"{known.path} cannot be read: {error.strerror}"
+    return f"{known.path} was altered" if place.exists() else f"{known.path} is missing"

@@ -1,0 +1,73 @@
+"""Repair a file from Python, with the command's guards, lists, locks and record."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias, cast
+
+from restore_cli.api import checked_jobs, one_blas_thread
+from restore_cli.basics.errors import LockedError, RestoreError, UsageError
+from restore_cli.batch.asking import asked_for, changes_from_defaults
+from restore_cli.batch.discovery import Request
+from restore_cli.batch.job import Job
+from restore_cli.batch.list_files import named_lists
+from restore_cli.batch.plan import plan_jobs
+from restore_cli.batch.runner import run_plan
+from restore_cli.records.record import PIPE, Record
+from restore_cli.settings.options import Settings
+from restore_cli.settings.profiles import profile_files, read_profile
+
+Name: TypeAlias = str | os.PathLike[str]
+_ERRORS = {error.exit_status: error for error in (RestoreError, UsageError, LockedError)}
+
+
+class FileResult(NamedTuple):
+    output: Path
+    status: Literal["done", "current"]
+    record: Record
+
+
+def fix_file(
+    source: Name,
+    output: Name | None = None,
+    *,
+    profile: Name | None = None,
+    settings: Settings | None = None,
+    gaps: Name | Iterable[Name] = (),
+    mask: Name | None = None,
+    removed: Name | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+) -> FileResult:
+    """Do what `restore fix` does with one named file. Raises `RestoreError` where that would fail."""
+    if profile is not None and settings is not None:
+        raise UsageError("give a profile or settings, not both; load_profile(name, reduction=9) changes a profile")
+    request = Request((os.fspath(source),), None, None if output is None else os.fspath(output))
+    if not request.is_single or {PIPE, ""} & {*request.inputs, request.output}:
+        raise UsageError("fix_file takes one file to one file; call it for each file of a folder, and fix for arrays")
+    name = None if profile is None else os.fspath(profile)
+    supplied = {} if name is None else read_profile(name)
+    template = Job(
+        input=None,
+        output=None,
+        record=None,
+        settings=settings or Settings(**supplied),
+        asked=asked_for(name, supplied, changes_from_defaults(settings) if settings else {}),
+        lists=named_lists(
+            map(Path, [gaps] if isinstance(gaps, str | os.PathLike) else gaps), None if mask is None else Path(mask)
+        ),
+        removed=None if removed is None else Path(removed),
+        force=force,
+        option_files=profile_files(name),
+    )
+    with one_blas_thread():
+        (result,) = run_plan(plan_jobs(request, template), None, checked_jobs(jobs), None, _Unwatched())
+    if result.error_status:
+        raise _ERRORS[result.error_status](f"{result.job.name}: {result.message}")
+    assert result.job.output and result.record
+    return FileResult(result.job.output, cast(Literal["done", "current"], result.status), result.record)
+
+
+class _Unwatched:
+    def begin(self, jobs: list[Job]) -> None: ...
+    def advance(self, job: Job, label: str, share: float) -> None: ...

@@ -1,0 +1,52 @@
+"""Profiles and whole files from Python."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from restore_cli import LockedError, RestoreError, Settings, UsageError, fix_file, load_profile
+from restore_cli.batch.staging import Staging
+from tests.support import chord, cut, names, read, run, sdr, with_clicks, write, write_gaps
+
+TRUTH = chord(0.5)
+
+
+def test_profiles():
+    Path("mine.yaml").write_text("remove: hiss\nreduction: 9")
+    assert load_profile(Path("mine.yaml")) == Settings(remove="hiss", reduction=9)
+    assert load_profile("shellac", sensitivity=0.5) == Settings(remove="clicks,hum")
+    with pytest.raises(UsageError, match="is not a file, nor one of"):
+        load_profile("shelac")
+
+
+def test_a_file_is_restored_as_the_command_restores_it():
+    write("in/side.wav", with_clicks(TRUTH)[0])
+    Path("in/side.gaps.yaml").write_text("settings: {bits: 24}")
+    done = fix_file(Path("in/side.wav"), "out/", profile="gentle")
+    assert (done.output, done.status, done.record.own_settings) == (Path("out/side.wav"), "done", {"bits": "24"})
+    assert sdr(TRUTH, read(done.output)) > sdr(TRUTH, read("in/side.wav")) + 10
+    assert fix_file("in/side.wav", "out", settings=load_profile("gentle")).status == "current"
+    assert "1 up to date" in run("fix", "in", "-o", "out", "--profile", "gentle").stderr
+    run("fix", "in/side.wav", "-o", "command.wav", "--profile", "gentle")
+    assert Path("command.wav").read_bytes() == done.output.read_bytes()
+
+
+def test_the_guards_and_locks_hold():
+    before = write("a.wav", cut(TRUTH, [(4000, 4100)]))
+    write_gaps([(4000, 4100)])
+    output = fix_file("a.wav", gaps="gaps.yaml", removed="taken.wav").output
+    assert sdr(TRUTH, read(output)) > 50 and np.array_equal(read("taken.wav"), before - read(output))
+    files = names()
+    for arguments, error, words in (
+        ({}, RestoreError, "gaps.yaml, which this run lacks"),
+        ({"output": "a.wav", "force": True}, UsageError, "would overwrite the input"),
+        ({"output": "-"}, UsageError, "one file to one file"),
+        ({"profile": "tape", "settings": Settings()}, UsageError, "not both"),
+    ):
+        with pytest.raises(error, match=words):
+            fix_file("a.wav", **arguments)
+    with Staging() as staging, pytest.raises(LockedError):
+        staging.lock(output)
+        fix_file("a.wav", force=True)
+    assert names() == files and np.array_equal(read("a.wav"), before)
