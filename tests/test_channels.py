@@ -67,6 +67,12 @@ def test_lists_count_in_the_whole_recording():
     assert {gap.channel for gap in find_damage(with_clicks(truth)[0], RATE, settings=settings)} == {2, 3}
 
 
+def test_a_hole_is_no_less_a_hole_for_the_timecode_beside_it():
+    write("a.wav", np.hstack([cut(chord(1.0), [(RATE * 3 // 10, RATE * 6 // 10)]), timecode(RATE)]))
+    Path("labels.txt").write_text("0.3\t0.6\tsecond verse\n")
+    assert "1 gap, 1 synthesised" in run("fix", "a.wav", "--gaps", "labels.txt", "--channels", "1", "-n").stderr
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

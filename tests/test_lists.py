@@ -295,3 +295,13 @@ def test_profiles():
     Path("mine.yaml").write_text("method: ml\nsensitivity: 7\n")
     with pytest.raises(UsageError, match="line 2: sensitivity: '7' is not a number from 0 to 1"):
         read_profile("mine.yaml")
+
+
+@pytest.mark.parametrize("comment", ["", "# a line\u2028# break\n"])
+def test_runs_of_detected_entries_read_as_any_others(comment):
+    entries = "".join(f"  - {{start: {at}, end: {at + 5}, channel: 2, kind: click}}  # note\n" for at in (10, 20, 30))
+    text = f"{comment}unit: samples\ngaps:\n{entries}  - [70, 80]\n{entries}keep:\n{entries}settings: {{seed: 1}}"
+    quick, spaced = parse_gap_list(text, "a"), parse_gap_list(text.replace("{start", "{ start"), "a")
+    assert len(quick.entries) == 10 and repr(quick) == repr(spaced)
+    with pytest.raises(UsageError, match=f"line {6 if comment else 4}: '2.5.' is not a time"):
+        parse_gap_list(text.replace("end: 25", "end: 2.5."), "a")

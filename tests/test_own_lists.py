@@ -1,6 +1,7 @@
 """A list beside an output, a file's own settings, and redoing an output from its record."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -71,6 +72,11 @@ def test_redoing_an_output_leaves_it_to_the_nightly_run():
     assert [redo(output).status for _ in range(2)] == ["done", "current"]
     assert is_first_click_kept("in/side.wav", output) and statuses(*nightly) == {"side.wav": "current"}
 
+    was = own_list(output).stat()  # as after two quick saves on a disk with a coarse clock
+    own_list(output).write_text(KEEP_FIRST + "settings: {sensitivity: 0.7, seed: 3}")
+    os.utime(own_list(output), ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert redo(output).record.settings["seed"] == 3
+
     Path("moved").mkdir()
     for folder in ("in", "out"):
         shutil.move(folder, "moved")
@@ -86,7 +92,7 @@ def test_decisions_add_to_a_named_list_and_leave_the_inputs_shut_out():
     write_gaps(gap)
     Path("in/side.gaps.yaml").write_text("settings: {seed: 9}")
     named, output = ("fix", "in/side.wav", "--gaps", "gaps.yaml", "-o", "out/"), Path("out/side.wav")
-    run(*named)
+    assert "in/side.gaps.yaml is not read" in run(*named).stderr
     own_list(output).write_text(f"- {{start: {PLACES[1]} samples, length: 50 samples, kind: click}}")
     assert "its list has changed since" in run(*NIGHTLY, status=1).stderr
     made = redo(output).record

@@ -45,7 +45,7 @@ def verdict_at_a_glance(job: Job) -> Result | None:
 
 
 def verdict(job: Job) -> Result | None:
-    """None if the job is due. Hashes decide where a time differs, or where the input has moved."""
+    """None if the job is due. Hashes decide for lists, where a time differs, and where the input has moved."""
     record = _finished_record(job)
     if not (record and job.input and job.record):
         return None
@@ -54,7 +54,7 @@ def verdict(job: Job) -> Result | None:
         return None
 
     def is_same(known: Fingerprint, path: Path) -> bool:
-        if has_moved and any(path == file.path for file in job.lists if file.role is not Role.EMBEDDED):
+        if any(path == file.path for file in job.lists if file.role is not Role.EMBEDDED):
             return known.matches(path)
         return (has_moved and path == job.input) or known.is_still(path)
 

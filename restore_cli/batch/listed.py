@@ -1,7 +1,8 @@
 """What a job's lists say: its settings, what is not to be searched for, and the damage."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from restore_cli.audio.wave import regions
 from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import CONTAINERS, Job
-from restore_cli.batch.list_files import TEXT_ROLES, ListFile, Role
+from restore_cli.batch.list_files import FOUND_ROLES, TEXT_ROLES, ListFile, Role
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.damage.doubts import check_doubts
 from restore_cli.damage.entries import GapList, Shape
@@ -29,13 +30,13 @@ class Lists:
     def __init__(self, files: Iterable[ListFile], source: Path | None, output: Path | None = None) -> None:
         self._files: list[ListFile] = []
         self._texts: dict[ListFile, GapList] = {}
-        self.empty: set[ListFile] = set()  # those that say nothing about this recording
+        self.empty: set[ListFile] = set()  # those beside the audio that say nothing about it
         for file in dict.fromkeys(files):
             if file.role in TEXT_ROLES:
                 text = read_gap_list(file.path)
                 beside = output if file.role is Role.OUTPUT_SIDECAR else source
                 is_anothers = source and beside and file.rivals and not _is_meant_for(source, file, text, beside)
-                if is_anothers or not (text.entries or text.settings or text.settles):
+                if is_anothers or (file.role in FOUND_ROLES and not (text.entries or text.settings or text.settles)):
                     self.empty.add(file)
                 if is_anothers:
                     continue
@@ -66,7 +67,10 @@ class Lists:
         overridden = {name: value for name, value in job.settings.as_json().items() if name in own}
         return replace(job, settings=settings, overridden=overridden)
 
-    def damage(self, recording: Recording, default_kind: str, is_kind_stated: bool) -> DamageMap:
+    def damage(
+        self, recording: Recording, default_kind: str, is_kind_stated: bool, chosen: Sequence[int] = ()
+    ) -> DamageMap:
+        """Doubts are raised only about the `chosen` channels, if there is a choice."""
         damage, shape, kind = DamageMap(), shape_of(recording), KINDS[default_kind]
         for file in self._files:
             if file.role is Role.MASK:
@@ -75,7 +79,7 @@ class Lists:
             text = _embedded(recording, file.path) if file.role is Role.EMBEDDED else self._texts[file]
             damage.add_listed(text.spans(shape, kind))
             if not is_kind_stated:
-                check_doubts(text, shape, lambda start, stop: read_sound(recording, start, stop))
+                check_doubts(text, shape, partial(read_sound, recording), chosen or range(shape.channels))
             text.entries.clear()  # they take far more memory than their spans
         return damage
 

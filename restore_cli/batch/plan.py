@@ -133,6 +133,13 @@ def with_files(
     return replace(template, input=source, output=output, record=record, lists=tuple(lists), asked=asked)
 
 
+def shut_out_lists(job: Job) -> list[Path]:
+    """Those beside the input that --gaps or --mask has taken the place of."""
+    read = Originals(job.sources)
+    beside = Sidecars().of_input(job.input) if job.input and _has_named_lists(job) else []
+    return [file.path for file in beside if not read.find(file.path)]
+
+
 def _has_named_lists(job: Job) -> bool:
     return any(file.role is not Role.EMBEDDED for file in job.lists)
 

@@ -121,7 +121,8 @@ def _restore(
     def by_key(source: Fingerprint) -> dict[str, Fingerprint]:
         return {key: fingerprints.get(file, source) for key, file in zip(job.list_keys, job.lists)}
 
-    damage = lists.damage(recording, job.settings.kind, "kind" in job.asked.settings | lists.settings)
+    chosen = job.settings.chosen_channels(recording.channels)
+    damage = lists.damage(recording, job.settings.kind, "kind" in job.asked.settings | lists.settings, chosen)
     context = Context(damage, job.settings, workers, speaker_mask=recording.extras.speakers.mask)
     removals = [name for name in job.removals if name not in lists.settles]
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or job.anchor, job.anchor), 0, 0, "")

@@ -1,6 +1,7 @@
 """`restore fix`."""
 
 import os
+import shlex
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import IO, Any
 import click
 
 from restore_cli.basics.errors import UsageError
-from restore_cli.cli.console import Bar, show_notices
+from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import (
     FILE,
     NAME,
@@ -24,6 +25,7 @@ from restore_cli.cli.options import (
     settings_from,
     settings_options,
 )
+from restore_cli.settings.options import parse_option
 
 
 @click.command(short_help="Repair files, folders or a pipe.")
@@ -57,7 +59,7 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
     """
     from restore_cli.batch.discovery import Request
     from restore_cli.batch.job import Job
-    from restore_cli.batch.plan import plan_jobs
+    from restore_cli.batch.plan import plan_jobs, shut_out_lists
     from restore_cli.batch.runner import run_plan
     from restore_cli.cli.idle import check_idle_settings
     from restore_cli.cli.summary import Summary
@@ -85,6 +87,8 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
     plan = plan_jobs(request, template)
     if request.is_single:
         _check_single(plan.jobs[0].input, plan.jobs[0].output, options)
+        for path in () if options["quiet"] else shut_out_lists(plan.jobs[0]):
+            say(f"{path} is not read, since the damage is given; to use it too, add --gaps {shlex.quote(str(path))}")
     if plan.jobs:
         check_idle_settings(options, template.settings, [file for job in plan.jobs for file in job.lists])
     summary = Summary(request.is_single, options["quiet"], options["verbose"], options["as_json"], plan.skipped)
@@ -113,6 +117,6 @@ def _check_single(source: Path | None, output: Path | None, options: dict[str, A
         raise UsageError("audio cannot go to a terminal; pipe it on, or give -o a file")
     if None in (source, output) and options["scheduler"]:
         raise UsageError("a cluster cannot reach a pipe; give files, or leave out --scheduler")
-    asked = (options["format"] or "").strip().lower()
+    asked = options["format"] and parse_option("format", options["format"])
     if output and asked and asked != CONTAINERS[output.suffix.lower()]:
         raise UsageError(f"--format {asked} and -o {output} disagree; leave --format out, or end the name in .{asked}")

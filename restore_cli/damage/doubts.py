@@ -18,11 +18,11 @@ SILENT_DBFS = -80  # a few steps of 16 bits
 Read = Callable[[int, int], Floats]  # from a start and a stop to channels by frames
 
 
-def check_doubts(gaps: GapList, shape: Shape, read: Read) -> None:
+def check_doubts(gaps: GapList, shape: Shape, read: Read, chosen: Sequence[int]) -> None:
     """Silence is a gap whatever its label, and a short stretch is estimated well even if it was whole."""
     for entry, start, end in gaps.doubtful(shape):
-        channels = [channel - 1 for channel in entry.channels] or range(shape.channels)
-        if entry.may_be_keep or _sound_ms(read, shape, start, end, channels) > LONG_MS:
+        channels = [index for index in chosen if not entry.channels or index + 1 in entry.channels]
+        if channels and (entry.may_be_keep or _sound_ms(read, shape, start, end, channels) > LONG_MS):
             label = f"its label {shown(entry.doubt)} leaves doubt" if entry.doubt else "it has no label"
             raise gaps.fault(
                 entry.line,
