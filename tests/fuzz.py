@@ -61,10 +61,10 @@ def profile(data):
 
 def record(data):
     from restore_cli.records.record import parse_record
-    from restore_cli.records.wording import clicks_per_minute, repairs_in_words
+    from restore_cli.records.wording import own_settings_in_words, repairs_in_words
 
     parsed = parse_record(data, "record")
-    repairs_in_words(parsed), clicks_per_minute(parsed)
+    repairs_in_words(parsed), own_settings_in_words(parsed)
     assert json.loads(parsed.encode())["state"] == parsed.state
 
 

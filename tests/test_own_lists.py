@@ -192,3 +192,10 @@ def test_verify_says_when_a_list_has_left_an_output_out_of_date():
     Path("in/gone.gaps.yaml").touch()
     run(*NIGHTLY, "--remove", "none")
     run("verify", "out", "--inputs")
+
+
+def test_an_empty_list_that_was_named_may_not_be_dropped():
+    write("a.wav", WORN)
+    Path("none.yaml").touch()
+    run("fix", "a.wav", "--gaps", "none.yaml")
+    assert "none.yaml, which this run lacks" in run("fix", "a.wav", status=1).stderr
