@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordered sums vectorise. NaN and infinity keep their meaning, because the safety checks need it.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
+_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -33,14 +35,45 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompileNotice())
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """numba loads its whole compiler, and scipy.linalg, before it looks in its cache. That doubles our start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return super().load_overload(signature, _Unrefreshed(context))
+
+
+class _Unrefreshed:
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return (lambda: None) if name == "refresh" else getattr(self._context, name)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on first use."""
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
+    return _cached(function, inline="never")
+
+
+def glue(function: Function) -> Function:
+    """For a kernel that does little but call others. Compiled apart, it would cost its caller their time again."""
+    return _cached(function, inline="always")
+
+
+def _cached(function: Function, inline: str) -> Function:
+    compiled = numba.njit(nogil=True, inline=inline, **_OPTIONS)(function)
     try:
-        return cast(Function, compiler(function))
+        compiled._cache = _Cache(function)
     except RuntimeError:  # neither the install folder nor the home folder is writable
         numba.config.CACHE_DIR = str(_private_cache_folder())
-        return cast(Function, compiler(function))
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+def part(function: Function) -> Function:
+    """For a function that only kernels call. It is compiled and cached with them, in less time than a kernel takes."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def _private_cache_folder() -> Path:
