@@ -8,7 +8,6 @@ from functools import cache
 from math import log2
 
 import numpy as np
-import scipy
 
 from restore_cli.dsp.jit import kernel
 
@@ -35,13 +34,14 @@ def spectra_at(x: np.ndarray, starts: np.ndarray, size: int, power: int) -> np.n
     """The spectra of the frames that begin at `starts`."""
     rows = np.ascontiguousarray(x).reshape(-1, x.shape[-1])
     frames = np.empty((len(rows), len(starts), size), x.dtype)
-    _cut(rows, starts, window(size, power, x.dtype), frames)
-    return np.asarray(scipy.fft.rfft(frames)).reshape(*x.shape[:-1], len(starts), size // 2 + 1)
+    # Unless numpy has a factor to apply, it transforms singles as doubles, in several times as long.
+    _cut(rows, starts, window(size, power, x.dtype) * size, frames)
+    return np.fft.rfft(frames, norm="forward").reshape(*x.shape[:-1], len(starts), size // 2 + 1)
 
 
 def synthesise(spectra: np.ndarray, length: int, overlap: int, power: int) -> np.ndarray:
     """The inverse of `analyse`, but for the half frame at each end."""
-    frames = scipy.fft.irfft(spectra)
+    frames = np.fft.irfft(spectra)
     size = frames.shape[-1]
     hop, rows = size // overlap, frames.reshape(-1, *frames.shape[-2:])
     x = np.zeros((len(rows), (frames.shape[-2] - 1) * hop + size), frames.dtype)
