@@ -8,7 +8,7 @@ import restore_cli
 from benchmarks.common import RATE, fix, gain, mean_over, perceptual, sdr, table
 from benchmarks.surface import rms
 from restore_cli.engines import ENGINES
-from restore_cli.engines.ar.model import extrapolate, fit
+from restore_cli.engines.ar.model import NO_DRAW, extrapolate, fit
 
 GAPS_PER_CLIP = 3
 
@@ -68,7 +68,9 @@ def engines(clips):
 def _ar_alone(x, start, end):
     """Prediction from both sides, cross-faded."""
     sides = [np.ascontiguousarray(side[-12_000:, 0]) for side in (x[:start], x[end:][::-1])]
-    forward, backward = (extrapolate(side, fit(side, 2048).taps, np.zeros(end - start))[len(side) :] for side in sides)
+    forward, backward = (
+        extrapolate(side, fit(side, 2048, NO_DRAW, 0.0).taps, np.zeros(end - start))[len(side) :] for side in sides
+    )
     out = x.copy()
     out[start:end, 0] = forward + np.sin(np.linspace(0, np.pi / 2, end - start)) ** 2 * (backward[::-1] - forward)
     return out

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from restore_cli.engines.ar import em, gibbs, ml
-from restore_cli.engines.ar.gaps import conditional
-from restore_cli.engines.ar.model import fit
+from restore_cli.engines.ar import em, gibbs
+from restore_cli.engines.ar.gaps import KNOWN_MODEL, conditional
+from restore_cli.engines.ar.model import NO_DRAW, fit
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Window
 from tests.support import noise
@@ -57,10 +57,10 @@ def minimiser(quadratic, x, where):
 def test_fit_is_least_squares_and_its_draws_have_the_posterior_covariance():
     x = process()
     theta, energy, covariance = least_squares(x)
-    model = fit(x, ORDER)
+    model = fit(x, ORDER, NO_DRAW, 0.0)
     assert -model.taps[1:] == pytest.approx(theta, abs=1e-6)
     assert model.energy == pytest.approx(energy, rel=1e-6)
-    factor = np.array([fit(x, ORDER, unit).deviation[1:] for unit in np.eye(ORDER)])
+    factor = np.array([fit(x, ORDER, unit, 0.0).deviation[1:] for unit in np.eye(ORDER)])
     assert factor.T @ factor == pytest.approx(covariance, abs=1e-7)  # (31)
 
 
@@ -69,7 +69,7 @@ def test_ml_step_is_equations_11_and_12(where):
     problem = Problem(window_for(process(), where))
     excitation = excitation_matrix(least_squares(problem.x)[0])
     expected, _ = minimiser(excitation.T @ excitation, problem.x, where)
-    ml.step(problem)
+    problem.alternate([ORDER])
     assert problem.x[where] == pytest.approx(expected, abs=1e-5)
 
 
@@ -109,13 +109,14 @@ def test_a_click_is_subtracted_by_the_additive_model():
     whitening = np.eye(len(where)) - 0.7 * np.eye(len(where), k=-1) + 0.2 * np.eye(len(where), k=-2)
     precision = whitening.T @ np.diag(np.linspace(0.01, 3, len(where))) @ whitening
     bands = np.stack([np.pad(np.diag(precision, -lag), (lag, 0)) for lag in range(3)], axis=1)
-    model = fit(x, ORDER)
+    model = fit(x, ORDER, NO_DRAW, 0.0)
     excitation = excitation_matrix(-model.taps[1:])
     quadratic = excitation.T @ excitation
     click = np.linalg.solve(quadratic[np.ix_(where, where)] + variance * precision, (quadratic @ x)[where])
     start = x.copy()
     start[where] = 0
-    assert conditional(start, where, model.taps, variance, x[where], bands).mean == pytest.approx(x[where] - click)
+    mean = conditional(start, where, model.taps, variance, x[where], bands, KNOWN_MODEL, NO_DRAW, NO_DRAW)
+    assert mean == pytest.approx(x[where] - click)
 
 
 @patterns
@@ -125,7 +126,10 @@ def test_ml_and_em_never_worsen_their_objectives(where):
         _, energy, covariance = least_squares(x)
         return energy / 2 - np.linalg.slogdet(covariance)[1] / 2
 
-    for step, objective in ((ml.step, lambda x: least_squares(x)[1]), (lambda p: em.step(p, 1.0), predictive)):
+    for step, objective in (
+        (lambda p: p.alternate([ORDER]), lambda x: least_squares(x)[1]),
+        (lambda p: em.step(p, 1.0), predictive),
+    ):
         problem = Problem(window_for(process(seed=3), where))
         problem.accept(5 * noise(len(where)))
         values = [objective(problem.x)]

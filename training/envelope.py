@@ -13,10 +13,8 @@ from torch import nn
 from restore_cli.damage.spans import make_spans, paint, select
 from restore_cli.dsp.arrays import runs
 from restore_cli.dsp.band import occupied_band
-from restore_cli.dsp.jit import kernel
-from restore_cli.engines.ar.gaps import band_shape
-from restore_cli.engines.ar.model import fit
-from restore_cli.engines.ar.solvers import solve_band
+from restore_cli.engines.ar.band import band_matrix, solve_band
+from restore_cli.engines.ar.model import NO_DRAW, fit
 from restore_cli.stages.clicks import CLICK, envelope
 from restore_cli.stages.clicks.finder import judge_peaks
 from restore_cli.stages.clicks.whitening import whiten
@@ -66,7 +64,7 @@ def windows(material, seed):
         where, part = np.flatnonzero(clicks), slice(start, start + length)
         if len(where) and len(examples) < WINDOWS_PER_CLIP:
             model = fit(
-                truth[part, 0] + noise[part, 0] * np.where(found[part], LEFTOVER, 1), order, floor=own.band.floor
+                truth[part, 0] + noise[part, 0] * np.where(found[part], LEFTOVER, 1), order, NO_DRAW, own.band.floor
             )
             lags = np.correlate(model.taps, model.taps, "full") / (model.energy / (length - 2 * order))
             pull = signal.fftconvolve(damaged[0, part], lags, "same")[where - start]
@@ -86,15 +84,9 @@ def windows(material, seed):
     return examples
 
 
-@kernel
 def _estimate(where, lags, bands, pull):
-    first, offsets = band_shape(where, len(lags) - 1)
-    values = np.empty(offsets[-1])
-    for i in range(len(where)):
-        for j in range(first[i], i + 1):
-            values[offsets[i] + j - first[i]] = lags[where[i] - where[j]] + (bands[i, i - j] if i - j < 3 else 0.0)
     solution = pull.copy()
-    solve_band(values, offsets, first, solution, np.empty(0), np.empty(0))
+    solve_band(band_matrix(where, lags, np.empty((0, 0)), bands, 1.0), solution, np.empty(0))
     return solution
 
 

@@ -1,35 +1,74 @@
-"""Networks: small ones on numpy, and convolutional graphs on ONNX Runtime. `training/` makes their weights."""
+"""Networks: small ones in a kernel, and convolutional graphs on ONNX Runtime. `training/` makes their weights."""
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from restore_cli.dsp.arrays import Ints, Singles
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.simd import VECTOR_BYTES, at_least, load, plus_scaled, store
+from restore_cli.dsp.vectors import TILE, aligned_zeros, tile_product
 
 DILATIONS = (1, 2, 4, 8)
 WEIGHTS = Path(__file__).parent / "weights"
+_LANES = VECTOR_BYTES // 4  # a layer has at least this many inputs
+
+
+class Layer(NamedTuple):
+    """Padded to whole vectors of outputs."""
+
+    weights: Singles  # vectors of outputs, by inputs, by lanes
+    bias: Singles
+    outputs: int
 
 
 @cache
-def layers(name: str) -> list[tuple[Singles, Singles]]:
+def layers(name: str) -> list[Layer]:
     with np.load(WEIGHTS / f"{name}.npz") as stored:
         arrays = [stored[key].astype(np.float32) for key in stored.files]
-    return list(zip(arrays[::2], arrays[1::2]))
+    return [_packed(weights, bias) for weights, bias in zip(arrays[::2], arrays[1::2])]
 
 
-def _dense(values: Singles, layer: tuple[Singles, Singles], rectified: bool = True) -> Singles:
-    out = values @ layer[0]
-    out += layer[1]
-    return np.maximum(out, 0, out=out) if rectified else out
+def _packed(weights: Singles, bias: Singles) -> Layer:
+    spare = -len(bias) % _LANES
+    panels = np.pad(weights, ((0, 0), (0, spare))).reshape(len(weights), -1, _LANES).swapaxes(0, 1)
+    aligned = aligned_zeros(panels.size // 2).view(np.float32).reshape(panels.shape)
+    aligned[:] = panels
+    return Layer(aligned, np.pad(bias, (0, spare)), len(bias))
+
+
+def _dense(rows: Singles, layer: Layer, least: float = 0.0, picks: Ints | None = None) -> Singles:
+    """The layer's outputs, rectified at `least`. Each row of `picks` names the rows that are joined for one input."""
+    picks = np.arange(len(rows))[:, None] if picks is None else picks
+    return _multiply(np.ascontiguousarray(rows), picks, layer.weights, layer.bias, least)[: len(picks), : layer.outputs]
+
+
+@kernel
+def _multiply(rows: Singles, picks: Ints, weights: Singles, bias: Singles, least: float) -> Singles:
+    (panels, inputs, lanes), width = weights.shape, rows.shape[1]
+    out, joined = np.empty((len(picks) + TILE, len(bias)), np.float32), np.zeros((TILE, inputs), np.float32)
+    for top in range(0, len(picks), TILE):
+        for row in range(min(TILE, len(picks) - top)):
+            for tap in range(picks.shape[1]):
+                origin, at = picks[top + row, tap] * width, row * inputs + tap * width
+                for column in range(0, width, lanes):
+                    whole = min(column, width - lanes)
+                    store(joined, at + whole, load(rows, origin + whole))
+        for panel in range(panels):
+            sums = tile_product(weights, panel * inputs * lanes, joined, 0, 1, inputs, inputs)
+            for row in range(TILE):
+                total = plus_scaled(sums[row], 1, load(bias, panel * lanes))
+                store(out, (top + row) * len(bias) + panel * lanes, at_least(total, least))
+    return out
 
 
 def perceptron(name: str, rows: Singles) -> Singles:
     *hidden, last = layers(name)
     for layer in hidden:
         rows = _dense(rows, layer)
-    return _dense(rows, last, rectified=False)
+    return _dense(rows, last, -np.inf)
 
 
 def neighbours(places: Ints, dilation: int) -> Ints:
@@ -43,11 +82,11 @@ def neighbours(places: Ints, dilation: int) -> Ints:
 def convolution(name: str, rows: Singles, places: Ints) -> Singles:
     """A residual, dilated network over rows that lie at ascending, scattered places in time."""
     first, *hidden, last = layers(name)
-    state = np.zeros((len(rows) + 1, len(first[1])), np.float32)
+    state = np.zeros((len(rows) + 1, first.outputs), np.float32)
     state[:-1] = _dense(rows, first)
     for layer, dilation in zip(hidden, DILATIONS):
-        state[:-1] += _dense(state.take(neighbours(places, dilation), 0).reshape(len(rows), -1), layer)
-    return _dense(state[:-1], last, rectified=False)
+        state[:-1] += _dense(state, layer, picks=neighbours(places, dilation))
+    return _dense(state[:-1], last, -np.inf)
 
 
 def run_graph(name: str, planes: Singles) -> list[Singles]:

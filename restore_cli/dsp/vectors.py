@@ -3,10 +3,14 @@
 import numpy as np
 
 from restore_cli.dsp.arrays import Floats
-from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.jit import kernel, part
+from restore_cli.dsp.simd import VECTOR_BYTES, Vector, element, load, plus_scaled, store, zeros_for
+
+TILE = 8  # vectors in a tile, and doubles in a vector
+_CACHED_ROWS = 256  # of TILE samples, which stay in the first-level cache
 
 
-@kernel
+@part
 def dot(short: Floats, long: Floats) -> float:
     """The inner product over the length of `short`."""
     total = 0.0
@@ -15,7 +19,7 @@ def dot(short: Floats, long: Floats) -> float:
     return total
 
 
-@kernel
+@part
 def add_scaled(long: Floats, weight: float, short: Floats) -> None:
     """Add `weight * short` to the start of `long`."""
     for i in range(len(short)):
@@ -23,6 +27,41 @@ def add_scaled(long: Floats, weight: float, short: Floats) -> None:
 
 
 @kernel
+def aligned_zeros(count: int) -> Floats:
+    """A vector that straddles two cache lines takes twice as long to load."""
+    values = np.zeros(count + TILE)
+    return values[-np.int64(values.ctypes.data) % VECTOR_BYTES // values.itemsize :][:count]
+
+
+@part
+def tile_product(
+    vectors: np.ndarray, first: int, weights: np.ndarray, at: int, step: int, stride: int, count: int
+) -> tuple[Vector, ...]:
+    """Eight weighted sums of the `count` vectors from `first` on. The weight of vector k in sum c is
+    weights[at + k step + c stride].
+
+    The sums stay in registers, so the processor multiplies at its full rate.
+    """
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros_for(vectors)
+    for k in range(count):
+        vector, own = load(vectors, first + k * (VECTOR_BYTES // vectors.itemsize)), at + k * step
+        s0 = plus_scaled(s0, element(weights, own), vector)
+        s1 = plus_scaled(s1, element(weights, own + stride), vector)
+        s2 = plus_scaled(s2, element(weights, own + 2 * stride), vector)
+        s3 = plus_scaled(s3, element(weights, own + 3 * stride), vector)
+        s4 = plus_scaled(s4, element(weights, own + 4 * stride), vector)
+        s5 = plus_scaled(s5, element(weights, own + 5 * stride), vector)
+        s6 = plus_scaled(s6, element(weights, own + 6 * stride), vector)
+        s7 = plus_scaled(s7, element(weights, own + 7 * stride), vector)
+    return s0, s1, s2, s3, s4, s5, s6, s7
+
+
+@part
+def add_to(array: np.ndarray, at: int, weight: float, vector: Vector) -> None:
+    store(array, at, plus_scaled(load(array, at), weight, vector))
+
+
+@part
 def add_correlation(out: Floats, short: Floats, long: Floats) -> None:
     """Add the sum over s of short[s] long[s + k] to each out[k]. Four lags share each load."""
     whole, length = len(out) // 4 * 4, np.uint64(len(short))
@@ -45,21 +84,41 @@ def add_correlation(out: Floats, short: Floats, long: Floats) -> None:
         out[lag] += total
 
 
-@kernel
+@part
 def lag_products(x: Floats, order: int) -> Floats:
-    """The first row of L'L: the sum over s < N - p of x[s] x[s + k], for k = 0..p."""
-    rows, products = len(x) - order, np.zeros(order + 1)
-    for tile in range(0, rows, 1536):  # tiles stay in the first-level cache
-        add_correlation(products, x[tile : min(tile + 1536, rows)], x[tile:])
-    return products
+    """The first row of L'L: the sum over s < N - p of x[s] x[s + k], for k = 0..p.
+
+    With x folded into rows of eight, each diagonal of the product of two runs of rows belongs to one lag.
+    """
+    shifts = -(-order // TILE)
+    rows, products = max(0, len(x) // TILE - shifts), np.zeros(TILE * (shifts + 2))
+    for first in range(0, rows, _CACHED_ROWS):
+        for shift in range(shifts + 1):
+            sums = tile_product(x, TILE * (first + shift), x, TILE * first, TILE, 1, min(_CACHED_ROWS, rows - first))
+            for c in range(TILE):
+                add_to(products, TILE * (shift + 1) - c, 1.0, sums[c])
+    for s in range(TILE * rows, len(x) - order):
+        for k in range(order + 1):
+            products[np.uint64(TILE + k)] += x[s] * element(x, s + k)
+    return products[TILE : TILE + order + 1]
 
 
-@kernel
+@part
+def square_for_elimination(size: int) -> Floats:
+    width = -(-size // TILE) * TILE
+    return aligned_zeros(size * width).reshape(size, width)
+
+
+@part
 def eliminate(moments: Floats) -> None:
-    """Gaussian elimination on the lower half, last row first. [0, 0] is left as the residual energy of variable 0."""
-    for pivot in range(len(moments) - 1, 0, -1):
-        scale = 1 / moments[pivot, pivot]
-        for j in range(pivot):
-            weight = moments[pivot, j] * scale
-            for k in range(j + 1):
-                moments[j, k] -= weight * moments[pivot, k]
+    """Gaussian elimination on the lower half, last row first. [0, 0] is left as the residual energy of variable 0.
+
+    The matrix is from `square_for_elimination`. Its upper half is spoilt.
+    """
+    size, width = moments.shape
+    for pivot in range(size - 1, 0, -1):
+        scale = -1 / moments[pivot, pivot]
+        for first in range(0, pivot, TILE):
+            row = load(moments, pivot * width + first)
+            for j in range(first, pivot):
+                add_to(moments, j * width + first, scale * element(moments, pivot * width + j), row)

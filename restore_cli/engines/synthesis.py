@@ -9,7 +9,7 @@ import scipy
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.dsp.stft import analyse, frame_size, power_of
-from restore_cli.engines.ar.model import extrapolate, fit
+from restore_cli.engines.ar.model import NO_DRAW, extrapolate, fit
 
 SIDE_MS, SHORTEST_SIDE_MS = 280, 10
 ORDER_MS, HIGHEST_ORDER = 46, 4096
@@ -53,7 +53,7 @@ def _carried_on(side: Floats, length: int, rate: int, seed: list[int]) -> Floats
     order = min(frames_in(ORDER_MS, rate), HIGHEST_ORDER, side.shape[1] // 5)
     noise, rows = np.random.default_rng(seed).standard_normal(length), []
     for x in np.ascontiguousarray(side):
-        model = fit(x, order)
+        model = fit(x, order, NO_DRAW, 0.0)
         rows.append(extrapolate(x, model.taps, 0.5 * noise * np.sqrt(model.energy / (len(x) - order)))[len(x) :])
     carried, recent = np.array(rows), frames_in(LEVEL_MS, rate)
     gain = np.clip(np.sqrt(np.mean(side[:, -recent:] ** 2)) / _level(carried, rate), 0, 30)

@@ -1,13 +1,11 @@
 """Expectation maximisation (58): the most probable gaps, with the model's taps integrated out."""
 
-from restore_cli.engines.ar import ml
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Fill, Window
 
 
 def fill(window: Window) -> Fill:
-    problem = Problem(window)
-    ml.step(problem)
+    problem = Problem(window, steps=1)
     for _ in range(window.iterations or window.passes):
         step(problem)
     return problem.result()

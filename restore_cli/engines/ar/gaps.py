@@ -5,28 +5,20 @@ expectation aa' + sigma^2 C, which gives the matrix of (58). Q is Toeplitz but f
 The last corner is corrected here. The first p samples only start the recursion, and stay as they are.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Ints
-from restore_cli.dsp.jit import kernel
-from restore_cli.dsp.vectors import add_correlation, add_scaled, dot
-from restore_cli.engines.ar.solvers import solve_band, solve_toeplitz
+from restore_cli.dsp.jit import glue, kernel, part
+from restore_cli.dsp.vectors import add_correlation, add_scaled
+from restore_cli.engines.ar.band import band_matrix, invert_diagonal, solve_band
+from restore_cli.engines.ar.model import NO_DRAW
+from restore_cli.engines.ar.toeplitz import solve_toeplitz
 
 SHORTEST_TOEPLITZ = 32  # below this, the band solver is as quick
-NO_DRAW = np.empty(0)
 KNOWN_MODEL = np.empty((0, 0))
 
 
-class Conditional(NamedTuple):
-    """One value for each sample that was solved for."""
-
-    mean: Floats
-    deviation: Floats  # a draw about the mean; empty unless asked for
-    variance: Floats  # empty unless asked for
-
-
+@glue
 def conditional(
     x: Floats,
     where: Ints,
@@ -34,69 +26,87 @@ def conditional(
     excitation_variance: float,
     observed: Floats,
     precision: Floats,
-    *,
-    generators: Floats = KNOWN_MODEL,
-    normals: Floats = NO_DRAW,
-    with_variance: bool = False,
-) -> Conditional:
-    """Solve (12), or (58) given the model's `generators`, for the samples `where`, none below p.
+    generators: Floats,
+    normals: Floats,
+    variances: Floats,
+) -> Floats:
+    """Solve (12), or (58) given the model's `generators` times sigma, for the samples `where`, none below p.
 
-    `observed` is the signal plus a disturbance whose inverse covariance has the bands `precision`.
-    A missing sample has zeros there.
+    `observed` is the signal plus a disturbance whose inverse covariance has the bands `precision`. A missing sample
+    has zeros there. Returns the mean. Unless empty, `normals` and `variances` are filled in for unit excitation.
     """
-    sigma = excitation_variance**0.5
-    deviation, variance = normals.copy(), np.empty(len(where) if with_variance else 0)
-    mean = _solve(x, where, taps, generators * sigma, observed, precision, excitation_variance, deviation, variance)
-    return Conditional(mean, sigma * deviation, excitation_variance * variance)
+    lags, corner, corner_pull = _diagonals(x, where, taps, generators)
+    # The solve is for the change in x, so that rounding errors do not build up.
+    step = _pull(x, where, lags, corner_pull, observed, precision, excitation_variance)
+    _solve_system(where, lags, corner, precision, excitation_variance, step, normals, variances)
+    for i in range(len(where)):
+        step[i] += x[where[i]]
+    return step
 
 
 def inverse_times(
     side: Floats, where: Ints, taps: Floats, excitation_variance: float, precision: Floats, x: Floats
 ) -> Floats:
     """The conditional covariance times `side`."""
-    inner = _count_below(where, len(x) - len(taps) + 1)
-    lags, corner, _ = _diagonals(x, where[inner:], taps, KNOWN_MODEL)
+    lags, corner, _ = _diagonals(x, where, taps, KNOWN_MODEL)
     product = excitation_variance * side
     _solve_system(where, lags, corner, precision, excitation_variance, product, NO_DRAW, NO_DRAW)
     return product
 
 
-@kernel
-def _solve(
-    x: Floats,
+def band_cost(where: Ints, precision: Floats, frames: int, order: int) -> float:
+    """Multiplications to factorise the part of D that is not Toeplitz."""
+    widths = np.arange(len(where)) - where.searchsorted(where - order)
+    systems = _systems(where, precision, int(where.searchsorted(frames - order)), order).tolist()
+    return float(sum(widths[start:end] @ widths[start:end] for start, end, is_lone in systems if not is_lone)) / 2
+
+
+@glue
+def _solve_system(
     where: Ints,
-    taps: Floats,
-    generators: Floats,
-    observed: Floats,
+    lags: Floats,
+    corner: Floats,
     precision: Floats,
-    excitation_variance: float,
+    weight: float,
+    side: Floats,
     normals: Floats,
     variances: Floats,
+) -> None:
+    """Solve with D plus `weight` times the precision, in independent parts and in place."""
+    systems = _systems(where, precision, len(where) - len(corner), len(lags) - 1)
+    for index in range(len(systems)):
+        start, end = systems[index, 0], systems[index, 1]
+        if systems[index, 2]:
+            solve_toeplitz(lags, side[start:end], normals[start:end], variances[start:end])
+        else:
+            late = corner[: len(corner) * (end == len(where))]
+            matrix = band_matrix(where[start:end], lags, late, precision[start:end], weight)
+            solve_band(matrix, side[start:end], normals[start:end])
+            if len(variances):
+                invert_diagonal(matrix, variances[start:end])
+
+
+@part
+def _pull(
+    x: Floats, where: Ints, lags: Floats, corner_pull: Floats, observed: Floats, precision: Floats, weight: float
 ) -> Floats:
-    order, count = len(taps) - 1, len(where)
-    inner = _count_below(where, len(x) - order)
-    lags, corner, corner_pull = _diagonals(x, where[inner:], taps, generators)
-    both_ways, step = np.empty(2 * order + 1), np.empty(count)
+    """Towards what was observed, less the rows `where` of Qx."""
+    order, start = len(lags) - 1, 0
+    both_ways, pull = np.empty(2 * order + 1), np.empty(len(where))
+    for i in range(len(where)):
+        pull[i] = weight * (observed[i] - x[where[i]])
+    pull = bands_times(precision, pull)
     for k in range(order + 1):
         both_ways[order - k] = both_ways[order + k] = -lags[k]
-
-    # The solve is for the change in x, so that rounding errors do not build up.
-    for i in range(count):
-        step[i] = excitation_variance * (observed[i] - x[where[i]])
-    step = bands_times(precision, step)
-    start = 0
-    while start < inner:
-        end = start + 1
-        while end < inner and where[end] == where[end - 1] + 1:
+    while start < len(where):
+        end, room = start + 1, len(x) - order - where[start]
+        while end < min(len(where), start + room) and where[end] == where[end - 1] + 1:
             end += 1
-        add_correlation(step[start:end], both_ways, x[where[start] - order :])
+        add_correlation(pull[start:end], both_ways[: len(x) + order - where[start]], x[where[start] - order :])
+        if room <= 0:
+            pull[start] += corner_pull[-room]
         start = end
-    for i in range(inner, count):
-        step[i] += dot(x[where[i] - order :], both_ways) + corner_pull[where[i] - len(x) + order]
-    _solve_system(where, lags, corner, precision, excitation_variance, step, normals, variances)
-    for i in range(count):
-        step[i] += x[where[i]]
-    return step
+    return pull
 
 
 @kernel
@@ -112,96 +122,35 @@ def bands_times(bands: Floats, vector: Floats) -> Floats:
 
 
 @kernel
-def _solve_system(
-    where: Ints,
-    lags: Floats,
-    corner: Floats,
-    precision: Floats,
-    weight: float,
-    side: Floats,
-    normals: Floats,
-    variances: Floats,
-) -> None:
-    """Solve with D plus `weight` times the precision, in independent parts and in place."""
-    order, count, inner, start = len(lags) - 1, len(where), len(where) - len(corner), 0
-    while start < count:
-        end = _lone_gap_end(where, precision, start, inner, order)
-        if end > start:
-            solve_toeplitz(lags, side[start:end], normals[start:end], variances[start:end])
-        else:
-            end += 1
-            while end < count and (
-                where[end] - where[end - 1] <= order or _lone_gap_end(where, precision, end, inner, order) == end
-            ):
-                end += 1
-            first, offsets = band_shape(where[start:end], order)
-            values = np.empty(offsets[-1])
-            for i in range(start, end):
-                left, last = start + first[i - start], offsets[i - start + 1] - 1
-                for j in range(left, i + 1):
-                    values[np.uint64(last - i + j)] = lags[np.uint64(where[i] - where[np.uint64(j)])]
-                for j in range(max(inner, left), i + 1):
-                    values[last - i + j] -= corner[i - inner, j - inner]
-                for band in range(min(i + 1 - left, precision.shape[1])):
-                    values[last - band] += weight * precision[i, band]
-            solve_band(values, offsets, first, side[start:end], normals[start:end], variances[start:end])
-        start = end
+def _systems(where: Ints, precision: Floats, inner: int, order: int) -> Ints:
+    """Rows of start, end, and whether it is a lone gap, for the independent parts of D.
 
-
-@kernel
-def _lone_gap_end(where: Ints, precision: Floats, start: int, inner: int, order: int) -> int:
-    """The end of the Toeplitz system that begins at `start`, or `start` if none does.
-
-    That is a long run of missing samples, with no other damage and no corner within p of it.
+    A lone gap is a long run of missing samples among the first `inner`, with no other damage within p of it.
+    All between two of them is one band.
     """
-    if start and where[start] - where[start - 1] <= order:
-        return start
-    end = start
-    while end < inner and where[end] - where[start] == end - start and precision[end, 0] == 0:
-        end += 1
-    is_alone = end == len(where) or where[end] - where[end - 1] > order
-    return end if end - start >= SHORTEST_TOEPLITZ and is_alone else start
+    systems, count, start = np.empty((2 * len(where) // SHORTEST_TOEPLITZ + 1, 3), np.int64), 0, 0
+    while start < len(where):
+        end, is_missing = start + 1, precision[start, 0] == 0
+        while end < len(where) and where[end] - where[end - 1] <= order:
+            end, is_missing = end + 1, is_missing and precision[end, 0] == 0
+        is_run = where[end - 1] - where[start] == end - 1 - start >= SHORTEST_TOEPLITZ - 1
+        is_lone = is_missing and is_run and end <= inner
+        if is_lone or count == 0 or systems[count - 1, 2]:
+            systems[count, 0], systems[count, 2], count = start, is_lone, count + 1
+        systems[count - 1, 1] = start = end
+    return systems[:count]
 
 
 @kernel
-def band_cost(where: Ints, precision: Floats, frames: int, order: int) -> float:
-    """Multiplications to factorise the part of D that is not Toeplitz."""
-    first, _ = band_shape(where, order)
-    inner, cost, i = _count_below(where, frames - order), 0.0, 0
-    while i < len(where):
-        end = _lone_gap_end(where, precision, i, inner, order)
-        cost += (i - first[i]) ** 2 / 2
-        i = max(end, i + 1)
-    return cost
-
-
-@kernel
-def _count_below(where: Ints, limit: int) -> int:
-    count = len(where)
-    while count and where[count - 1] >= limit:
-        count -= 1
-    return count
-
-
-@kernel
-def band_shape(where: Ints, order: int) -> tuple[Ints, Ints]:
-    """For each row of D, its first column and where it starts in storage."""
-    first, offsets = np.zeros(len(where), np.int64), np.zeros(len(where) + 1, np.int64)
-    column = 0
-    for i in range(len(where)):
-        while where[i] - where[column] > order:
-            column += 1
-        first[i], offsets[i + 1] = column, offsets[i] + i - column + 1
-    return first, offsets
-
-
-@kernel
-def _diagonals(x: Floats, late: Ints, taps: Floats, generators: Floats) -> tuple[Floats, Floats, Floats]:
+def _diagonals(x: Floats, where: Ints, taps: Floats, generators: Floats) -> tuple[Floats, Floats, Floats]:
     """Q's diagonals, and what residuals past the window's end would add to them.
 
-    That excess is returned as a matrix over the `late` samples, and as a product with the last p of x.
+    That excess is returned as a matrix over those of `where` among the last p of x, and as a product with those p.
     """
-    order = len(taps) - 1
+    order, inner = len(taps) - 1, len(where)
+    while inner and where[inner - 1] >= len(x) - order:
+        inner -= 1
+    late = where[inner:]
     lags, covariance_row = np.zeros(order + 1), np.zeros(order + 1)
     corner, pull, newest_first = np.zeros((len(late), len(late))), np.zeros(order), np.empty(order)
     for k in range(order):

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from restore_cli.engines.ar import ml
-from restore_cli.engines.ar.gaps import Conditional
-from restore_cli.engines.ar.problem import Problem
+from restore_cli.engines.ar.problem import Conditional, Problem
 from restore_cli.engines.interface import Fill, Window
 
 DRAWS_PER_PASS = 24
@@ -18,8 +16,7 @@ def fill(window: Window) -> Fill:
     if burn_in is None:
         burn_in = window.iterations // 5 if window.iterations else BURN_IN_PER_PASS * window.passes
     kept = window.iterations - burn_in if window.iterations else DRAWS_PER_PASS * window.passes
-    problem, generator = Problem(window), window.generator()
-    ml.step(problem)
+    problem, generator = Problem(window, steps=1), window.generator()
     variance = problem.excitation_variance(problem.fit())
     mean, squares, within = np.zeros((3, problem.unknowns))
     for count in range(1 - burn_in, kept + 1):

@@ -5,11 +5,4 @@ from restore_cli.engines.interface import Fill, Window
 
 
 def fill(window: Window) -> Fill:
-    problem = Problem(window)
-    for _ in range(window.iterations or window.passes):
-        step(problem)
-    return problem.result()
-
-
-def step(problem: Problem) -> None:
-    problem.accept(problem.conditional(problem.fit()).mean)
+    return Problem(window, steps=window.iterations or window.passes).result()

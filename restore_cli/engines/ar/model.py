@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.dsp.arrays import Floats
-from restore_cli.dsp.jit import kernel
-from restore_cli.dsp.vectors import add_correlation, add_scaled, dot, lag_products
+from restore_cli.dsp.jit import glue, kernel, part
+from restore_cli.dsp.vectors import add_scaled, dot, lag_products
 
 # A white floor 110 dB under the signal: pure tones and empty top octaves leave L'L singular.
 RIDGE = 1e-11
-TRANSFORM_ORDER = 640  # from here up, a correlation is quicker by FFT
+NO_DRAW = np.empty(0)
 
 
 class Model(NamedTuple):
@@ -30,26 +30,15 @@ class Model(NamedTuple):
     deviation: Floats  # a draw from N(0, C) laid out as `taps`, or zeros
 
 
-def fit(x: Floats, order: int, normals: Floats | None = None, floor: float = 0.0) -> Model:
+@glue
+def fit(x: Floats, order: int, normals: Floats, floor: float) -> Model:
     """Fit `x`, as if over white noise of power `floor`. Given `order` standard normals, also draw from (29)."""
-    products = lag_products(x, order) if order < TRANSFORM_ORDER else _lag_products_by_transform(x, order)
-    loading = RIDGE * float(x @ x) + floor * (len(x) - order) + 1e-30
+    products, loading = lag_products(x, order), RIDGE * dot(x, x) + floor * (len(x) - order) + 1e-30
     while True:
-        model = Model(*_schur(x, products, loading, np.empty(0) if normals is None else normals))
+        model = _schur(x, products, loading, normals)
         if model.energy > 0 or not np.isfinite(loading):
             return model
         loading *= 100  # rounding made L'L indefinite
-
-
-def _lag_products_by_transform(x: Floats, order: int) -> Floats:
-    """The whole autocorrelation, less the terms that start in the last p samples."""
-    unit = 1 << int(len(x) + order).bit_length() - 4
-    length = unit * next(factor for factor in (8, 9, 10, 12, 15, 16) if unit * factor >= len(x) + order)
-    spectrum, tail = np.fft.rfft(x, length), np.zeros(2 * order)
-    spectrum *= spectrum.conj()
-    products, tail[:order] = np.fft.irfft(spectrum, length)[: order + 1], x[-order:]
-    add_correlation(products, -tail[:order], tail)
-    return products
 
 
 @kernel
@@ -66,8 +55,8 @@ def extrapolate(x: Floats, taps: Floats, excitation: Floats) -> Floats:
     return longer
 
 
-@kernel
-def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> tuple[Floats, float, Floats, Floats]:
+@part
+def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> Model:
     size = len(products)
     order = size - 1
     # `pivot` shifts by one each step; moving the window over the other three does the same.
@@ -88,7 +77,7 @@ def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> tupl
                 generators[2, i], generators[3, i] = c[size - i], d[size - i]
         gain, loss = np.sqrt(pivot[0] ** 2 + b[0] ** 2), np.sqrt(c[0] ** 2 + d[0] ** 2)
         if not loss < gain:
-            return taps, 0.0, generators, deviation
+            return Model(taps, 0.0, generators, deviation)
         cos_gain, sin_gain = pivot[0] / gain, b[0] / gain
         cos_loss, sin_loss = (c[0] / loss, d[0] / loss) if loss > 0 else (1.0, 0.0)
         ratio = loss / gain
@@ -107,4 +96,4 @@ def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> tupl
     draw = np.zeros(size)
     for i in range(size):
         taps[i], draw[i] = pivot[size - i] / pivot[size], deviation[order - i]
-    return taps, pivot[0] ** 2, generators, draw
+    return Model(taps, pivot[0] * pivot[0], generators, draw)

@@ -1,19 +1,13 @@
 """One window as the AR engines see it: a signal whose damaged samples they revise in turn."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from restore_cli.dsp.arrays import Floats, Ints
+from restore_cli.dsp.arrays import Flags, Floats, Ints
 from restore_cli.dsp.jit import kernel
-from restore_cli.engines.ar.gaps import (
-    KNOWN_MODEL,
-    NO_DRAW,
-    Conditional,
-    band_cost,
-    bands_times,
-    conditional,
-    inverse_times,
-)
-from restore_cli.engines.ar.model import Model, extrapolate, fit
+from restore_cli.engines.ar.gaps import KNOWN_MODEL, band_cost, bands_times, conditional, inverse_times
+from restore_cli.engines.ar.model import NO_DRAW, Model, extrapolate, fit
 from restore_cli.engines.interface import Fill, Window
 
 # Multiplications in one band solve: about half a second. Only long gaps that have neighbours reach it.
@@ -25,46 +19,52 @@ CLICK_RUNG_RATIO = 6  # clicks start with the music under them, and one rung doe
 LOWEST_RUNG = 16
 
 
+class Conditional(NamedTuple):
+    """One value for each sample that was solved for."""
+
+    mean: Floats
+    deviation: Floats  # a draw about the mean; empty unless asked for
+    variance: Floats  # empty unless asked for
+
+
 class Problem:
     """`x` holds the current estimate. It runs backwards in time if most context follows the core."""
 
-    def __init__(self, window: Window, start: Floats | None = None) -> None:
-        """Without a `start` for the damaged samples, one is found at rising orders."""
-        where = window.damaged[window.channel].nonzero()[0]
-        samples, bands = window.samples[window.channel], window.precision[window.channel].take(where, 0)
-        lead, trail = window.core.start, len(samples) - window.core.stop
-        self._backwards = trail > lead
-        if self._backwards:
-            samples, where, bands = samples[::-1], len(samples) - 1 - where[::-1], bands[::-1].copy()
-            for lag in range(1, bands.shape[1]):  # a band is stored with the later sample of each pair
-                bands[:, lag] = np.roll(bands[:, lag], lag)
-        self._whole, self._bands = samples.copy(), bands
-        self._observed: Floats = samples[where]
+    def __init__(self, window: Window, start: Floats | None = None, steps: int = 0) -> None:
+        """Without a `start` for the damaged samples, one is found at rising orders. Then it takes `steps` of `ml`."""
+        channel, lead, trail = window.channel, window.core.start, window.samples.shape[1] - window.core.stop
+        self._backwards, self._floor = trail > lead, float(window.floor)
+        self._whole, where, self._observed, self._bands = _gathered(
+            window.samples[channel], window.damaged[channel], window.precision[channel], self._backwards
+        )
         self.order: int = window.order
-        self._floor = window.floor
-        while len(where) ** 3 > BAND_BUDGET and band_cost(where, bands, len(samples), self.order) > BAND_BUDGET:
+        while (
+            len(where) * min(len(where), self.order) ** 2 > BAND_BUDGET
+            and band_cost(where, self._bands, len(self._whole), self.order) > BAND_BUDGET
+        ):
             self.order = self.order * 3 // 4
-        self._skipped = _bridge_gaps(self._whole, where, bands, self.order, max(lead, trail))
+        self._skipped, has_gaps = _bridge_gaps(self._whole, where, self._bands, self.order, max(lead, trail))
         self.x: Floats = self._whole[self._skipped :]
-        self._where: Ints = where - self._skipped
+        self._where: Ints = where - self._skipped if self._skipped else where
         if start is not None:
             self._whole[where] = start[:: -1 if self._backwards else 1]
-        for rung in _ladder(self.order, has_gaps=not bands[:, 0].all()) if start is None else ():
-            self.accept(self.conditional(self.fit(rung)).mean)
+        self.alternate((_ladder(self.order, has_gaps) if start is None else []) + [self.order] * steps)
+
+    def alternate(self, orders: list[int]) -> None:
+        """At each order, minimise the excitation energy over the model (11) and then over the gaps (12)."""
+        _alternate(self.x, self._where, self._observed, self._bands, np.array(orders, np.int64), self._floor)
 
     @property
     def unknowns(self) -> int:
         """How many samples a step at the full order solves for."""
         return len(self._where) - int(self._where.searchsorted(self.order))
 
-    def fit(self, order: int | None = None, normals: Floats | None = None) -> Model:
-        """The model step, at the full order unless another is given."""
-        return fit(self.x, order or self.order, normals, self._floor)
+    def fit(self, normals: Floats = NO_DRAW) -> Model:
+        """The model step."""
+        return fit(self.x, self.order, normals, self._floor)
 
     def excitation_variance(self, model: Model) -> float:
-        """The estimate (13), over the residuals that neither the taps nor the fill can absorb."""
-        order = len(model.taps) - 1
-        return model.energy / max(len(self.x) - 2 * order - len(self._where), len(self.x) / 4)
+        return _excitation_variance(model.energy, len(self.x), self.order, len(self._where))
 
     def conditional(
         self,
@@ -76,18 +76,12 @@ class Problem:
         with_variance: bool = False,
     ) -> Conditional:
         """The gap step, for the samples that have the model's order before them."""
-        solved = slice(self._where.searchsorted(len(model.taps) - 1), None)
-        return conditional(
-            self.x,
-            self._where[solved],
-            model.taps,
-            self.excitation_variance(model) if variance is None else variance,
-            self._observed[solved],
-            self._bands[solved],
-            generators=generators,
-            normals=normals,
-            with_variance=with_variance,
-        )
+        solved = slice(len(self._where) - self.unknowns, None)
+        variance = self.excitation_variance(model) if variance is None else variance
+        where, observed, bands, sigma = self._where[solved], self._observed[solved], self._bands[solved], variance**0.5
+        draw, spread = normals.copy(), np.empty(len(where) * with_variance)
+        mean = conditional(self.x, where, model.taps, variance, observed, bands, sigma * generators, draw, spread)
+        return Conditional(mean, sigma * draw, variance * spread)
 
     @property
     def solved_positions(self) -> Ints:
@@ -126,12 +120,51 @@ def _ladder(order: int, has_gaps: bool) -> list[int]:
 
 
 @kernel
-def _bridge_gaps(x: Floats, where: Ints, precision: Floats, order: int, core_start: int) -> int:
+def _excitation_variance(energy: float, frames: int, order: int, unknowns: int) -> float:
+    """The estimate (13), over the residuals that neither the taps nor the fill can absorb."""
+    return energy / max(frames - 2 * order - unknowns, frames / 4)
+
+
+@kernel
+def _alternate(x: Floats, where: Ints, observed: Floats, bands: Floats, orders: Ints, floor: float) -> None:
+    nothing, known = np.empty(0), np.empty((0, 0))
+    for order in orders:
+        model, first = fit(x, order, nothing, floor), 0
+        while first < len(where) and where[first] < order:
+            first += 1
+        variance, own = _excitation_variance(model.energy, len(x), order, len(where)), where[first:]
+        mean = conditional(x, own, model.taps, variance, observed[first:], bands[first:], known, nothing, nothing)
+        for i in range(len(own)):
+            x[own[i]] = mean[i]
+
+
+@kernel
+def _gathered(
+    samples: Floats, damaged: Flags, precision: Floats, backwards: bool
+) -> tuple[Floats, Ints, Floats, Floats]:
+    """A copy of the samples; and the damaged ones' places, values and bands."""
+    whole, where, count, last = np.empty(len(samples)), np.empty(len(samples), np.int64), 0, len(samples) - 1
+    for t in range(len(samples)):
+        whole[t] = samples[np.uint64(last - t if backwards else t)]
+    for t in range(len(samples)):
+        if damaged[np.uint64(last - t if backwards else t)]:
+            where[count], count = t, count + 1
+    observed, bands = np.empty(count), np.zeros((count, precision.shape[1]))
+    for i in range(count):
+        observed[i] = whole[where[i]]
+        for lag in range(min(i + 1, precision.shape[1])):  # a band is stored with the later sample of each pair
+            bands[i, lag] = precision[last - where[i - lag] if backwards else where[i], lag]
+    return whole, where[:count], observed, bands
+
+
+@kernel
+def _bridge_gaps(x: Floats, where: Ints, precision: Floats, order: int, core_start: int) -> tuple[int, bool]:
     """Draw straight lines across the gaps, so that whatever they hold is never seen.
 
     Returns where to start fitting: after any long gap in the first p samples, which cannot be estimated.
+    And whether there is any gap.
     """
-    skipped = i = 0
+    skipped, i, has_gaps = 0, 0, False
     while i < len(where):
         start = end = where[i]
         while i < len(where) and where[i] == end and precision[i, 0] == 0:
@@ -139,6 +172,7 @@ def _bridge_gaps(x: Floats, where: Ints, precision: Floats, order: int, core_sta
         if start == end:
             i += 1
             continue
+        has_gaps = True
         before = x[start - 1] if start else x[end] if end < len(x) else 0.0
         after = x[end] if end < len(x) else before
         for t in range(start, end):
@@ -146,4 +180,4 @@ def _bridge_gaps(x: Floats, where: Ints, precision: Floats, order: int, core_sta
         spoils_lead = start < skipped + order and (start == 0 or end - start > order // 8)
         if spoils_lead and end <= core_start - order and len(x) - end - (len(where) - i) >= 3 * order:
             skipped = end
-    return skipped
+    return skipped, has_gaps

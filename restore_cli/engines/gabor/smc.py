@@ -6,7 +6,6 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats, runs
 from restore_cli.dsp.stft import frame_size, power_of
-from restore_cli.engines.ar import ml
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.gabor.chain import Priors, run, start_frames
 from restore_cli.engines.gabor.joint import solve_jointly, spectra_of
@@ -21,9 +20,7 @@ SWEEPS, DRAWS = 6, 2
 
 def fill(window: Window) -> Fill:
     """Starts from the maximum-likelihood fill: from zeros, the variances would show the hole."""
-    problem, generator = Problem(window), window.generator()
-    for _ in range(window.passes):
-        ml.step(problem)
+    problem, generator = Problem(window, steps=window.passes), window.generator()
     starts, ends = runs(window.missing(window.channel))
     frames = max(FRAME_PER_ORDER * window.order, FRAME_PER_GAP * int((ends - starts).max(initial=0)), 64)
     size = frame_size(min(1000 * frames / window.rate, LONGEST_FRAME_MS), window.rate)

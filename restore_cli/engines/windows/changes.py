@@ -8,8 +8,8 @@ Only intact samples are fitted.
 import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints
-from restore_cli.dsp.jit import kernel
-from restore_cli.dsp.vectors import eliminate
+from restore_cli.dsp.jit import kernel, part
+from restore_cli.dsp.vectors import eliminate, square_for_elimination
 
 TAP_SPACING_MS = 0.14  # spaced taps hear pitch; adjacent ones hear only timbre
 ORDER = 11
@@ -64,7 +64,7 @@ def _frame_moments(x: Floats, damaged: Flags, spacing: int) -> tuple[Ints, Ints,
 
 @kernel
 def _changing_frames(counts: Ints, moments: Floats) -> Flags:
-    frames, work = len(moments) - 1, np.empty((ORDER + 1, ORDER + 1))
+    frames, work = len(moments) - 1, square_for_elimination(ORDER + 1)
     ratio, changes = np.zeros(frames + 1), np.zeros(frames + 1, np.bool_)
     for middle in range(4, frames - 4):
         first, last = max(0, middle - SIDE_FRAMES), min(frames, middle + 1 + SIDE_FRAMES)
@@ -88,7 +88,7 @@ def _changing_frames(counts: Ints, moments: Floats) -> Flags:
     return changes
 
 
-@kernel
+@part
 def _log_variance(
     counts: Ints, moments: Floats, first: int, middle: int, last: int, early: bool, late: bool, work: Floats
 ) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints
+from restore_cli.dsp.jit import kernel
 from restore_cli.engines.interface import Engine, Fill, Window
 from restore_cli.engines.windows.plan import Placement
 
@@ -57,12 +58,22 @@ def taper(where: Ints, placement: Placement) -> Floats:
 
 def _plausible_fill(engine: Engine, window: Window, used: Flags) -> Fill | None:
     """The engine's fill, at a lower order if need be."""
-    known = np.abs(window.samples[window.channel])
-    known[window.missing(window.channel)] = 0
-    limit = LOUDEST_FILL * known.max() + 1e-12
+    limit = LOUDEST_FILL * _loudest_known(
+        *(each[window.channel] for each in (window.samples, window.damaged, window.precision))
+    )
     while window.order:
         fill = engine(window)
-        if np.isfinite(fill.estimate).all() and np.abs(fill.estimate[used]).max() <= limit:
+        sizes = np.abs(fill.estimate)
+        if sizes.max() <= limit or (np.isfinite(sizes).all() and sizes[used].max() <= limit):
             return fill
         window = replace(window, order=window.order // 4)
     return None
+
+
+@kernel
+def _loudest_known(x: Floats, damaged: Flags, precision: Floats) -> float:
+    loudest = 1e-12
+    for t in range(len(x)):
+        if abs(x[t]) > loudest and not (damaged[t] and precision[t, 0] == 0):
+            loudest = abs(x[t])
+    return loudest

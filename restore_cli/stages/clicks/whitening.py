@@ -12,8 +12,17 @@ import numpy as np
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.band import Band
-from restore_cli.dsp.jit import kernel
-from restore_cli.dsp.vectors import dot, eliminate, lag_products
+from restore_cli.dsp.jit import kernel, part
+from restore_cli.dsp.simd import store
+from restore_cli.dsp.vectors import (
+    TILE,
+    aligned_zeros,
+    dot,
+    eliminate,
+    lag_products,
+    square_for_elimination,
+    tile_product,
+)
 
 FRAME_MS = 35
 LOW_RATE, LOW_ORDER, LOW_FRAME_MS = 6300, 44, 105
@@ -108,7 +117,7 @@ def _residuals(
     """Fill in the rows FORWARD, BACKWARD and SHARP."""
     order, frames = min(order, len(x) // 4), len(needed)
     forward, work, taps = np.zeros(3 * frame + order), np.zeros(3 * frame + order), np.zeros(order + 1)
-    moments, rejected = np.empty((order + 1, order + 1)), np.empty(3 * frame, np.bool_)
+    moments, rejected = square_for_elimination(order + 1), np.empty(3 * frame, np.bool_)
     for index in range(frames):
         if not needed[index]:
             continue
@@ -151,7 +160,7 @@ def _residuals(
             _store(signals[SHARP, :order], forward, norm)
 
 
-@kernel
+@part
 def _add_rows(differences: Floats, x: Floats, first: int, last: int, weight: float) -> None:
     """Add the rows that predict x[first:last] to L'L, which is held as differences along its diagonals."""
     order = len(differences) - 1
@@ -163,7 +172,7 @@ def _add_rows(differences: Floats, x: Floats, first: int, last: int, weight: flo
             row[k] += new * entering[k] - old * leaving[k]
 
 
-@kernel
+@part
 def _fit(differences: Floats, ridge: float, moments: Floats, taps: Floats) -> None:
     """Least squares. The taps run from the oldest sample to the predicted one, whose tap is 1."""
     order = len(taps) - 1
@@ -181,23 +190,23 @@ def _fit(differences: Floats, ridge: float, moments: Floats, taps: Floats) -> No
         taps[order - j] = total / moments[j, j] if moments[j, j] > 0 else 0.0
 
 
-@kernel
+@part
 def _filter(x: Floats, taps: Floats, out: Floats) -> None:
     """out[t] is the sum over k of taps[k] x[t + k]."""
-    whole = len(taps) // 4 * 4
-    for t in range(len(out)):
-        out[t] = 0
-    for k in range(0, whole, 4):
-        a, b, c, d, shifted = taps[k], taps[k + 1], taps[k + 2], taps[k + 3], x[k:]
-        for t in range(len(out)):
-            out[t] += a * shifted[t] + b * shifted[t + 1] + c * shifted[t + 2] + d * shifted[t + 3]
-    for k in range(whole, len(taps)):
-        a, shifted = taps[k], x[k:]
-        for t in range(len(out)):
-            out[t] += a * shifted[t]
+    at_once, shifted = TILE * TILE, aligned_zeros(TILE * (len(taps) + TILE - 1))
+    for k in range(len(taps)):
+        for lane in range(TILE):
+            shifted[np.uint64(TILE * (k + lane) + lane)] = taps[k]
+    for start in range(0, len(out) if len(out) >= at_once else 0, at_once):
+        start = min(start, len(out) - at_once)
+        sums = tile_product(shifted, 0, x, start, 1, TILE, len(taps) + TILE - 1)
+        for c in range(TILE):
+            store(out, start + TILE * c, sums[c])
+    for t in range(len(out) if len(out) < at_once else 0):
+        out[t] = dot(taps, x[t:])
 
 
-@kernel
+@part
 def _reject(residual: Floats, excluded: Flags, order: int, linger: int, rejected: Flags) -> int:
     """Mark and count the rows that hold an outlier or an excluded sample. `excluded` starts `order` early."""
     limit = np.inf
@@ -219,7 +228,7 @@ def _reject(residual: Floats, excluded: Flags, order: int, linger: int, rejected
     return count
 
 
-@kernel
+@part
 def _store(out: Singles, values: Floats, scale: float) -> None:
     for t in range(len(out)):
         out[t] = values[t] * scale

@@ -1,0 +1,118 @@
+"""64 bytes of numbers as one value in a kernel: 8 doubles or 16 singles.
+
+The compiler vectorises long loops by itself, but keeps no block of sums in registers and leaves short loops scalar.
+LLVM maps these vectors to whatever the processor has. Arrays are contiguous and indexed as if flat, with no checks.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+Vector: TypeAlias = Any
+VECTOR_BYTES = 64
+_FUSED = ("contract",)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.lanes = dtype, 8 * VECTOR_BYTES // dtype.bitwidth
+        super().__init__(f"Vector({dtype})")
+
+
+def _model(manager: Any, vector: _VectorType) -> Any:
+    element = manager.lookup(vector.dtype).get_value_type()
+    return models.PrimitiveModel(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+register_model(_VectorType)(_model)
+_operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
+
+
+def _in_every_lane(builder: Any, number: Any, like: Any) -> Any:
+    lanes = ir.VectorType(ir.IntType(32), like.type.count)
+    first = builder.insert_element(like, number, lanes.element(0))
+    return builder.shuffle_vector(first, first, lanes(None))
+
+
+@_operation
+def load(_: Any, array: Any, at: Any) -> Any:
+    """(array, at): the vector that starts there."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = context.get_value_type(signature.return_type).as_pointer()
+        return builder.load(builder.bitcast(_address(context, builder, array, *values), pointer), align=1)
+
+    return _VectorType(array.dtype)(array, types.intp), emit
+
+
+@_operation
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    """(array, at, vector)"""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, *values[:2])
+        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, _VectorType(array.dtype)), emit
+
+
+@_operation
+def element(_: Any, array: Any, at: Any) -> Any:
+    """(array, at): one number, without the test for a negative index."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values))
+
+    return array.dtype(array, types.intp), emit
+
+
+@_operation
+def zeros_for(_: Any, array: Any) -> Any:
+    """(array): a vector of its type."""
+    vector = _VectorType(array.dtype)
+    return vector(array), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@_operation
+def plus_scaled(_: Any, total: Any, weight: Any, vector: Any) -> Any:
+    """(total, weight, vector): total + weight * vector."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        product = builder.fmul(_in_every_lane(builder, values[1], values[2]), values[2], flags=_FUSED)
+        return builder.fadd(values[0], product, flags=_FUSED)
+
+    return vector(vector, vector.dtype, vector), emit
+
+
+@_operation
+def at_least(_: Any, vector: Any, least: Any) -> Any:
+    """(vector, least): each lane, or that number if it is greater."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        bound = _in_every_lane(builder, values[1], values[0])
+        return builder.select(builder.fcmp_ordered("<", values[0], bound), bound, values[0])
+
+    return vector(vector, vector.dtype), emit
+
+
+@_operation
+def inner(_: Any, vector: Any, other: Any) -> Any:
+    """(vector, other): the sum of their products."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        products, lanes = builder.fmul(*values), vector.lanes
+        while lanes := lanes // 2:
+            picks = ir.VectorType(ir.IntType(32), lanes)
+            halves = (picks([picks.element(start + lane) for lane in range(lanes)]) for start in (0, lanes))
+            products = builder.fadd(*(builder.shuffle_vector(products, products, half) for half in halves))
+        return builder.extract_element(products, ir.IntType(32)(0))
+
+    return vector.dtype(vector, other), emit
