@@ -16,7 +16,7 @@ from restore_cli.audio.loose_tags import check_metadata_size, following, read_at
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.spool import COPY_AGAIN, Decoder, Excerpt, Extras, Spool, corrupt, decoding, unreadable
 from restore_cli.audio.tags import Tags, merged, read_comments
-from restore_cli.basics.errors import RestoreError, TruncatedError
+from restore_cli.basics.errors import ChecksumError, RestoreError, TruncatedError
 
 MAGIC = b"fLaC"
 STREAMINFO, PADDING, APPLICATION, SEEKTABLE, COMMENTS, CUESHEET, PICTURE = range(7)
@@ -93,7 +93,7 @@ def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras)
         if header.frames and _has_more(decoder):
             _take_trailer(file, audio_start, stop, extras)
     if any(info[18:]) and md5(spool.file, spool_start, spool.file.tell()) != info[18:]:  # zeros: not computed
-        raise corrupt("its audio does not match the MD5 checksum in its header")
+        raise corrupt("its audio does not match the MD5 checksum in its header", ChecksumError)
     extras.speakers = speakers.from_flac(header.tags().fields, spool.format.channels)
     return header
 

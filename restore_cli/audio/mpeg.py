@@ -14,7 +14,7 @@ from restore_cli.audio.checksums import file_blocks, lame_crc
 from restore_cli.audio.loose_tags import check_metadata_size, read_at
 from restore_cli.audio.mpeg_frames import DECODER_DELAY, HEADER_BYTES, LONGEST_FRAME_BYTES, Header, Summary
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding
-from restore_cli.basics.errors import RestoreError, TruncatedError
+from restore_cli.basics.errors import ChecksumError, RestoreError, TruncatedError
 
 _CONVINCING_FRAMES = 4  # in a row; fewer turn up by chance in other data
 _SYNC = re.compile(rb"\xff(?=[\xe2-\xe7\xf2-\xf7\xfa-\xff][\x00-\xef])")
@@ -160,7 +160,7 @@ def _check(file: IO[bytes], stream: _Stream, spool: Spool, extras: Extras) -> No
         raise TruncatedError(f"it is truncated: it has {stream.count:,} of its {stated:,} MPEG frames; {COPY_AGAIN}")
     if 0 < stream.bad_crcs <= stream.count // 2:  # if most are wrong, so was the encoder
         seconds = (spool.frames + stream.first_bad_crc * header.samples) / header.rate
-        raise corrupt(f"the MPEG frame at {seconds:.2f} s does not match its checksum")
+        raise corrupt(f"the MPEG frame at {seconds:.2f} s does not match its checksum", ChecksumError)
     if not (summary and summary.crc and summary.crc_size == stream.stop - stream.start):
         return
     # MP3Gain rewrites every frame's gain, and leaves the checksum as it was.
@@ -168,4 +168,4 @@ def _check(file: IO[bytes], stream: _Stream, spool: Spool, extras: Extras) -> No
         b"MP3GAIN_UNDO" in tag.replace(b"\0", b"") for tag in extras.loose_tags[:8] + extras.loose_tags[-8:]
     )
     if not is_regained and lame_crc(file_blocks(file, stream.audio_start, stream.stop)) != summary.crc:
-        raise corrupt("its audio does not match the checksum in its LAME header")
+        raise corrupt("its audio does not match the checksum in its LAME header", ChecksumError)

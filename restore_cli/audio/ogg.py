@@ -12,7 +12,7 @@ from restore_cli.audio.loose_tags import check_metadata_size, read_at
 from restore_cli.audio.speakers import VORBIS_ORDERS, Speakers
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding, unreadable
 from restore_cli.audio.tags import Tags, join_comments, read_comments, split_comments
-from restore_cli.basics.errors import TruncatedError
+from restore_cli.basics.errors import ChecksumError, TruncatedError
 
 MAGIC = b"OggS"
 _HEADER = struct.Struct("<4sxB8xII4sB")  # magic, flags, stream, page number, checksum, segments
@@ -65,7 +65,7 @@ def _pages(file: IO[bytes], position: int, stop: int, extras: Extras) -> Iterato
         if magic == MAGIC and end > stop:
             break
         if ogg_crc(head[:22] + bytes(4) + head[26:] + sizes + body) != crc or magic != MAGIC:
-            raise corrupt(f"the Ogg page at byte {position:,} does not match its checksum")
+            raise corrupt(f"the Ogg page at byte {position:,} does not match its checksum", ChecksumError)
         if due.get(stream) != (None if flags & _FIRST else number):
             raise corrupt(f"Ogg pages are missing before byte {position:,}")
         due[stream] = (number + 1) % 2**32

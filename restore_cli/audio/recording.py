@@ -17,7 +17,7 @@ from restore_cli.audio.chunks import MD5_NAMES, Chunk, Chunked, Scan, scan
 from restore_cli.audio.loose_tags import read_at
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding, unreadable
-from restore_cli.basics.errors import ChangedError, TruncatedError
+from restore_cli.basics.errors import ChangedError, ChecksumError, TruncatedError
 from restore_cli.dsp.arrays import Floats
 
 _SHORTEST_HEADER = 12
@@ -115,7 +115,7 @@ def _check_md5(file: IO[bytes], found: Scan) -> None:
     stated = next((data for name, data in found.container.chunks if name in MD5_NAMES), b"")
     is_set = len(stated) == 16 and any(stated) and found.container.file_type != "aiff"
     if is_set and md5(file, found.audio_offset, found.audio_offset + found.audio_size) not in (stated, stated[::-1]):
-        raise corrupt("its audio does not match the checksum in its MD5 chunk")
+        raise corrupt("its audio does not match the checksum in its MD5 chunk", ChecksumError)
 
 
 def _speakers(container: Chunked, channels: int) -> speakers.Speakers:

@@ -15,7 +15,7 @@ import soundfile
 from restore_cli.audio.samples import WIDTH_BYTES, SampleFormat
 from restore_cli.audio.speakers import Speakers
 from restore_cli.audio.tags import Tags
-from restore_cli.basics.errors import RestoreError, TruncatedError
+from restore_cli.basics.errors import CorruptError, RestoreError, TruncatedError
 
 COPY_AGAIN = "copy it again from its source"
 _BLOCK_FRAMES = 2**16
@@ -23,8 +23,8 @@ _UNKNOWN_LENGTH = 2**62
 _LOSSLESS_CODINGS = {"ALAC_16": "PCM_16", "ALAC_20": "PCM_24", "ALAC_24": "PCM_24", "ALAC_32": "PCM_32"}
 
 
-def corrupt(cause: str) -> RestoreError:
-    return RestoreError(f"it is corrupt: {cause}; {COPY_AGAIN}, or decode what is left with ffmpeg")
+def corrupt(cause: str, error: type[CorruptError] = CorruptError) -> RestoreError:
+    return error(f"it is corrupt: {cause}; {COPY_AGAIN}, or decode what is left with ffmpeg")
 
 
 def unreadable(what: str) -> RestoreError:

@@ -15,6 +15,16 @@ class Figure:
     heading: str | None = None  # of its column in a collection's overview, if it is worth one
 
 
+@dataclass(frozen=True)
+class Measure:
+    """A number that a survey gives for each file."""
+
+    name: str  # with its unit, in JSON and CSV
+    heading: str  # of its column on a page
+    decimals: int = 1
+    brief: str | None = None  # a short heading, if it has a column on a terminal too
+
+
 @dataclass(frozen=True, eq=False)
 class Kind:
     """A kind of damage."""
@@ -24,7 +34,7 @@ class Kind:
     colour: str = "#6b645a"  # in reports
     figure: Figure | None = None
     details: tuple[Figure, ...] = ()  # further figures, which follow that one
-    rate: Figure | None = None  # its spans a minute in each channel, if a collection is ranked by that
+    rate: Measure | None = None  # its spans a minute in each channel, if a collection is ranked by that
     is_absent: bool = False  # nothing is left of the music
     is_event: bool = False  # one that touches a keep stretch is dropped whole, since false alarms are what keep is for
     raises_peaks: bool = False  # its repair may pass full scale
@@ -51,6 +61,8 @@ class Stage:
     is_optional: bool = True  # it searches only when --remove names it
     is_for_pickup: bool = False  # it works with the preamplifier's filter undone, where a transform names one
     moves_samples: bool = False  # it is found in the input itself, and then acts like a transform
+    measures: tuple[Measure, ...] = ()  # if any, it is surveyed, and has a module `measures`: see `pipeline.assessment`
+    is_sampled: bool = False  # its damage lasts, so a survey looks only at excerpts of a long recording
 
     @property
     def name(self) -> str:

@@ -10,6 +10,7 @@ class RestoreError(Exception):
     """A file could not be repaired."""
 
     exit_status = 1
+    fault: str | None = None  # a survey's name for it, if the file itself is broken
 
 
 class UsageError(RestoreError, ValueError):
@@ -20,6 +21,20 @@ class UsageError(RestoreError, ValueError):
 
 class TruncatedError(RestoreError):
     """A file is shorter than its header says."""
+
+    fault = "truncated"
+
+
+class CorruptError(RestoreError):
+    """A file's bytes are not those that were written."""
+
+    fault = "corrupt"
+
+
+class ChecksumError(CorruptError):
+    """A checksum shows it."""
+
+    fault = "checksum"
 
 
 class ChangedError(RestoreError):

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from restore_cli.batch.list_files import FOUND_ROLES, ListFile, record_keys, role_in
 from restore_cli.records.record import Asked, Record, table_path
 from restore_cli.settings.options import Settings
+from restore_cli.surveying.findings import Survey
 
 CONTAINERS = {
     **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".bw64"), "wav"),
@@ -31,6 +32,7 @@ class Job:
     removed: Path | None = None
     force: bool = False
     dry_run: bool = False
+    only_surveys: bool = False  # it has no output, and is a dry run
     redo_older: bool = False
     option_files: tuple[Path, ...] = ()  # the profile and the list of names, which are read and so never written
     among_inputs: bool = False  # the output lies in an input folder, where --force replaces only our own
@@ -84,6 +86,8 @@ class Result:
     message: str = ""
     record: Record | None = None
     error_status: int = 0
+    fault: str | None = None  # as in `RestoreError`
+    survey: Survey | None = None
 
     @property
     def exit_status(self) -> int:

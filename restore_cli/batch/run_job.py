@@ -50,9 +50,9 @@ def run_job(job: Job, progress: Progress | None = None) -> Result:
         return Result(job, "locked", str(error), error_status=error.exit_status)
     except RestoreError as error:
         arriving = isinstance(error, ChangedError) or (isinstance(error, TruncatedError) and _is_recent(job.input))
-        if arriving and job.in_collection:
+        if arriving and job.in_collection and not job.only_surveys:
             return Result(job, "waiting", "it is still being copied")
-        return failure(job, str(error), error.exit_status)
+        return replace(failure(job, str(error), error.exit_status), fault=error.fault)
     except BrokenPipeError:
         return failure(job, "the reader of the output closed it early")
     except OSError as error:
@@ -96,6 +96,10 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
             renew_record(job, staging, result.record, result.status == "current")
         return result
     given = staging.enter_context(open_input(job.input))
+    if job.only_surveys:
+        from restore_cli.surveying.examination import survey
+
+        return Result(job, "done", survey=survey(given.recording, job.settings, workers))
     return _restore(job, given, lists, fingerprints, staging, workers)
 
 

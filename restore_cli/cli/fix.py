@@ -1,11 +1,10 @@
 """`restore fix`."""
 
-import os
 import shlex
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 
@@ -15,13 +14,16 @@ from restore_cli.cli.options import (
     FILE,
     NAME,
     asked_from,
+    choosing_options,
     force_option,
     jobs_option,
     json_option,
     list_options,
     lists_from,
-    profile_files,
+    option_files,
     quiet_option,
+    request_from,
+    scheduler_option,
     settings_from,
     settings_options,
 )
@@ -35,18 +37,16 @@ from restore_cli.settings.options import parse_option
 @settings_options()
 @click.option("--removed", type=FILE, help="Also write input minus output, as float WAV.")
 @click.option("--record", type=FILE, help="With -o -, where to write the record.")
-@click.option("--files-from", type=click.File("rb"), help="Read input names, one a line or NUL separated; - for stdin.")
-@click.option("--include", multiple=True, metavar="PATTERN", help="Take only files that match. May be repeated.")
-@click.option("--exclude", multiple=True, metavar="PATTERN", help="Pass over files and folders that match.")
+@choosing_options
 @force_option
 @click.option("--redo-older", is_flag=True, help="Also redo outputs that an older version of restore made.")
 @click.option("--dry-run", "-n", is_flag=True, help="Check everything and say what would be repaired; write nothing.")
 @jobs_option
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same paths.")
+@scheduler_option
 @json_option
 @quiet_option
 @click.option("--verbose", "-v", is_flag=True, help="Say what was done to every file.")
-def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | None, **options: Any) -> None:
+def fix(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
     """Repair INPUTS: files, folders, or - for stdin.
 
     With --gaps or --mask, only that damage is repaired. Otherwise clicks are found and removed.
@@ -57,20 +57,14 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
       restore fix archive/ -o restored/ --profile shellac -q
       restore fix 78s/ -o access/ --remove all --mono best --loudness -18 --format mp3
     """
-    from restore_cli.batch.discovery import Request
     from restore_cli.batch.job import Job
     from restore_cli.batch.plan import plan_jobs, shut_out_lists
     from restore_cli.batch.runner import run_plan
     from restore_cli.cli.idle import check_idle_settings
     from restore_cli.cli.summary import Summary
 
-    if "" in inputs or (not inputs and files_from is None):
-        raise click.UsageError("Name a file or a folder to repair.")
+    request = request_from(inputs, output, options, "repair")
     show_notices(options["quiet"])
-    request = Request(
-        inputs, _names(files_from) if files_from else None, output, options["include"], options["exclude"]
-    )
-    names_file = (Path(files_from.name),) if files_from and files_from.fileno() else ()
     template = Job(
         input=None,
         output=None,
@@ -82,11 +76,11 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
         force=options["force"],
         dry_run=options["dry_run"],
         redo_older=options["redo_older"],
-        option_files=(*profile_files(options), *names_file),
+        option_files=option_files(options),
     )
     plan = plan_jobs(request, template)
     if request.is_single:
-        _check_single(plan.jobs[0].input, plan.jobs[0].output, options)
+        _check_single(plan.jobs[0].output, options)
         for path in () if options["quiet"] else shut_out_lists(plan.jobs[0]):
             say(f"{path} is not read, since the damage is given; to use it too, add --gaps {shlex.quote(str(path))}")
     if plan.jobs:
@@ -101,22 +95,13 @@ def fix(inputs: tuple[str, ...], output: str | None, files_from: IO[bytes] | Non
     sys.exit(summary.close())
 
 
-def _names(file: IO[bytes]) -> tuple[str, ...]:
-    data = file.read().removeprefix(b"\xef\xbb\xbf")
-    return tuple(
-        os.fsdecode(name) for name in (data.split(b"\0") if b"\0" in data else data.splitlines()) if name.strip()
-    )
-
-
-def _check_single(source: Path | None, output: Path | None, options: dict[str, Any]) -> None:
+def _check_single(output: Path | None, options: dict[str, Any]) -> None:
     from restore_cli.batch.job import CONTAINERS
 
     if output is None and options["as_json"]:
         raise UsageError("--json and the audio cannot share stdout; use --record FILE instead")
     if output is None and sys.stdout.isatty() and not options["dry_run"]:
         raise UsageError("audio cannot go to a terminal; pipe it on, or give -o a file")
-    if None in (source, output) and options["scheduler"]:
-        raise UsageError("a cluster cannot reach a pipe; give files, or leave out --scheduler")
     asked = options["format"] and parse_option("format", options["format"])
     if output and asked and asked != CONTAINERS[output.suffix.lower()]:
         raise UsageError(f"--format {asked} and -o {output} disagree; leave --format out, or end the name in .{asked}")

@@ -17,13 +17,14 @@ from restore_cli.cli.console import say
 from restore_cli.cli.detect import detect
 from restore_cli.cli.fix import fix
 from restore_cli.cli.report import report
+from restore_cli.cli.survey import survey
 from restore_cli.cli.verify import verify
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 @click.group(
-    commands=[fix, detect, report, compare, verify],
+    commands=[survey, fix, detect, report, compare, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="restore")

@@ -1,9 +1,10 @@
 """Options that several commands share. Those that affect the audio come from `Settings`."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -13,6 +14,7 @@ from restore_cli.batch.list_files import ListFile, named_lists
 from restore_cli.settings.options import OPTIONS, Settings
 
 if TYPE_CHECKING:
+    from restore_cli.batch.discovery import Request
     from restore_cli.records.record import Asked
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -31,6 +33,43 @@ jobs_option = click.option(
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only what is wrong.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each file.")
 force_option = click.option("--force", is_flag=True, help="Replace existing outputs, whoever made them.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same paths."
+)
+
+
+def choosing_options(command: Command) -> Command:
+    for flag, text in (
+        ("--exclude", "Pass over files and folders that match."),
+        ("--include", "Take only files that match. May be repeated."),
+    ):
+        command = click.option(flag, multiple=True, metavar="PATTERN", help=text)(command)
+    text = "Read input names, one a line or NUL separated; - for stdin."
+    return click.option("--files-from", type=click.File("rb"), help=text)(command)
+
+
+def request_from(inputs: tuple[str, ...], output: str | None, options: dict[str, Any], verb: str) -> "Request":
+    from restore_cli.batch.discovery import Request
+
+    names = options["files_from"]
+    if "" in inputs or (not inputs and names is None):
+        raise click.UsageError(f"Name a file or a folder to {verb}.")
+    if "-" in (*inputs, output) and options["scheduler"]:
+        raise UsageError("a cluster cannot reach a pipe; give files, or leave out --scheduler")
+    return Request(inputs, _names(names) if names else None, output, options["include"], options["exclude"])
+
+
+def _names(file: IO[bytes]) -> tuple[str, ...]:
+    data = file.read().removeprefix(b"\xef\xbb\xbf")
+    return tuple(
+        os.fsdecode(name) for name in (data.split(b"\0") if b"\0" in data else data.splitlines()) if name.strip()
+    )
+
+
+def option_files(options: dict[str, Any]) -> tuple[Path, ...]:
+    """Those that the options name, which are read and so never written."""
+    names = options["files_from"]
+    return (*profile_files(options), *([Path(names.name)] if names and names.fileno() else []))
 
 
 def list_options(command: Command) -> Command:

@@ -53,7 +53,7 @@ class Summary:
     def close(self) -> int:
         """Print the end of the run, and return its exit status."""
         if not (self._single or self._quiet):
-            self._say_skipped()
+            say_skipped(self._skipped, self._verbose)
             if self._own:
                 say(f"{counted(self._own, 'file')} with settings from a list, over the profile and the command line")
             parts = [
@@ -70,19 +70,20 @@ class Summary:
         statuses = {result.exit_status for result in self._troubles}
         return statuses.pop() if len(statuses) == 1 and (self._single or statuses == {75}) else int(bool(statuses))
 
-    def _say_skipped(self) -> None:
-        for path, reason in self._skipped.items() if self._verbose else ():
-            say(f"{path}: skipped, {reason}")
-        counts = Counter(self._skipped.values())
-        extensions = Counter(path.suffix.lower() for path, why in self._skipped.items() if why is Skip.NOT_AUDIO)
-        commonest = " ".join(extension for extension, _ in extensions.most_common(MOST_EXTENSIONS) if extension)
-        parts = [
-            f"{counts[reason]:,} {reason}{f' ({commonest})' if reason is Skip.NOT_AUDIO and commonest else ''}"
-            for reason in Skip
-            if counts[reason]
-        ]
-        if parts:
-            say(f"{len(self._skipped):,} skipped: {', '.join(parts)}{'' if self._verbose else '; -v names them'}")
+
+def say_skipped(skipped: dict[Path, Skip], verbose: bool) -> None:
+    for path, reason in skipped.items() if verbose else ():
+        say(f"{path}: skipped, {reason}")
+    counts = Counter(skipped.values())
+    extensions = Counter(path.suffix.lower() for path, why in skipped.items() if why is Skip.NOT_AUDIO)
+    commonest = " ".join(extension for extension, _ in extensions.most_common(MOST_EXTENSIONS) if extension)
+    parts = [
+        f"{counts[reason]:,} {reason}{f' ({commonest})' if reason is Skip.NOT_AUDIO and commonest else ''}"
+        for reason in Skip
+        if counts[reason]
+    ]
+    if parts:
+        say(f"{len(skipped):,} skipped: {', '.join(parts)}{'' if verbose else '; -v names them'}")
 
 
 def _outcome(result: Result) -> str:

@@ -37,6 +37,12 @@ def examine(source: Source, context: Context, removals: Collection[str]) -> None
     _enter_transforms(transformed(_run(source, context, removals, due, last_to_look), context.settings), context)
 
 
+def look_for(stage: Stage, source: Source, context: Context) -> object:
+    """One stage's finding in audio that no other has repaired."""
+    find, preamplifier = load_work(stage).find, preamplifier_of(context.settings) if stage.is_for_pickup else None
+    return find and find(picked_up(source, preamplifier, context) if preamplifier else source, context, True)
+
+
 def moved_again(source: Source, settings: Settings, repaired: Collection[str], workers: Workers) -> Source:
     """The input, with its samples moved as they were by a run that repaired these kinds."""
     stages = [stage for stage in STAGES if stage.moves_samples and any(kind.word in repaired for kind in stage.kinds)]

@@ -15,7 +15,7 @@ STATES = ("failed", "outdated", "unrepaired", "synthesised", "orphaned", "restor
 CSV_START = "file,state,seconds,"
 _RATES = {word: kind.rate for word, kind in KINDS.items() if kind.rate}
 _RANKING = [
-    *(Column(rate.name, rate.heading) for rate in _RATES.values() if rate.heading),
+    *(Column(rate.name, rate.heading) for rate in _RATES.values()),
     Column("changed_percent", "Changed, %"),
 ]
 _FIGURES = [Column(figure.name, figure.heading) for figure in FIGURES if figure.heading]

@@ -30,7 +30,7 @@ def publish_page(
     (record,) = find_records(output)
     target = target or _page_path(record)
     originals = Originals([*files_named_by([record]), *filter(None, [moved_input])])
-    _check_replaceable(target, GENERATOR, force, originals)
+    check_replaceable(target, GENERATOR, force, originals)
     with open_subject(record, moved_input) as subject:
         overview = overview or _overview_above(record)
         _write(target, page(subject, workers, link_to(overview, target) if overview else None))
@@ -49,8 +49,8 @@ def publish_collection(
     target = target or folder / OVERVIEW_NAME
     table, problems = target.with_suffix(".csv"), []
     originals = Originals(files_named_by(record for _, record in lines))
-    _check_replaceable(target, GENERATOR, force, originals)
-    _check_replaceable(table, CSV_START, force, originals)
+    check_replaceable(target, GENERATOR, force, originals)
+    check_replaceable(table, CSV_START, force, originals)
     due = [
         record
         for record in [record for line, record in lines if line.state not in ("failed", "outdated", "orphaned")][:pages]
@@ -94,7 +94,7 @@ def _starts_with(path: Path, mark: str, within_bytes: int = 400) -> bool:
         return mark.encode() in file.read(within_bytes)
 
 
-def _check_replaceable(target: Path, mark: str, force: bool, originals: Originals) -> None:
+def check_replaceable(target: Path, mark: str, force: bool, originals: Originals) -> None:
     originals.check_streams()
     originals.check_targets(target)
     if target.exists() and not force and not _starts_with(target, mark):

@@ -1,8 +1,10 @@
 """The delay between the two channels of a mono recording, from a tape head or a cartridge that stood askew."""
 
-from restore_cli.basics.declarations import Figure, Kind, Stage
+from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
 
 AZIMUTH_US = Figure("azimuth_us", "of {:+.1f} microseconds")  # by which the right channel is late, on average
 AZIMUTH = Kind("azimuth", figure=AZIMUTH_US)
 
-STAGE = Stage(__name__, (AZIMUTH,), moves_samples=True)
+DELAY = Measure(AZIMUTH_US.name, "Azimuth, µs")
+
+STAGE = Stage(__name__, (AZIMUTH,), moves_samples=True, measures=(DELAY,), is_sampled=True)

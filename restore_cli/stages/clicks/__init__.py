@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from restore_cli.basics.declarations import Figure, Kind, Stage
+from restore_cli.basics.declarations import Kind, Measure, Stage
 from restore_cli.basics.options import number, option
 
-CLICK_RATE = Figure("clicks_per_minute", "at {:,.0f} a minute", "Clicks a minute")
+CLICK_RATE = Measure("clicks_per_minute", "Clicks a minute", brief="Clicks/min")
+THUMPS = Measure("thumps", "Thumps", 0)
 CLICK = Kind(
     "click",
     "click",
@@ -23,4 +24,4 @@ class Options:
     sensitivity: float = option(0.5, "0..1", number(float, 0, 1), "Higher finds more clicks, at more risk to music.")
 
 
-STAGE = Stage(__name__, (CLICK, THUMP), Options, is_for_pickup=True)
+STAGE = Stage(__name__, (CLICK, THUMP), Options, is_for_pickup=True, measures=(CLICK_RATE, THUMPS))

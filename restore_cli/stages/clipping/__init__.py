@@ -1,7 +1,9 @@
 """Clipped peaks, of which only a bound is left."""
 
-from restore_cli.basics.declarations import Kind, Stage
+from restore_cli.basics.declarations import Kind, Measure, Stage
 
 CLIPPED = Kind("clipped", "clipped peak", "#6a8d5b", raises_peaks=True, aliases=("clipping", "declip", "overload"))
 
-STAGE = Stage(__name__, (CLIPPED,))
+CLIPPED_PERCENT = Measure("clipped_percent", "Clipped, %", 5)
+
+STAGE = Stage(__name__, (CLIPPED,), measures=(CLIPPED_PERCENT,))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from restore_cli.basics.declarations import Figure, Kind, Stage
+from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
 from restore_cli.basics.options import checked_text, number, option, parse_stretch
 
 HISS_DBFS = Figure("hiss_dbfs", "at {:.0f} dBFS", "Hiss, dBFS")
@@ -17,4 +17,6 @@ class Options:
     )
 
 
-STAGE = Stage(__name__, (HISS,), Options)
+NOISE_DBFS, SNR_DB = Measure("noise_dbfs", "Noise, dBFS"), Measure("snr_db", "SNR, dB", brief="SNR dB")
+
+STAGE = Stage(__name__, (HISS,), Options, measures=(NOISE_DBFS, SNR_DB))

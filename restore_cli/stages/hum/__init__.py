@@ -1,8 +1,10 @@
 """Mains hum and its harmonics."""
 
-from restore_cli.basics.declarations import Figure, Kind, Stage
+from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
 
 HUM_HZ = Figure("hum_hz", "at {:.2f} Hz")
 HUM = Kind("hum", figure=HUM_HZ, aliases=("buzz", "mains"))
 
-STAGE = Stage(__name__, (HUM,))
+FREQUENCY, LEVEL = Measure(HUM_HZ.name, "Hum, Hz", 2), Measure("hum_dbfs", "Hum, dBFS")
+
+STAGE = Stage(__name__, (HUM,), measures=(FREQUENCY, LEVEL))

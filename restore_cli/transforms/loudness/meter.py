@@ -4,9 +4,10 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import signal
 
+from restore_cli.audio.speakers import usual_mask
 from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.jit import kernel
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_faded
 from restore_cli.pipeline.workers import Workers
 
@@ -28,7 +29,7 @@ class Measured(NamedTuple):
     true_peak: float
 
 
-def measure(source: Source, speaker_mask: int, workers: Workers) -> Measured:
+def measure(source: Source, speaker_mask: int | None, workers: Workers) -> Measured:
     step = round(STEP_SECONDS * source.rate)
     grid = blocks(source, max(block_frames(source) // step, 4 * SETTLING_STEPS) * step)
     work = partial(_block, source, step, _channel_weights(source.channels, speaker_mask))
@@ -47,7 +48,8 @@ def _gated_lufs(steps: Floats) -> float | None:
     return float(10 * np.log10(powers[powers > powers.mean() * 10 ** (RELATIVE_GATE_LU / 10)].mean()))
 
 
-def _channel_weights(channels: int, mask: int) -> Floats:
+def _channel_weights(channels: int, stated_mask: int | None) -> Floats:
+    mask = 0 if channels <= 2 else usual_mask(channels) if stated_mask is None else stated_mask
     speakers = np.array([1 << bit for bit in range(32) if mask >> bit & 1] + [0] * channels)[:channels]
     return np.where(speakers & _SURROUNDS, SURROUND_WEIGHT, speakers != _LOW_FREQUENCY)
 
@@ -56,7 +58,7 @@ def _block(source: Source, step: int, weights: Floats, block: range) -> tuple[Fl
     """The mean power of each whole step, and the true peak."""
     lead, whole = SETTLING_STEPS * step, len(block) // step * step
     samples = read_faded(source, block.start - lead, block.stop + PEAK_REACH_FRAMES)
-    weighted = signal.sosfilt(_k_weighting(source.rate), samples)[:, lead : lead + whole]
+    weighted = _filtered(samples, _k_weighting(source.rate))[:, lead : lead + whole]
     powers = (weights @ weighted**2).reshape(-1, step).mean(axis=1)
     return powers, max(_true_peak(row[lead - PEAK_REACH_FRAMES :]) for row in samples)
 
@@ -69,6 +71,20 @@ def _k_weighting(rate: int) -> Floats:
     shelf, high_pass = quadratic(SHELF_HZ, SHELF_Q), quadratic(HIGH_PASS_HZ, HIGH_PASS_Q)
     lifted = quadratic(SHELF_HZ, SHELF_Q, SHELF_GAIN, SHELF_MIDDLE_GAIN)
     return np.array([[*lifted / shelf[0], *shelf / shelf[0]], [1, -2, 1, *high_pass / high_pass[0]]])
+
+
+@kernel
+def _filtered(samples: Floats, sections: Floats) -> Floats:
+    """As `scipy.signal.sosfilt` for two sections, since that takes longer to import than a side takes to measure."""
+    out, (a, b) = np.empty_like(samples), sections
+    for channel, row in enumerate(samples):
+        a1 = a2 = b1 = b2 = 0.0
+        for t, x in enumerate(row):
+            y = a[0] * x + a1
+            a1, a2 = a[1] * x - a[4] * y + a2, a[2] * x - a[5] * y
+            z = out[channel, t] = b[0] * y + b1
+            b1, b2 = b[1] * y - b[4] * z + b2, b[2] * y - b[5] * z
+    return out
 
 
 def _true_peak(x: Floats) -> float:

@@ -2,7 +2,6 @@
 
 from math import floor, log10
 
-from restore_cli.audio.speakers import usual_mask
 from restore_cli.basics.errors import UsageError
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
@@ -22,8 +21,7 @@ class Levelled(Transformed):
     def measure(self, context: Context) -> None:
         from restore_cli.transforms.loudness.meter import measure
 
-        mask = context.speaker_mask if self.channels > 2 else 0
-        lufs, peak = measure(self.base, usual_mask(self.channels) if mask is None else mask, context.workers)
+        lufs, peak = measure(self.base, context.speaker_mask, context.workers)
         if lufs is None:
             self.words = "left at its level, since it is too short or too quiet to have a loudness"
             return

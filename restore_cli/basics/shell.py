@@ -1,0 +1,18 @@
+"""Commands that a person can paste."""
+
+import os
+import shlex
+from collections.abc import Iterable
+
+from restore_cli.basics.errors import printable
+
+
+def command_line(words: Iterable[str]) -> str:
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    if printable(word) == word:
+        return shlex.quote(word)
+    escaped = (chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\x{byte:02x}" for byte in os.fsencode(word))
+    return f"$'{''.join(escaped)}'"
