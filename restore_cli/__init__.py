@@ -9,8 +9,9 @@ from restore_cli.settings.options import Settings
 
 if TYPE_CHECKING:
     from restore_cli.api import Gap, Result, find_damage, fix
-    from restore_cli.file_api import FileResult, fix_file
+    from restore_cli.file_api import FileResult, fix_file, survey
     from restore_cli.settings.profiles import load_profile
+    from restore_cli.surveying.findings import Survey
 
 __all__ = [
     "FileResult",
@@ -19,17 +20,21 @@ __all__ = [
     "RestoreError",
     "Result",
     "Settings",
+    "Survey",
     "UsageError",
     "__version__",
     "find_damage",
     "fix",
     "fix_file",
     "load_profile",
+    "survey",
 ]
 _MODULES = {
     "FileResult": "file_api",
     "fix_file": "file_api",
     "load_profile": "settings.profiles",
+    "survey": "file_api",
+    "Survey": "surveying.findings",
 }  # the rest are in api
 
 

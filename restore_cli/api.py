@@ -71,7 +71,7 @@ def fix(
     True
     """
     samples = np.asarray(audio)
-    source, context = _prepared(samples, rate, settings, jobs)
+    source, context = prepared(samples, rate, settings, jobs)
     shape, default_kind = shape_of(source), KINDS[context.settings.kind]
     context.damage.add_listed(_listed("gaps", () if gaps is None else gaps, None).spans(shape, default_kind))
     context.damage.add_listed(_listed("keep", keep, Mark.KEEP).spans(shape, default_kind))
@@ -94,7 +94,7 @@ def fix(
 
 def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
     """The damage that `fix` would find, in order of time. Passing it to `fix` gives the same audio."""
-    source, context = _prepared(np.asarray(audio), rate, settings, jobs)
+    source, context = prepared(np.asarray(audio), rate, settings, jobs)
     with one_blas_thread():
         examine(source, context, context.settings.removals(False))
     tables = context.damage.tables(source)
@@ -152,7 +152,7 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _prepared(
+def prepared(
     samples: np.ndarray, rate: int, settings: Settings | None, jobs: int | None
 ) -> tuple[ArraySource, Context]:
     if samples.dtype.kind != "f":

@@ -1,21 +1,29 @@
-"""Repair a file from Python, with the command's guards, lists, locks and record."""
+"""Survey or repair a file from Python, with the command's guards, lists, locks and record."""
 
 import os
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias, cast
 
-from restore_cli.api import checked_jobs, one_blas_thread
+import numpy as np
+from numpy.typing import ArrayLike
+
+from restore_cli.api import checked_jobs, one_blas_thread, prepared
 from restore_cli.basics.errors import LockedError, RestoreError, UsageError
 from restore_cli.batch.asking import asked_for, changes_from_defaults
 from restore_cli.batch.discovery import Request
+from restore_cli.batch.inputs import open_named_input
 from restore_cli.batch.job import Job
 from restore_cli.batch.list_files import named_lists
 from restore_cli.batch.plan import plan_jobs
 from restore_cli.batch.runner import run_plan
+from restore_cli.pipeline.source import Source
+from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import PIPE, Record
 from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import profile_files, read_profile
+from restore_cli.surveying.findings import Survey
 
 Name: TypeAlias = str | os.PathLike[str]
 _ERRORS = {error.exit_status: error for error in (RestoreError, UsageError, LockedError)}
@@ -66,6 +74,22 @@ def fix_file(
         raise _ERRORS[result.error_status](f"{result.job.name}: {result.message}")
     assert result.job.output and result.record
     return FileResult(result.job.output, cast(Literal["done", "current"], result.status), result.record)
+
+
+def survey(
+    audio: Name | ArrayLike, rate: int | None = None, *, settings: Settings | None = None, jobs: int | None = None
+) -> Survey:
+    """What is wrong with a file, or with an array at `rate`, and the settings to repair it with."""
+    from restore_cli.surveying import examination
+
+    with one_blas_thread(), ExitStack() as stack:
+        if isinstance(audio, str | os.PathLike) and rate is None:
+            source: Source = stack.enter_context(open_named_input(Path(audio)))
+        elif isinstance(audio, str | os.PathLike) or rate is None:
+            raise UsageError("give the name of a file alone, or an array and its rate")
+        else:
+            source, _ = prepared(np.asarray(audio), rate, settings, jobs)
+        return examination.survey(source, settings or Settings(), Workers(checked_jobs(jobs)))
 
 
 class _Unwatched:

@@ -63,6 +63,7 @@ class Stage:
     moves_samples: bool = False  # it is found in the input itself, and then acts like a transform
     measures: tuple[Measure, ...] = ()  # if any, it is surveyed, and has a module `measures`: see `pipeline.assessment`
     is_sampled: bool = False  # its damage lasts, so a survey looks only at excerpts of a long recording
+    needs_repairs: bool = False  # it takes dense sudden damage for its own, so a survey repairs excerpts for it first
 
     @property
     def name(self) -> str:

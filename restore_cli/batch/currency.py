@@ -127,8 +127,12 @@ def _asks_the_same(job: Job, record: Record) -> bool:
         is_known = now.profile is None or now.profile in _FIRST_PROFILES
         return is_known and name not in now.settings and _is_equal(record.settings.get(name), supplied.get(name))
 
+    def is_unchanged(name: str, value: object) -> bool:
+        is_known = name in now.settings or not job.is_auto  # else only a survey could tell
+        return is_known and _is_equal(value, base.get(name, _DEFAULTS[name]))
+
     return all(
-        name in job.overridden or _is_equal(value, base.get(name, _DEFAULTS[name])) or is_asked_alike(name)
+        name in job.overridden or is_unchanged(name, value) or is_asked_alike(name)
         for name, value in job.settings.as_json().items()
     )
 

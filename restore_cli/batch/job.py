@@ -8,6 +8,7 @@ from typing import Any, Literal
 from restore_cli.batch.list_files import FOUND_ROLES, ListFile, record_keys, role_in
 from restore_cli.records.record import Asked, Record, table_path
 from restore_cli.settings.options import Settings
+from restore_cli.settings.profiles import AUTO
 from restore_cli.surveying.findings import Survey
 
 CONTAINERS = {
@@ -63,6 +64,10 @@ class Job:
     @property
     def removals(self) -> tuple[str, ...]:
         return self.settings.removals(any(file.role not in FOUND_ROLES for file in self.lists))
+
+    @property
+    def is_auto(self) -> bool:
+        return self.asked.profile == AUTO
 
     @property
     def anchor(self) -> Path:

@@ -121,6 +121,7 @@ def _restore(
     shape = transformed(recording, job.settings)
     stored_format(recording, file_type, shape.channels, shape.rate, job.settings.bits)  # refuses before the long work
     hashing = _start_hashing(job, given, staging)
+    job, notes = _as_suggested(job, lists, recording, workers) if job.is_auto else (job, [])
 
     def by_key(source: Fingerprint) -> dict[str, Fingerprint]:
         return {key: fingerprints.get(file, source) for key, file in zip(job.list_keys, job.lists)}
@@ -132,7 +133,7 @@ def _restore(
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or job.anchor, job.anchor), 0, 0, "")
     replaced = claim_outputs(job, source, by_key(source))
     record = _opened_record(job, source, recording, context)
-    record.notes += recording.extras.notes
+    record.notes += recording.extras.notes + notes
     record.empty_lists = [key for key, file in zip(job.list_keys, job.lists) if file in lists.empty]
     if settled := [name for name in job.removals if name not in removals]:
         record.notes.append(f"its list settles {' and '.join(settled)}, so no more were looked for")
@@ -150,6 +151,13 @@ def _restore(
         raise ChangedError("it changed while it was read; run again when it is complete")
     outputs.commit(record, replaced)
     return Result(job, "done", record=record)
+
+
+def _as_suggested(job: Job, lists: Lists, recording: Recording, workers: Workers) -> tuple[Job, list[str]]:
+    from restore_cli.surveying.examination import as_suggested
+
+    settings, note = as_suggested(recording, job.settings, job.asked.settings | lists.settings, workers)
+    return replace(job, settings=settings), [note]
 
 
 def _file_type(job: Job, recording: Recording) -> str:

@@ -12,6 +12,7 @@ from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import (
     NAME,
+    asked_from,
     force_option,
     jobs_option,
     profile_files,
@@ -52,6 +53,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.pipeline.source import shape_of
     from restore_cli.pipeline.workers import Workers
     from restore_cli.records.wording import damage_in_words
+    from restore_cli.settings.profiles import AUTO
 
     show_notices(quiet)
     settings, path, target = (
@@ -71,13 +73,17 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
             )
     check_idle_settings(options, settings)
     is_labels = style == "audacity" if style else output.lower().endswith(".txt")
-    removals = settings.removals(False)
-    # Plain labels stay one line a click, for scripts that count them.
-    settles = () if is_labels and settings.remove is None else removals
     lines = audacity_lines if is_labels else yaml_lines
     with Staging() as staging, closing(Bar(quiet)) as bar:
         recording = staging.enter_context(open_named_input(path))
-        context = Context(DamageMap(), settings, Workers(jobs, bar.show))
+        workers, asked = Workers(jobs, bar.show), asked_from(options)
+        if asked.profile == AUTO:
+            from restore_cli.surveying.examination import as_suggested
+
+            settings, _ = as_suggested(recording, settings, asked.settings, workers)
+        context, removals = Context(DamageMap(), settings, workers), settings.removals(False)
+        # Plain labels stay one line a click, for scripts that count them.
+        settles = () if is_labels and settings.remove is None else removals
         examine(recording, context, removals)
         tables = context.damage.tables(recording)
         text = (line.encode() for line in lines(tables, shape_of(recording), settles))

@@ -111,8 +111,8 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
                 flag, metavar=about["metavar"], help=text, shell_complete=complete, multiple=repeats
             )(command)
         text = (
-            "Options from YAML: shellac, vinyl, tape, gentle, access-shellac, access-vinyl, access-tape, or a file. "
-            "The command line wins."
+            "Options from YAML: shellac, vinyl, tape, gentle, access-shellac, access-vinyl, access-tape, or a file; "
+            "or auto, for what a survey suggests. The command line wins."
         )
         return click.option(
             "--profile", metavar="NAME_OR_FILE", help=text, shell_complete=_completions(_profile_names)

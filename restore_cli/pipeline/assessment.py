@@ -20,12 +20,17 @@ SLIGHT, MARKED, SEVERE = 1, 2, 3
 @dataclass(frozen=True)
 class Evidence(Generic[Finding]):
     source: Source
-    context: Context  # with the damage and the figures that `find` entered
+    context: Context  # with the damage and the figures that every stage found
     finding: Finding
     power: float  # of the whole sound above the deepest bass, in the mean channel
 
     def db_under_sound(self, power: float) -> float:
         return decibels(self.power) - decibels(power)
+
+    def per_minute(self, kind: Kind) -> float:
+        """Spans in each channel."""
+        count = sum(map(len, self.context.damage.tables(self.source, kind)))
+        return count * 60 * self.source.rate / (self.source.frames * self.source.channels)
 
     def starts(self, *kinds: Kind) -> np.ndarray:
         """Ascending. Spans that overlap or are under a millisecond apart are one event, in whatever channels."""

@@ -8,6 +8,7 @@ from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.textfiles import YamlReader, read_text
 from restore_cli.settings.options import FINISHING, OPTIONS, Settings, parse_option
 
+AUTO = "auto"  # the built-in profile that surveys each file
 MOST_PROFILE_BYTES = 2**20
 # In the wheel, and in a checkout.
 _FOLDERS = (Path(__file__).parents[1] / "configs", Path(__file__).parents[2] / "configs")
@@ -25,6 +26,8 @@ def profile_files(name: str | None) -> tuple[Path, ...]:
 
 def load_profile(name: str | os.PathLike[str], **changes: Any) -> Settings:
     """The settings of a built-in profile or a YAML file. `changes` win, as the command line does."""
+    if os.fspath(name).lower() == AUTO:
+        raise UsageError("profile auto depends on the recording; give it to fix_file, or use the settings from survey")
     return Settings(**read_profile(os.fspath(name)) | changes)
 
 

@@ -22,6 +22,7 @@ AMBIGUOUS_HZ = 15_700  # from here up, a cliff is likelier a coder's than a resa
 LAST_BAND_HZ = 16_000  # MP3 keeps little or nothing above
 # As shares of half the old rate. A resampler may begin to cut at the first, and a poor one ends at the last.
 PASSED, STOPPED = 0.87, 1.2
+DROOP_DB = 3.5
 KNEE_DB, LOW_KNEE_DB, LOW_KNEE_HZ = 25, 40, 10_000  # a dull instrument ends steeply too
 QUIETEST_DB, DITHER_DB = -70, 8  # what counts as occupied: against the whole sound, and over the file's rounding
 
@@ -45,7 +46,7 @@ def bandwidth_of(statistics: Statistics) -> Bandwidth:
             return Bandwidth(edge, old_rate)
     edge = min(edge or np.inf, _highest_hz(statistics))
     old_rate = next((rate for rate in rates if _has_knee(hertz, levels, beyond, rate / 2)), None)
-    if old_rate == 2 * LAST_BAND_HZ and _has_step(hertz, levels):
+    if old_rate == 2 * LAST_BAND_HZ and not _has_droop(hertz, levels, LAST_BAND_HZ):
         return Bandwidth(LAST_BAND_HZ, is_coded=True)
     return Bandwidth(min(edge, old_rate / 2) if old_rate else edge, old_rate)
 
@@ -78,10 +79,10 @@ def _has_knee(hertz: Floats, levels: Floats, beyond: Floats, knee_hz: float) -> 
     return bool(fall > max(KNEE_DB if knee_hz > LOW_KNEE_HZ else LOW_KNEE_DB, 2 * (earlier - last)))
 
 
-def _has_step(hertz: Floats, levels: Floats) -> bool:
-    """Whether the fall is quickest just where MP3's last band begins. A gentle resampler's grows steeper beyond."""
-    before, after, later = np.interp(LAST_BAND_HZ + CLIFF_WIDTH_HZ * np.array([-1, 1, 3]), hertz, levels)
-    return bool(before - after > max(after - later, HIDDEN_CLIFF_DB))
+def _has_droop(hertz: Floats, levels: Floats, knee_hz: float) -> bool:
+    """A resampler has begun to cut before half the old rate."""
+    earlier, last = np.interp(knee_hz * np.array([0.93, 0.99]), hertz, levels)
+    return bool(earlier - last > DROOP_DB)
 
 
 def _highest_hz(statistics: Statistics) -> float:

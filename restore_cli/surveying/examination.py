@@ -17,7 +17,7 @@ from restore_cli.settings.options import OPTIONS, Settings
 from restore_cli.stages import STAGES
 from restore_cli.surveying import findings
 from restore_cli.surveying.bandwidth import bandwidth_of
-from restore_cli.surveying.excerpts import excerpts_of
+from restore_cli.surveying.excerpts import view_for
 from restore_cli.surveying.faults import Fault, Stored, faults_of
 from restore_cli.surveying.findings import MEASURES, Survey, as_options
 from restore_cli.surveying.statistics import FINEST_BITS, Statistics, gather
@@ -62,11 +62,12 @@ def _chosen(whole: Source, settings: Settings) -> Source:
 def _assessed(source: Source, settings: Settings, workers: Workers, statistics: Statistics) -> Assessed:
     context, power = Context(DamageMap(), settings, workers), float(statistics.powers.mean())
 
-    def assess(stage: Stage) -> Assessment:
-        seen = excerpts_of(source) if stage.is_sampled else source
-        return load_assessor(stage)(Evidence(seen, context, look_for(stage, seen, context), power))
+    def evidence(stage: Stage) -> Evidence[object]:
+        seen = view_for(stage, source, context)
+        return Evidence(seen, context, look_for(stage, seen, context), power)
 
-    return [(stage, assess(stage)) for stage in STAGES if stage.measures]
+    gathered = [(stage, evidence(stage)) for stage in STAGES if stage.measures]
+    return [(stage, load_assessor(stage)(each)) for stage, each in gathered]
 
 
 def _loudness(source: Source, workers: Workers) -> dict[Measure, float]:

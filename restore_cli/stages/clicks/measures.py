@@ -5,7 +5,7 @@ import numpy as np
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import NO_SPANS, overlapping
 from restore_cli.pipeline.assessment import SLIGHT, Assessment, Evidence, Scale
-from restore_cli.pipeline.source import Source, read_sound
+from restore_cli.pipeline.source import read_sound
 from restore_cli.records.wording import counted
 from restore_cli.stages.clicks import CLICK, CLICK_RATE, THUMP, THUMPS
 
@@ -18,14 +18,13 @@ WORN_SETTINGS = {"sensitivity": 0.6}  # as for shellac
 
 
 def assess(evidence: Evidence[None]) -> Assessment:
-    source, damage = evidence.source, evidence.context.damage
-    rate = sum(map(len, damage.tables(source, CLICK))) * 60 * source.rate / (source.frames * source.channels)
+    source, damage, rate = evidence.source, evidence.context.damage, evidence.per_minute(CLICK)
     starts, thumps = evidence.starts(CLICK), len(evidence.starts(THUMP))
     measures = {CLICK_RATE: rate, THUMPS: thumps}
     in_a_minute = starts.searchsorted(starts + 60 * source.rate) - np.arange(len(starts))
     tails = damage.near(0, source.frames, THUMP) if thumps < LEAST_THUMPS else NO_SPANS
     spans = (span for table in damage.tables(source, CLICK) for span in table[~overlapping(table, tails)].tolist())
-    if in_a_minute.max(initial=0) < LEAST_IN_A_MINUTE and not any(_stands_out(source, *span[:3]) for span in spans):
+    if in_a_minute.max(initial=0) < LEAST_IN_A_MINUTE and not any(_stands_out(evidence, *span[:3]) for span in spans):
         return Assessment(measures)
     words = f"{rate:,.0f} clicks a minute" if rate >= 10 and len(starts) >= 10 else counted(len(starts), "click")
     words += evidence.place_in_words(starts) + f", with {counted(thumps, 'thump')}" * bool(thumps)
@@ -33,10 +32,12 @@ def assess(evidence: Evidence[None]) -> Assessment:
     return Assessment(measures, severity, words, WORN_SETTINGS if rate >= PER_MINUTE.severe else {})
 
 
-def _stands_out(source: Source, start: int, end: int, channel: int) -> bool:
-    """Whether it is far steeper than the sound on both sides. An attack is followed by its note."""
+def _stands_out(evidence: Evidence[None], start: int, end: int, channel: int) -> bool:
+    """Whether it is loud, unlike a mouth's noise, and far steeper than both sides, unlike an attack."""
+    source = evidence.source
     around, ringing = frames_in(AROUND_MS, source.rate), frames_in(RINGING_MS, source.rate)
     slopes = np.abs(np.diff(read_sound(source, start - around, end + around)[channel]))
     near = around - ringing
     is_inside = start >= around and end + around <= source.frames  # a file may begin or end with a cut
-    return is_inside and bool(slopes[near:-near].max() > STANDING_OUT * max(slopes[:near].max(), slopes[-near:].max()))
+    needed = max(STANDING_OUT * max(slopes[:near].max(), slopes[-near:].max()), np.sqrt(evidence.power))
+    return is_inside and bool(slopes[near:-near].max() > needed)

@@ -19,4 +19,4 @@ class Options:
 
 NOISE_DBFS, SNR_DB = Measure("noise_dbfs", "Noise, dBFS"), Measure("snr_db", "SNR, dB", brief="SNR dB")
 
-STAGE = Stage(__name__, (HISS,), Options, measures=(NOISE_DBFS, SNR_DB))
+STAGE = Stage(__name__, (HISS,), Options, measures=(NOISE_DBFS, SNR_DB), needs_repairs=True)
