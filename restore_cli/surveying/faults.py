@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.pipeline.assessment import MARKED, SEVERE, SLIGHT, decibels
-from restore_cli.surveying.bandwidth import Bandwidth
+from restore_cli.surveying.bandwidth import LAST_BAND_HZ, Bandwidth
 from restore_cli.surveying.statistics import Statistics
 
 SILENT_DBFS = -85  # dither and a converter's noise lie under this
@@ -74,4 +74,5 @@ def _faults_of_history(bits: int, band: Bandwidth, stored: Stored) -> Iterator[F
     if stored.is_lossy or band.is_coded:
         yield Fault("lossy", SLIGHT, "a lossy file" if stored.is_lossy else f"{ending} it was once MP3 or the like")
     elif band.old_rate:
-        yield Fault("upsampled", SLIGHT, f"{ending} upsampled from {band.old_rate / 1000:g} kHz")
+        doubt = ", or once MP3" * (band.old_rate == 2 * LAST_BAND_HZ)
+        yield Fault("upsampled", SLIGHT, f"{ending} upsampled from {band.old_rate / 1000:g} kHz{doubt}")
