@@ -32,6 +32,7 @@ from tests.support import (
     with_clicks,
     write,
 )
+from tests.test_collections import cluster  # noqa: F401
 
 HOSTILE = "=cmd|<img src=x onerror=alert(1)>'$(touch hacked).wav"
 
@@ -116,6 +117,7 @@ def test_faults_of_the_file_are_named_and_stop_no_other():
     expected = {name: [name] for name in lines} | {"sound": [], "tiny": [], "empty": ["silent"]}
     assert {name: line["faults"] for name, line in lines.items()} == expected and len(lines) == 13
     assert {name for name, line in lines.items() if line["status"] == "failed"} == {"checksum", "truncated"}
+    assert lines["silent"]["found"] == [] and lines["silent"]["measures"]["snr_db"] is None
     assert lines["offset"]["measures"]["offset_percent"] == pytest.approx(2, abs=0.05)
     assert [lines[name]["measures"]["bits_used"] for name in ("padded", "sound")] == [16, 24]
     assert [lines[name]["measures"]["bandwidth_hz"] for name in ("upsampled", "sound")] == [11025, 22050]
@@ -198,6 +200,16 @@ def test_files_are_chosen_as_for_fix_and_nothing_of_the_users_is_replaced():
     assert "overwrite" in run("survey", "--files-from", "mine.csv", "-o", "mine.csv", "--force", status=2).stderr
     assert ".csv or .html" in run("survey", "a", "-o", "out.wav", status=2).stderr
     assert "cannot be opened" in run("survey", "absent.wav", status=1).stderr
+
+
+def test_a_cluster_gives_the_same_survey(cluster):  # noqa: F811
+    write("in/a.wav", with_clicks(chord())[0])
+    Path("in/b.wav").write_bytes(Path("in/a.wav").read_bytes()[:999])
+    there = surveyed("in", "--scheduler", cluster[0], status=1)
+    assert there["a.wav"]["measures"] == restore_cli.survey("in/a.wav").measures and there["a.wav"]["found"] == [
+        "clicks"
+    ]
+    assert there["b.wav"]["faults"] == ["truncated"]
 
 
 def test_auto_follows_the_survey_until_a_person_says_otherwise():

@@ -66,7 +66,8 @@ def _assessed(source: Source, settings: Settings, workers: Workers, statistics: 
         seen = view_for(stage, source, context)
         return Evidence(seen, context, look_for(stage, seen, context), power)
 
-    gathered = [(stage, evidence(stage)) for stage in STAGES if stage.measures]
+    due = [stage for stage in STAGES if stage.measures and not (stage.is_optional and statistics.is_silent)]
+    gathered = [(stage, evidence(stage)) for stage in due]
     return [(stage, load_assessor(stage)(each)) for stage, each in gathered]
 
 

@@ -9,7 +9,6 @@ from restore_cli.pipeline.assessment import MARKED, SEVERE, SLIGHT, decibels
 from restore_cli.surveying.bandwidth import LAST_BAND_HZ, Bandwidth
 from restore_cli.surveying.statistics import Statistics
 
-SILENT_DBFS = -85  # dither and a converter's noise lie under this
 UNUSED_DB = 40  # under the loudest channel; crosstalk reaches about this
 PHASE_BAND_HZ = (100, 5000)  # rumble lies below, and is often vertical
 MOST_OPPOSED = -0.5  # correlation, both of the whole band and of its median bin; 5 of 391 stereo clips passed it
@@ -43,7 +42,7 @@ def faults_of(
     offset = float(np.abs(statistics.offsets).max())
     if offset > max(LEAST_OFFSET, 10 ** (max(levels) / 20) / (LOWEST_HZ * seconds)):
         yield Fault("offset", SLIGHT, f"DC offset of {offset:.1%}")
-    if max(levels) < SILENT_DBFS:
+    if statistics.is_silent:
         yield Fault("silent", SEVERE, "silent throughout")
         return
     if silent:

@@ -7,7 +7,7 @@ from restore_cli.basics.declarations import Measure
 from restore_cli.stages import STAGES
 
 SECONDS = Measure("seconds", "Length", 2)
-BANDWIDTH_HZ = Measure("bandwidth_hz", "Bandwidth, Hz", 0, "Band Hz")
+BANDWIDTH_HZ = Measure("bandwidth_hz", "Band, Hz", 0, "Band Hz")
 LOUDNESS_LUFS = Measure("loudness_lufs", "Loudness, LUFS", brief="LUFS")
 TRUE_PEAK_DBTP = Measure("true_peak_dbtp", "True peak, dBTP", brief="dBTP")
 OFFSET_PERCENT = Measure("offset_percent", "DC offset, %", 2)

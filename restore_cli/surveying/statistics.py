@@ -1,6 +1,7 @@
 """One pass over all the samples, for what the file itself may have wrong."""
 
 from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ FRAME_MS = 46
 LOWEST_SOUND_HZ = 60  # below lie offset and rumble
 FINEST_BITS = 32
 SILENCE = 1e-20
+SILENT_DBFS = -85  # dither and a converter's noise lie under this
 
 
 class Sums(NamedTuple):
@@ -25,8 +27,8 @@ class Sums(NamedTuple):
     bits: Floats  # how many blocks need each number of bits
     spectra: Floats  # channels by bins
     cross: Floats  # the real part of the first two channels' cross spectrum
-    log_spectrum: Floats  # of the channels together, in the frames that are not digital silence
-    frames: Floats  # how many there are in all, and how many of those
+    log_spectrum: Floats  # of the channels together
+    frames: int  # that are not digital silence
 
 
 class Statistics(NamedTuple):
@@ -39,8 +41,12 @@ class Statistics(NamedTuple):
     typical_db: Floats  # the mean of each bin's level, in which a burst counts for little
 
     @property
+    def is_silent(self) -> bool:
+        return bool(self.covariances.diagonal().max() < 10 ** (SILENT_DBFS / 10))
+
+    @property
     def powers(self) -> Floats:
-        """Of each channel's sound."""
+        """Of each channel's sound, while there is any."""
         return np.asarray((self.spectra * (self.hertz >= LOWEST_SOUND_HZ)).mean(axis=1))
 
 
@@ -48,8 +54,8 @@ def gather(source: Source, workers: Workers) -> Statistics:
     size = frame_size(FRAME_MS, source.rate)
     grid = blocks(source, max(1, block_frames(source) // size) * size)
     parts = workers.map("reading", partial(_sums, source, size), grid)
-    sums = reduce(lambda total, part: Sums._make(map(np.add, total, part)), parts)
-    offsets, (frames, sounding) = sums.values / source.frames, np.maximum(sums.frames, 1)
+    sums = reduce(lambda total, part: Sums._make(map(add, total, part)), parts)
+    offsets, frames = sums.values / source.frames, max(sums.frames, 1)
     return Statistics(
         offsets,
         sums.products / source.frames - np.outer(offsets, offsets),
@@ -57,7 +63,7 @@ def gather(source: Source, workers: Workers) -> Statistics:
         np.linspace(0, source.rate / 2, size // 2 + 1),
         sums.spectra / frames,
         sums.cross / frames,
-        sums.log_spectrum / sounding * 10 / np.log(10),
+        sums.log_spectrum / frames * 10 / np.log(10),
     )
 
 
@@ -67,7 +73,7 @@ def _sums(source: Source, size: int, block: range) -> Sums:
     spectra = spectra_at(samples.astype(np.float32), starts, size, 2)
     powers = power_of(spectra)
     together = powers.mean(axis=0)
-    sounding = together[together[:, size // 8] > SILENCE]
+    sounding = together[together.max(axis=1) > SILENCE]
     return Sums(
         samples.sum(axis=1),
         samples @ samples.T,
@@ -75,7 +81,7 @@ def _sums(source: Source, size: int, block: range) -> Sums:
         powers.sum(axis=1).astype(np.float64),
         (spectra[0] * spectra[:2][-1].conj()).real.sum(axis=0).astype(np.float64),
         np.log(sounding + np.float32(SILENCE)).sum(axis=0).astype(np.float64),
-        np.array([len(starts), len(sounding)]),
+        len(sounding),
     )
 
 
@@ -83,7 +89,7 @@ def _sums(source: Source, size: int, block: range) -> Sums:
 def _bits_needed(x: Floats) -> int:
     used, is_whole = 0, True
     for value in x:
-        scaled = min(max(value, -(2.0**30)), 2.0**30) * 2.0 ** (FINEST_BITS - 1)
+        scaled = value * 2.0 ** (FINEST_BITS - 1) if abs(value) <= 1 else 0.5  # no integer passes full scale
         used, is_whole = used | int(scaled), is_whole & (int(scaled) == scaled)
     bits = FINEST_BITS
     while bits and not used & 1:
