@@ -2,23 +2,21 @@
 
 import csv
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from restore_cli.engines import ENGINES
-from tests.support import RATE, RESTORE, SAMPLES, chord, cut, listed, read, run, song, with_clicks, write, write_gaps
+from tests.support import RATE, SAMPLES, chord, cut, listed, run, song, with_clicks, write, write_gaps
 
 HOSTILE = "=cmd|<img src=x onerror=alert(1)>'$(touch hacked)"
 
 
-def test_listen_tick_download_and_apply_by_keyboard(visit):
-    before, output = write(f"{HOSTILE}.wav", with_clicks(song(), per_second=5)[0]), f"{HOSTILE}.restored.wav"
+def test_listen_by_keyboard_and_after_back(visit):
+    write(f"{HOSTILE}.wav", with_clicks(song(), per_second=5)[0])
+    output = f"{HOSTILE}.restored.wav"
     run("fix", f"{HOSTILE}.wav", "--sensitivity", "0.6")
-    first = read(output)
     run("report", output, "-o", "page.html")
     page = visit("page.html")
     assert page.locator("h1").inner_text() == output
@@ -42,17 +40,31 @@ def test_listen_tick_download_and_apply_by_keyboard(visit):
     left_at, paused_at, switched_at = page.evaluate(times)
     assert not sounding() and left_at > 0.2 and switched_at == pytest.approx(paused_at, abs=1e-3)
 
-    box = page.locator(".wrong input").first
-    box.press("Space")
-    start = int(box.get_attribute("value").split()[2].strip(","))
-    with page.expect_download() as download:
-        page.locator("#download").press("Enter")
-    download.value.save_as(download.value.suggested_filename)
-    path = f"{Path(RESTORE).parent}:{os.environ['PATH']}"
-    subprocess.run(["bash", "-c", page.locator("#command").inner_text()], check=True, env=os.environ | {"PATH": path})
-    near, far = slice(start, start + 50), np.abs(np.arange(len(first)) - start) > RATE // 3
-    assert np.array_equal(read(output)[near], before[near]) and not np.array_equal(first[near], before[near])
-    assert np.array_equal(read(output)[far], first[far]) and not Path("hacked").exists()
+    page.locator(".switch input").nth(2).press("ArrowLeft")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector(".switch input[value=after]:checked")
+    page.locator(".play").first.click()
+    assert [name for name, _ in sounding()] == ["after"]
+
+
+def test_a_page_says_only_what_is_so(visit):
+    gaps = [(9000, 9100), (RATE, RATE + 9000)]
+    write("a.wav", cut(np.hstack([chord(2), 1e-5 * chord(2)]), gaps), subtype="FLOAT")
+    write_gaps(gaps)
+    Path("a.restored.wav.gaps.yaml").write_text("keep:\n- {start: 0.5, end: 0.502, kind: click, channel: 2}\n")
+    run("fix", "a.wav", "--gaps", "gaps.yaml")
+    run("report", "a.restored.wav")
+    page = visit("a.restored.wav.report.html")
+    assert "4 gaps, among them 2 synthesised" in page.locator(".summary").inner_text()
+    assert page.locator("#undone li").inner_text() == "Click repair undone at 0:00.500 (2.02 ms, channel 2)"
+    assert page.locator(".card").count() == 2 and "channel 2" not in page.locator(".cards").inner_text()
+
+    write("b.wav", chord(2, floor=0.003))
+    run("fix", "b.wav", "--remove", "hiss", "--effort", "fast")
+    run("report", "b.restored.wav")
+    text = visit("b.restored.wav.report.html").locator("main").inner_text()
+    assert "Repaired: hiss" in text and "counting each channel" not in text and "Undone" not in text
 
 
 def test_what_is_left_comes_first_and_gibbs_shows_its_band(visit):

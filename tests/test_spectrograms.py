@@ -20,7 +20,7 @@ def test_a_tone_has_its_level_pitch_and_time_and_a_repair_its_place():
     write_gaps([gap])
     run("fix", "a.wav", "--gaps", "gaps.yaml")
     with open_subject(Path("a.restored.wav.json")) as subject:
-        (before, after, removed), edges_hz = spectrograms(subject, Workers())
+        (before, after, removed), edges_hz = spectrograms(subject.pair, range(4 * RATE), Workers())
     for levels, seconds, hertz, level_db in ((before, 1, 200, -6), (before, 2.5, 500, -26), (after, 3, 500, -26)):
         column = levels[:, round(seconds * COLUMNS / 4)]
         assert edges_hz[column.argmax()] == pytest.approx(hertz, rel=0.06)

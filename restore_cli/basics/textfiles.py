@@ -12,7 +12,7 @@ import yaml
 from restore_cli.basics.errors import UsageError, shown
 
 MOST_TEXT_BYTES = 256 * 2**20
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+YamlLoader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def open_text(path: Path) -> TextIO:
@@ -38,6 +38,11 @@ def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
     return text
 
 
+def plain(text: str) -> str:
+    """Tabs, no-break spaces and curly quotes come from editors; no value in our YAML depends on them."""
+    return text.expandtabs(2).translate({0xA0: " ", 0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
+
+
 class YamlReader:
     """Walks YAML event by event.
 
@@ -47,9 +52,7 @@ class YamlReader:
 
     def __init__(self, text: str, name: str) -> None:
         self.name = name
-        # Tabs, no-break spaces and curly quotes come from editors; no value here depends on them.
-        text = text.expandtabs(2).translate({0xA0: " ", 0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
-        self._next_event: Callable[[], yaml.Event] = _Loader(text).get_event
+        self._next_event: Callable[[], yaml.Event] = YamlLoader(plain(text)).get_event
         self._advance()
         self._skip(yaml.StreamStartEvent, yaml.DocumentStartEvent)
 

@@ -160,6 +160,10 @@ class GapList:
                 rows[mark].append((start, max(end, start + 1), channel - 1, code, entry.confidence))
         return Listed(*(merge(np.array(each, SPAN)) for each in rows.values()))
 
+    def placed(self, shape: Shape) -> Iterator[tuple[Entry, int, int]]:
+        """Each entry with its frames."""
+        return self._placed(self.entries, shape)
+
     def doubtful(self, shape: Shape) -> Iterator[tuple[Entry, int, int]]:
         """Entries whose label gives no kind, and which are long or speak of keeping; with their frames."""
         for entry, start, end in self._placed([each for each in self.entries if each.doubt is not None], shape):

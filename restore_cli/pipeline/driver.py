@@ -29,6 +29,12 @@ def repair(source: Source, context: Context, removals: Collection[str]) -> Sourc
     return output
 
 
+def repair_alone(source: Source, context: Context, removals: Collection[str]) -> Source:
+    """The stages without the transforms."""
+    due = _due(source, context, removals)
+    return _run(source, context, removals, due, len(due))
+
+
 def examine(source: Source, context: Context, removals: Collection[str]) -> None:
     """Leave the damage and the ledger as `repair` would, repairing only what a later stage must look at."""
     due = _due(source, context, removals)

@@ -56,6 +56,10 @@ class Row(NamedTuple):
     change_db: int
     band_db: tuple[int, ...]
 
+    @property
+    def is_done(self) -> bool:
+        return self.outcome in (Outcome.REPAIRED.word, Outcome.SYNTHESISED.word)
+
 
 def levels_db(amplitudes: Floats) -> Levels:
     return np.asarray(np.rint(20 * np.log10(np.maximum(amplitudes, 10 ** (QUIETEST_DB / 20)))), np.int16)

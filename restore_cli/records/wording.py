@@ -32,8 +32,13 @@ def per_minute(record: Record, word: str) -> float:
 
 def damage_in_words(totals: Totals) -> str:
     """Such as `12 clicks, hum at 50.02 Hz`."""
-    parts = [_kind_in_words(kind, totals) for word, kind in KINDS.items() if word in totals.repairs]
-    return ", ".join(parts + [f"{totals.synthesised:,} synthesised"] * bool(totals.synthesised))
+    kinds = sorted(
+        (kind for word, kind in KINDS.items() if word in totals.repairs), key=lambda kind: kind.is_continuous
+    )
+    parts = [_kind_in_words(kind, totals) for kind in kinds]
+    if totals.synthesised:
+        parts.insert(sum(not kind.is_continuous for kind in kinds), f"among them {totals.synthesised:,} synthesised")
+    return ", ".join(parts)
 
 
 def _kind_in_words(kind: Kind, totals: Totals) -> str:

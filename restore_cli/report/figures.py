@@ -1,4 +1,4 @@
-"""The report's pictures, as data URLs."""
+"""The pictures of the report and the review, as data URLs."""
 
 import base64
 from io import BytesIO
@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from restore_cli.dsp.arrays import Floats
@@ -15,14 +16,16 @@ from restore_cli.records.repairs import Row
 from restore_cli.records.wording import NOUNS
 from restore_cli.report.picks import CONTINUOUS, TIMELINE_BINS, Selection
 from restore_cli.report.spectrograms import Spectrograms
+from restore_cli.report.waveforms import column_starts, extremes
 from restore_cli.stages import KINDS
 
 INK, MUTED, RULE = "#23201c", "#6b645a", "#d9d3c7"
 BEFORE, AFTER = "#c8553d", "#1f5673"
-RANGE_DB = 80
+COLOURS = "magma"
 CURVE_COLUMNS = 600
 CURVE_DETAIL_POINTS = 2400
 _TIME_STEPS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 36000)
+_JPEG = {"quality": 85, "subsampling": 0}
 _STYLE = {
     "font.size": 9,
     "text.color": INK,
@@ -52,14 +55,12 @@ def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((width_inches, 7.2 if is_narrow else 8), layout="constrained")
         *panels, timeline = figure.subplots(4, sharex=True, height_ratios=(3, 3, 3, 1.3))
-        top = 5 * np.ceil(np.quantile(pictures.levels_db[0], 0.9995) / 5)
+        bottom, top = pictures.scale_db
         low, high = np.log10(pictures.edges_hz[[0, -1]])
         ticks = [hertz for hertz in (50, 200, 1000, 5000, 20_000, 80_000) if hertz <= pictures.edges_hz[-1]]
         for axes, levels, title in zip(panels, pictures.levels_db, ("Before", "After", "Removed")):
             extent = 0, seconds, low, high
-            image = axes.imshow(
-                levels, "magma", aspect="auto", origin="lower", extent=extent, vmin=top - RANGE_DB, vmax=top
-            )
+            image = axes.imshow(levels, COLOURS, aspect="auto", origin="lower", extent=extent, vmin=bottom, vmax=top)
             axes.set_yticks(np.log10(ticks), [f"{hertz // 1000} k" if hertz >= 1000 else str(hertz) for hertz in ticks])
             axes.set(title=title, ylabel="Hz")
         scale = figure.colorbar(
@@ -68,8 +69,17 @@ def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int
         scale.outline.set_visible(False)
         _timeline(timeline, found, seconds, rate, is_narrow)
         out = BytesIO()
-        figure.savefig(out, format="jpeg", dpi=200 if is_narrow else 160, pil_kwargs={"quality": 85, "subsampling": 0})
+        figure.savefig(out, format="jpeg", dpi=200 if is_narrow else 160, pil_kwargs=_JPEG)
     return data_url("image/jpeg", out.getvalue())
+
+
+def bare(pictures: Spectrograms) -> list[str]:
+    """The three spectrograms without axes, a pixel for each value."""
+    urls, scale = [], pictures.scale_db
+    for levels in pictures.levels_db:
+        imsave(out := BytesIO(), levels, *scale, COLOURS, "jpeg", "lower", pil_kwargs=_JPEG)
+        urls.append(data_url("image/jpeg", out.getvalue()))
+    return urls
 
 
 def _timeline(axes: Axes, found: Selection, seconds: float, rate: int, is_narrow: bool) -> None:
@@ -167,10 +177,7 @@ def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> 
 
 
 def _outline(times: Floats, signal: Floats) -> tuple[Floats, Floats]:
-    """Long stretches as their extremes, which look the same and weigh far less."""
     if len(signal) < 3000:
         return times, signal
-    firsts = np.arange(0, len(signal), len(signal) // 900)
-    return times[firsts].repeat(2), np.column_stack(
-        [np.minimum.reduceat(signal, firsts), np.maximum.reduceat(signal, firsts)]
-    ).ravel()
+    starts = column_starts(len(signal), 900)
+    return times[starts].repeat(2), extremes(signal, starts).T.ravel()

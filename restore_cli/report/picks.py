@@ -15,12 +15,16 @@ from restore_cli.stages import KINDS, STAGES
 
 TIMELINE_BINS = 160
 EACH_REASON = 6
+FAINTEST_DB = -80  # a smaller change is not worth anyone's listening
 CONTINUOUS = tuple(word for word, kind in KINDS.items() if kind.is_continuous)
 _DRAWN_AS_CURVES = {kind.word for stage in STAGES if stage.moves_samples for kind in stage.kinds}
 _SPARE = 8  # the top rows of a ranking are often one event in several channels, or in another ranking too
 
 
-def _doubt(row: Row) -> float | None:
+def doubt(row: Row) -> float | None:
+    """Higher is more doubtful. None if there is no reason to listen."""
+    if row.change_db < FAINTEST_DB:
+        return None
     if row.outcome == "synthesised":
         return 2.0
     if row.confidence is not None:
@@ -30,7 +34,7 @@ def _doubt(row: Row) -> float | None:
 
 RANKINGS: dict[str, Callable[[Row], float | None]] = {
     "Largest": lambda row: row.change_db,
-    "Least certain": _doubt,
+    "Least certain": doubt,
     "Longest": lambda row: row.end - row.start,
 }
 
@@ -51,12 +55,15 @@ def pick_repairs(subject: Subject) -> Selection:
     tops: dict[str, list[tuple[float, int, Row]]] = {reason: [] for reason in RANKINGS}
     continuous: dict[str, Row] = {}
     for number, row in enumerate(read_rows(subject.table_path)):
-        if row.outcome not in ("repaired", "synthesised") or row.kind in _DRAWN_AS_CURVES:
+        if not row.is_done or row.kind in _DRAWN_AS_CURVES:
+            continue
+        if row.kind not in CONTINUOUS:
+            counts[row.kind][row.start * TIMELINE_BINS // subject.audio.frames] += 1
+        if row.change_db < FAINTEST_DB:
             continue
         if row.kind in CONTINUOUS:
             continuous.setdefault(row.kind, row)
             continue
-        counts[row.kind][row.start * TIMELINE_BINS // subject.audio.frames] += 1
         for reason, score_of in RANKINGS.items():
             if (score := score_of(row)) is not None:
                 top = tops[reason]

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from restore_cli.audio.recording import Recording, open_recording
 from restore_cli.basics.errors import RestoreError
+from restore_cli.batch.currency import IsSame
+from restore_cli.damage.entries import Shape
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.driver import moved_again
-from restore_cli.pipeline.source import Source, read_sound
+from restore_cli.pipeline.source import Source, read_sound, shape_of
 from restore_cli.pipeline.transformed import output_frame, transformed
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 from restore_cli.records.repairs import Row
+from restore_cli.report.pair import Pair
 from restore_cli.settings.options import OPTIONS, Settings
 
 
@@ -27,8 +30,17 @@ class Subject:
     input_path: Path
     output_path: Path
     table_path: Path
+    original: Recording
     before: Source  # the input after the same transforms, so that it differs from the output by the repairs alone
     after: Recording
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.original)
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.after.rate, self.after.channels, self.after.frames, self.read)
 
     def read(self, start: int, stop: int) -> tuple[Floats, Floats]:
         """Frames of the output. Both are on the input's scale, so that their difference is what was removed."""
@@ -44,7 +56,9 @@ class Subject:
 
 
 @contextmanager
-def open_subject(record_path: Path, moved_input: Path | None = None) -> Iterator[Subject]:
+def open_subject(
+    record_path: Path, moved_input: Path | None = None, is_same: IsSame = Fingerprint.matches
+) -> Iterator[Subject]:
     record = read_record(record_path)
     if record is None:
         raise RestoreError(f"{record_path} does not exist; name an output of restore fix, with its record beside it")
@@ -61,7 +75,7 @@ def open_subject(record_path: Path, moved_input: Path | None = None) -> Iterator
         path = given or known.location(record_path)
         if not path.exists():
             raise RestoreError(f"the {what} {path} was moved or deleted; {remedy}")
-        if not known.matches(path):
+        if not is_same(known, path):
             raise RestoreError(
                 f"the {what} {path} is not the file that the record describes, so it was altered; {remedy}"
             )
@@ -86,6 +100,7 @@ def open_subject(record_path: Path, moved_input: Path | None = None) -> Iterator
             source,
             output,
             table,
+            before,
             transformed(moved_again(before, settings, record.totals.repairs, Workers()), settings),
             after,
         )

@@ -8,11 +8,13 @@ from restore_cli.basics.errors import printable
 from restore_cli.basics.version import __version__
 
 GENERATOR = '<meta name="generator" content="restore'
+_PACKAGE = "restore_cli.report"
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    loader = jinja2.PackageLoader("restore_cli.report")
+def _environment(package: str) -> jinja2.Environment:
+    """Another package's templates may include the report's."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(each) for each in (package, _PACKAGE)])
     return jinja2.Environment(
         loader=loader,
         autoescape=True,
@@ -27,5 +29,5 @@ def _shown(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
-def filled(template: str, **values: object) -> bytes:
-    return _environment().get_template(template).render(version=__version__, **values).encode()
+def filled(template: str, package: str = _PACKAGE, /, **values: object) -> bytes:
+    return _environment(package).get_template(template).render(version=__version__, **values).encode()

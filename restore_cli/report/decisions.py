@@ -1,0 +1,51 @@
+"""What a person decided about a place in a recording: an entry of a list, in whole frames of the input."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from restore_cli.batch.list_files import TEXT_ROLES, role_in
+from restore_cli.damage.entries import Entry, GapList, Mark, Shape
+from restore_cli.damage.lists import read_gap_list
+from restore_cli.records.record import Count
+from restore_cli.records.wording import NOUNS
+from restore_cli.report.subject import Subject
+
+
+class Decision(Struct, frozen=True):
+    start: Count
+    end: Count  # the same as the start, for a point
+    channels: tuple[Annotated[int, Meta(ge=1)], ...]  # from 1; none means all
+    kind: str | None
+    is_keep: bool
+    is_by_label: bool = False  # so a long stretch is searched, and not taken whole
+
+    @property
+    def words(self) -> str:
+        noun = NOUNS.get(self.kind or "", self.kind or "damage").capitalize()
+        if self.is_keep:
+            return f"{noun} repair undone" if self.kind else "Kept untouched"
+        return f"{noun} marked"
+
+    def holds_back(self, other: "Decision") -> bool:
+        """Whether this keeps any of the place where `other` is, from the kind of repair that it has."""
+        shares_channel = not (self.channels and other.channels) or bool(set(self.channels) & set(other.channels))
+        shares_time = self.start < max(other.end, other.start + 1) and other.start < self.end
+        return self.is_keep and self.kind in (None, other.kind) and shares_channel and shares_time
+
+
+def decisions_in(listed: GapList, shape: Shape) -> list[Decision]:
+    """One for each entry, in their order."""
+
+    def decision(entry: Entry, start: int, end: int) -> Decision:
+        kind, is_keep = entry.kind.word if entry.kind else None, entry.mark is Mark.KEEP
+        return Decision(start, end, entry.channels, kind, is_keep, entry.is_by_label and not is_keep)
+
+    return [decision(*placed) for placed in listed.placed(shape)]
+
+
+def kept_by_lists(subject: Subject) -> list[Decision]:
+    """What the output's lists undo or keep. One that has changed since no longer says what was done."""
+    lists = (known for key, known in subject.record.lists.items() if role_in(key) in TEXT_ROLES)
+    paths = (path for known in lists if known.is_still(path := known.location(subject.record_path)))
+    return [each for path in paths for each in decisions_in(read_gap_list(path), subject.shape) if each.is_keep]

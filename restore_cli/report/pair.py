@@ -1,0 +1,24 @@
+"""Audio before and after its repairs, on one scale and one time axis."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from restore_cli.dsp.arrays import Floats
+
+
+class Pair(NamedTuple):
+    rate: int
+    channels: int
+    frames: int
+    read: Callable[[int, int], tuple[Floats, Floats]]  # each as `read_sound` gives it; their difference was removed
+
+    def only(self, channel: int | None) -> "Pair":
+        """One channel, counted from 0. None leaves them all."""
+        if channel is None:
+            return self
+
+        def read(start: int, stop: int) -> tuple[Floats, Floats]:
+            before, after = self.read(start, stop)
+            return before[channel, None], after[channel, None]
+
+        return self._replace(channels=1, read=read)
