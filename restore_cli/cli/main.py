@@ -17,6 +17,7 @@ from restore_cli.cli.console import say
 from restore_cli.cli.detect import detect
 from restore_cli.cli.fix import fix
 from restore_cli.cli.report import report
+from restore_cli.cli.review import review
 from restore_cli.cli.survey import survey
 from restore_cli.cli.verify import verify
 
@@ -24,7 +25,7 @@ _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS
 
 
 @click.group(
-    commands=[survey, fix, detect, report, compare, verify],
+    commands=[survey, fix, detect, report, review, compare, verify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="restore")

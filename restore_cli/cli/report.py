@@ -10,11 +10,18 @@ from restore_cli.basics.errors import UsageError
 from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import FILE, force_option, jobs_option, quiet_option
 
+moved_input_option = click.option("--input", "moved_input", type=FILE, help="Where the input is now, if it has moved.")
+
+
+def check_moved_input(path: Path, moved_input: Path | None) -> None:
+    if moved_input and path.is_dir():
+        raise UsageError("--input names one file's input, so it cannot go with a folder")
+
 
 @click.command(short_help="See and hear what was changed.")
 @click.argument("path", type=FILE)
 @click.option("--output", "-o", type=FILE, help="The page. Default: OUTPUT.report.html, or report.html in the folder.")
-@click.option("--input", "moved_input", type=FILE, help="Where the input is now, if it has moved.")
+@moved_input_option
 @click.option(
     "--pages",
     type=click.IntRange(0),
@@ -35,8 +42,7 @@ def report(
     show_notices(quiet)
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output} must end in .html")
-    if moved_input and path.is_dir():
-        raise UsageError("--input names one file's input, so it cannot go with a folder")
+    check_moved_input(path, moved_input)
     with closing(Bar(quiet)) as bar:
         workers = Workers(jobs, bar.show)
         if path.is_dir():

@@ -1,5 +1,6 @@
 """What a person decided about a place in a recording: an entry of a list, in whole frames of the input."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -44,8 +45,11 @@ def decisions_in(listed: GapList, shape: Shape) -> list[Decision]:
     return [decision(*placed) for placed in listed.placed(shape)]
 
 
-def kept_by_lists(subject: Subject) -> list[Decision]:
+def kept_by_lists(subject: Subject, but: Path | None = None) -> list[Decision]:
     """What the output's lists undo or keep. One that has changed since no longer says what was done."""
     lists = (known for key, known in subject.record.lists.items() if role_in(key) in TEXT_ROLES)
     paths = (path for known in lists if known.is_still(path := known.location(subject.record_path)))
-    return [each for path in paths for each in decisions_in(read_gap_list(path), subject.shape) if each.is_keep]
+    texts = (read_gap_list(path) for path in paths if not (but and path.resolve() == but.resolve()))
+    return [
+        each for text in texts if text.fits(subject.shape) for each in decisions_in(text, subject.shape) if each.is_keep
+    ]

@@ -12,6 +12,7 @@ from restore_cli.report.table import LENGTH, Column, Row, Table
 from restore_cli.stages import FIGURES, KINDS
 
 STATES = ("failed", "outdated", "unrepaired", "synthesised", "orphaned", "restored", "unchanged")  # worst first
+UNPLAYABLE_STATES = ("failed", "outdated", "orphaned")  # there is no pair of input and output to compare
 CSV_START = "file,state,seconds,"
 _RATES = {word: kind.rate for word, kind in KINDS.items() if kind.rate}
 _RANKING = [

@@ -8,7 +8,7 @@ from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import files_named_by, find_records
 from restore_cli.pipeline.workers import Workers
-from restore_cli.report.overview import CSV_START, overview_table, worst_first
+from restore_cli.report.overview import CSV_START, UNPLAYABLE_STATES, overview_table, worst_first
 from restore_cli.report.table import link_to
 from restore_cli.report.templating import GENERATOR, filled
 
@@ -53,7 +53,7 @@ def publish_collection(
     check_replaceable(table, CSV_START, force, originals)
     due = [
         record
-        for record in [record for line, record in lines if line.state not in ("failed", "outdated", "orphaned")][:pages]
+        for record in [record for line, record in lines if line.state not in UNPLAYABLE_STATES][:pages]
         if force or not (_has_page(record) and _links_to(_page_path(record), target))
     ]
     for done, record in enumerate(due, 1):

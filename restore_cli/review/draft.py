@@ -1,0 +1,72 @@
+"""Decisions that are not saved yet, as changes to whatever the output's own list says when they are."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from restore_cli.damage.entries import GapList, Mark
+from restore_cli.report.decisions import Decision
+
+Tried = Literal["remove", "sensitivity", "reduction"]  # the settings that a page can change
+
+
+class Draft(NamedTuple):
+    added: tuple[Decision, ...] = ()
+    withdrawn: tuple[Decision, ...] = ()
+    settings: tuple[tuple[str, Any], ...] = ()  # a value of None takes the setting out of the list
+
+    @property
+    def changes(self) -> int:
+        return sum(map(len, self))
+
+    def adding(self, decision: Decision) -> "Draft":
+        if decision in self.withdrawn:
+            return self._replace(withdrawn=_without(self.withdrawn, decision))
+        return self._replace(added=(*_without(self.added, decision), decision))
+
+    def withdrawing(self, decision: Decision) -> "Draft":
+        if decision in self.added:
+            return self._replace(added=_without(self.added, decision))
+        return self._replace(withdrawn=(*_without(self.withdrawn, decision), decision))
+
+    def setting(self, name: str, value: object) -> "Draft":
+        return self._replace(settings=tuple((dict(self.settings) | {name: value}).items()))
+
+    def against(self, saved: Iterable[Decision], settings: dict[str, Any]) -> "Draft":
+        """Without what would change nothing in a list that says this."""
+        present = set(saved)
+        return Draft(
+            tuple(each for each in self.added if each not in present),
+            tuple(each for each in self.withdrawn if each in present),
+            tuple((name, value) for name, value in self.settings if value != settings.get(name)),
+        )
+
+    def decisions_over(self, saved: Iterable[Decision]) -> list[Decision]:
+        withdrawn = set(self.withdrawn)
+        return [*(each for each in saved if each not in withdrawn), *self.added]
+
+    def settings_over(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in (saved | dict(self.settings)).items() if value is not None}
+
+
+def _without(decisions: tuple[Decision, ...], unwanted: Decision) -> tuple[Decision, ...]:
+    return tuple(each for each in decisions if each != unwanted)
+
+
+def cells_of(decision: Decision) -> dict[str, str]:
+    """As an entry of a list. Its times carry their unit, so they mean the same in any list and change no other's."""
+    cells = {"start": f"{decision.start} samples", "end": f"{decision.end} samples"}
+    if decision.channels:
+        cells["channel"] = " ".join(map(str, decision.channels))
+    if decision.kind:
+        cells["label" if decision.is_by_label else "kind"] = decision.kind
+    return cells
+
+
+def as_gap_list(decisions: Iterable[Decision]) -> GapList:
+    listed = GapList("the decisions", place="entry")
+    for number, each in enumerate(decisions, 1):
+        if each.is_by_label:
+            listed.add_labelled(number, cells_of(each), [each.kind or ""])
+        else:
+            listed.add(number, cells_of(each), Mark.KEEP if each.is_keep else None)
+    return listed

@@ -1,0 +1,91 @@
+"""A file's repairs as a listener meets them: what overlaps in several channels is one event."""
+
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.lib.recfunctions import require_fields
+from numpy.typing import NDArray
+
+from restore_cli.damage.spans import SPAN, Spans, select
+from restore_cli.dsp.arrays import Ints
+from restore_cli.records.repairs import Outcome, Repairs, Row, read_rows
+from restore_cli.report.picks import doubt
+from restore_cli.stages import KINDS, KINDS_BY_CODE
+
+Order: TypeAlias = Literal["size", "doubt", "time"]
+Table: TypeAlias = NDArray[np.void]
+TABLE = np.dtype([*SPAN.descr, ("outcome", "u1"), ("change_db", "i2"), ("doubt", "f4")])
+LEFT_DOUBT = 3  # what was left unrepaired comes before any repair
+_COUNTED = [kind.code for kind in KINDS.values() if not kind.is_continuous]
+_LANE_BITS = 44  # frames, as in a table of spans
+
+
+def read_table(path: Path) -> Table:
+    outcomes = {outcome.word: outcome for outcome in Outcome}
+
+    def cells(row: Row) -> tuple[object, ...]:
+        confidence = np.nan if row.confidence is None else row.confidence
+        ranks = outcomes[row.outcome], row.change_db, (doubt(row) or 0) if row.is_done else LEFT_DOUBT
+        return row.start, row.end, row.channel, KINDS[row.kind].code, confidence, *ranks
+
+    return np.fromiter((cells(row) for row in read_rows(path) if row.kind in KINDS and row.outcome in outcomes), TABLE)
+
+
+def table_of(repairs: Repairs) -> Table:
+    table: Table = require_fields(repairs.spans, TABLE)
+    table["outcome"], table["change_db"] = repairs.outcomes, repairs.change_db
+    return table
+
+
+def spans_in(table: Table) -> Spans:
+    spans: Spans = require_fields(table, SPAN)
+    return spans
+
+
+def touching(table: Table, frames: range) -> Table:
+    return select(table, (table["start"] < frames.stop) & (table["end"] > frames.start))
+
+
+class Events:
+    """`table` has a row for each event, in order of time. Its number there names it."""
+
+    def __init__(self, rows: Table, channel: int | None) -> None:
+        is_wanted = np.isin(rows["kind"], _COUNTED) & (rows["outcome"] != Outcome.KEPT)
+        rows = select(rows, is_wanted if channel is None else is_wanted & (rows["channel"] == channel))
+        lane = (rows["kind"].astype(np.int64) * len(Outcome) + rows["outcome"]) << _LANE_BITS
+        order = np.argsort(lane + rows["start"], kind="stable")
+        rows, lane = rows[order], lane[order]
+        reached = np.append(-1, np.maximum.accumulate(lane + rows["end"]))[:-1]
+        firsts = np.flatnonzero(lane + rows["start"] >= reached)
+        table = rows[firsts]
+        for name in ("end", "confidence", "change_db", "doubt"):
+            table[name] = np.fmax.reduceat(rows[name], firsts)
+        by_time = np.argsort(table["start"], kind="stable")
+        self.table, self._channels = table[by_time], rows["channel"].copy()
+        self._rows = np.column_stack([firsts, np.append(firsts, len(rows))[1:]])[by_time]
+        self._rankings: dict[Order, Ints] = {"time": np.arange(len(table))}
+
+    def ranking(self, order: Order) -> Ints:
+        """The events' numbers, from the first to be heard."""
+        if order not in self._rankings:
+            sizes, doubts = -self.table["change_db"], -self.table["doubt"]
+            self._rankings[order] = np.lexsort((sizes, doubts) if order == "doubt" else (sizes,))
+        return self._rankings[order]
+
+    def nearest(self, frame: int) -> int:
+        return int(np.maximum(self.table["start"] - frame, frame - self.table["end"] + 1).argmin())
+
+    def row(self, number: int) -> tuple[Row, list[int]]:
+        """An event, and its channels counted from 1."""
+        start, end, channel, kind, confidence, outcome, change_db, _ = self.table[number].item()
+        certainty = None if np.isnan(confidence) else confidence
+        row = Row(start, end, channel, KINDS_BY_CODE[kind].word, Outcome(outcome).word, certainty, change_db, ())
+        return row, (np.unique(self._channels[slice(*self._rows[number])]) + 1).tolist()
+
+    def largest_in_columns(self, frames: range, columns: int) -> Table:
+        """All that a picture so wide can show of them: one of each kind in each column."""
+        seen = touching(self.table, frames)
+        seen = seen[np.argsort(-seen["change_db"], kind="stable")]
+        column = (seen["start"] - frames.start).clip(0) * columns // max(1, len(frames))
+        return np.asarray(seen[np.unique(column * len(KINDS) + seen["kind"], return_index=True)[1]])

@@ -1,0 +1,50 @@
+"""Who may ask: only a page of this server's own, at an address that holds the token."""
+
+import secrets
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+HOST = "127.0.0.1"
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    """The token is the first part of every path. A cookie would be sent to every other port of this host."""
+
+    def __init__(self, app: ASGIApp, port: int) -> None:
+        self._app, self._token = app, secrets.token_urlsafe(24)
+        self._hosts = [host if port == 80 else f"{host}:{port}" for host in (HOST, "localhost")]
+        self._ticket: str | None = secrets.token_urlsafe(24)
+        self.address = f"http://{HOST}:{port}/{self._token}/"
+        # Other users can read a browser's command line. So it is given an address that works once.
+        self.first_address = f"http://{HOST}:{port}/{self._ticket}/"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await (self._refusal(scope) or self._app)(dict(scope, root_path=f"/{self._token}"), receive, send_with_headers)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers, given = Headers(scope=scope), scope["path"].lstrip("/").partition("/")[0].encode(errors="replace")
+        host, origin = headers.get("host"), headers.get("origin")
+        if host in self._hosts and origin in (None, f"http://{host}"):
+            if secrets.compare_digest(given, self._token.encode()):
+                return None
+            if self._ticket and secrets.compare_digest(given, self._ticket.encode()):
+                self._ticket = None
+                return RedirectResponse(f"/{self._token}/")
+        return PlainTextResponse("Open the address that restore review printed.\n", 403)

@@ -1,0 +1,102 @@
+"""The list beside an output that holds its decisions: what it says, and its bytes with a draft written in."""
+
+import hashlib
+import json
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import yaml
+
+from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.textfiles import check_size
+from restore_cli.basics.times import clock
+from restore_cli.damage.entries import GapList, Shape
+from restore_cli.damage.lists import parse_gap_list
+from restore_cli.report.decisions import Decision, decisions_in
+from restore_cli.review.draft import Draft, cells_of
+from restore_cli.review.yaml_text import Item, NewItem, YamlText
+
+_SIGNATURE = "review"
+_OUR_LINE = re.compile(rf"  # {_SIGNATURE}(, at [\d:.]+)?\s*$")  # and nobody has added a word to it
+_TAKEN_BACK = "taken back: "
+_NEW_LIST = """\
+# Decisions from restore review, which every later run obeys. You may edit them, and add your own.
+audio: {{rate: {0.rate}, frames: {0.frames}}}
+"""
+
+
+def content_of(path: Path) -> bytes | None:
+    if not path.is_file():
+        return None
+    check_size(path)
+    return path.read_bytes()
+
+
+class OwnList:
+    def __init__(self, path: Path, content: bytes | None, shape: Shape) -> None:
+        """`content` is None if there is no such file yet."""
+        self.path, self.content, self._shape = path, content, shape
+        self._encoding = json.detect_encoding((content or b"")[:4])
+        self.digest = hashlib.sha256(content or b"").hexdigest()
+        listed = self._parsed(content or b"")
+        self.settings, self.settles, self.decisions = listed.settings, listed.settles, decisions_in(listed, shape)
+        self._lines = [entry.line for entry in listed.entries]
+
+    def with_draft(self, draft: Draft) -> bytes:
+        """It is read back, and must say exactly what was meant."""
+        try:
+            content = self._edited(draft).encode(self._encoding, "surrogateescape")
+            written = OwnList(self.path, content, self._shape)
+            has_decisions = Counter(written.decisions) == Counter(draft.decisions_over(self.decisions))
+            if has_decisions and written.settings == draft.settings_over(self.settings):
+                return content
+        except (RestoreError, yaml.YAMLError, UnicodeError):
+            pass
+        raise RestoreError(
+            f"{self.path} cannot take these decisions without changing what else it says; "
+            "write it as YAML with a unit and one entry on each line"
+        )
+
+    def _parsed(self, content: bytes) -> GapList:
+        return parse_gap_list("\n".join(re.split(r"\r\n?", content.decode(self._encoding, "replace"))), str(self.path))
+
+    def _edited(self, draft: Draft) -> str:
+        is_new = self.content is None
+        text = YamlText(_NEW_LIST.format(self._shape) if is_new else self._text)
+        text = text.without(self._items_of(set(draft.withdrawn), text), _OUR_LINE, _TAKEN_BACK)
+        if draft.added or draft.settings:
+            text = text.keyed("gaps")
+        changed = dict(draft.settings)
+        text = text.without((item for item in text.items("settings") if item.key in changed), _OUR_LINE, _TAKEN_BACK)
+        values = [
+            NewItem(f"{name}: {_typed(value)}", _SIGNATURE) for name, value in draft.settings if value is not None
+        ]
+        text = text.with_items("settings", values, is_list=False)
+        for key in ("gaps", "keep"):
+            entries = [self._entry(each) for each in draft.added if each.is_keep == (key == "keep")]
+            text = text.with_items(key, entries, is_list=True)
+        return text.text
+
+    @property
+    def _text(self) -> str:
+        return (self.content or b"").decode(self._encoding, "surrogateescape")
+
+    def _items_of(self, wanted: set[Decision], text: YamlText) -> list[Item]:
+        """Items that share a line are told apart by their order."""
+        on_line, seen, found = defaultdict(list), Counter[int](), []
+        for item in text.items("gaps", "keep") if wanted else ():
+            on_line[item.line].append(item)
+        for decision, line in zip(self.decisions, self._lines):
+            if decision in wanted:
+                found += on_line[line][seen[line] : seen[line] + 1]
+            seen[line] += 1
+        return found
+
+    def _entry(self, decision: Decision) -> NewItem:
+        cells = ", ".join(f"{key}: {value}" for key, value in cells_of(decision).items())
+        return NewItem(f"{{{cells}}}", f"{_SIGNATURE}, at {clock(decision.start, self._shape.rate)}")
+
+
+def _typed(value: object) -> str:
+    return f"[{', '.join(value) or 'none'}]" if isinstance(value, tuple) else str(value)

@@ -1,0 +1,47 @@
+// What lies over the charts: decisions, the selection, the cursor and the playhead.
+import { state } from "../store.js";
+import { html, nothing } from "../vendor/lit-html/lit-html.js";
+import { isInView, length } from "../view.js";
+
+const LABEL_SHARE = 0.16; // of the width, between one label and the next
+
+const shareOf = (frame, whole = state.view) => (frame - whole.start) / length(whole);
+
+function band(stretch, className, whole = state.view, label = nothing) {
+  if (!stretch || stretch.stop < whole.start || stretch.start > whole.stop) return nothing;
+  const [left, right] = [Math.max(shareOf(stretch.start, whole), 0), Math.min(shareOf(stretch.stop, whole), 1)];
+  const style = `left: ${100 * left}%; width: ${100 * (right - left)}%`;
+  return html`<div class="band ${className} ${left > 1 - LABEL_SHARE ? "late" : ""}" .style=${style}>${label}</div>`;
+}
+
+const decisions = () => (state.decisions?.answer.rows ?? []).toSorted((a, b) => a.start - b.start);
+
+export function overStage() {
+  let labelled = -Infinity;
+  const decided = decisions().map((row) => {
+    const share = Math.max(shareOf(row.start), 0);
+    const hasRoom = row.stop > state.view.start && share - labelled > LABEL_SHARE;
+    if (hasRoom) labelled = share;
+    return band(row, `decided ${row.standing}`, state.view, hasRoom ? html`<span>${row.title}</span>` : nothing);
+  });
+  const cursor = state.selection || state.repair ? null : { start: state.cursor, stop: state.cursor };
+  return html`${decided} ${band(state.repair, "chosen")} ${band(state.selection, "selection")} ${band(cursor, "cursor")}
+    <p class="caption">${caption()}</p>`;
+}
+
+function caption() {
+  const { is_partial: isPartial, is_without_draft: isWithoutDraft } = state.waveform?.answer ?? {};
+  const scale = state.spectrogram?.answer.scale_db.join(" to ").replaceAll("-", "−");
+  const remark = isPartial ? "reading the waveform…" : isWithoutDraft ? "drawn as saved: zoom in to see your changes" : "";
+  return [state.hear, scale && `${scale} dBFS`, remark].filter(Boolean).join(" · ");
+}
+
+export function overStrip() {
+  const whole = { start: 0, stop: state.file.frames };
+  return html`${decisions().map((row) => band(row, `decided ${row.standing}`, whole))} ${band(state.view, "window", whole)}`;
+}
+
+export function movePlayhead(element, frame) {
+  element.hidden = !isInView(frame);
+  element.style.left = `${100 * shareOf(frame)}%`;
+}

@@ -1,0 +1,99 @@
+// All that a person can do, with its keys. Buttons, the keyboard and the help are drawn from this table.
+import { mark, save, stepBack, toggleReviewed, undo } from "./deciding.js";
+import { togglePlaying } from "./player.js";
+import { changeOrder, ORDERS, step } from "./stepping.js";
+import { errand, state, update } from "./store.js";
+import { centre, length, middle, moveCursor, pan, placeCursor, subject, zoomOnSubject } from "./view.js";
+
+let queue = Promise.resolve();
+
+/** Work with the server is done in the order that it was asked for, however fast the keys come. */
+export function afterOthers(work) {
+  const earlier = queue;
+  queue = errand(() => earlier.then(work));
+}
+
+/** The same for what a person asks, which makes the last message old. */
+export function inTurn(work) {
+  update({ message: null });
+  afterOthers(work);
+}
+
+const following = (values, value) => values[(values.indexOf(value) + 1) % values.length];
+const hear = (sound) => () => update({ hear: sound });
+const hasOthers = () => Boolean(document.querySelector("#files"));
+const isIdle = () => !state.file.saving;
+const hasSelection = () => isIdle() && Boolean(state.selection);
+
+function nextChannel() {
+  update({ channel: following([null, ...Array(state.file.channels).keys()], state.channel) });
+}
+
+function zoomToSubject() {
+  centre(middle(subject()), (state.selection ? 1.2 : 4) * length(subject()));
+}
+
+// `run` acts at once, and `send` in its turn. `when` says whether it can be done now.
+export const GROUPS = {
+  Listen: {
+    play: { keys: ["Space"], label: "Play or pause", run: togglePlaying },
+    before: { keys: ["1"], label: "Before", run: hear("before") },
+    after: { keys: ["2"], label: "After", run: hear("after") },
+    removed: { keys: ["3"], label: "Removed", run: hear("removed") },
+    flip: { keys: ["X"], label: "Before or after", run: () => hear(state.hear === "before" ? "after" : "before")() },
+    loop: { keys: ["L"], label: "Loop", run: () => update({ isLooping: !state.isLooping }) },
+    channel: { keys: ["H"], label: "Next channel", run: nextChannel, when: () => state.file.channels > 1 },
+  },
+  Look: {
+    zoomIn: { keys: ["+", "="], label: "Zoom in", run: () => zoomOnSubject(1 / 2.5) },
+    zoomOut: { keys: ["-"], label: "Zoom out", run: () => zoomOnSubject(2.5) },
+    close: { keys: ["Z"], label: "Close up", run: zoomToSubject, when: () => Boolean(subject()) },
+    whole: { keys: ["0"], label: "Whole", run: () => centre(0, state.file.frames) },
+    earlier: { keys: [","], label: "Scroll back", run: () => pan(-0.8) },
+    later: { keys: ["."], label: "Scroll on", run: () => pan(0.8) },
+    start: { keys: ["Home"], label: "To the start", run: () => placeCursor(0) },
+  },
+  Choose: {
+    next: { keys: ["N"], label: "Next repair", send: () => step(1) },
+    previous: { keys: ["P"], label: "Previous repair", send: () => step(-1) },
+    order: { keys: ["O"], label: "By size, doubt or time", send: () => changeOrder(following(ORDERS, state.order)) },
+    left: { keys: ["←"], label: "Cursor back", run: () => moveCursor(-1, false) },
+    right: { keys: ["→"], label: "Cursor on", run: () => moveCursor(1, false) },
+    selectLeft: { keys: ["Shift ←"], label: "Select back", run: () => moveCursor(-1, true) },
+    selectRight: { keys: ["Shift →"], label: "Select on", run: () => moveCursor(1, true) },
+    clear: { keys: ["Esc"], label: "Choose nothing", run: () => update({ selection: null, repair: null, message: null }) },
+  },
+  Decide: {
+    undo: {
+      keys: ["U"],
+      label: "Undo repair",
+      send: undo,
+      when: () => isIdle() && Boolean(state.selection ?? state.repair?.undo),
+    },
+    click: { keys: ["C"], label: "Mark click", send: () => mark("click"), when: isIdle },
+    gap: { keys: ["G"], label: "Mark gap", send: () => mark("gap"), when: hasSelection },
+    keep: { keys: ["K"], label: "Keep", send: () => mark("keep"), when: hasSelection },
+    trial: { keys: ["T"], label: "Go to the settings", run: () => document.querySelector("#trial input").focus() },
+    back: { keys: ["Backspace"], label: "Step back", send: stepBack, when: () => isIdle() && state.file.has_steps },
+  },
+  File: {
+    save: {
+      keys: ["S"],
+      label: "Save",
+      send: save,
+      when: () => isIdle() && (state.file.unsaved > 0 || state.file.list.is_due),
+    },
+    reviewed: { keys: ["M"], label: "Reviewed", send: toggleReviewed, when: isIdle },
+    nextFile: { keys: ["J"], label: "Next file", send: () => location.assign("next"), when: hasOthers },
+    files: { keys: ["F"], label: "All files", send: () => location.assign("../../"), when: hasOthers },
+    help: { keys: ["?"], label: "Keys", run: () => document.querySelector("#help").showModal() },
+  },
+};
+
+export const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
+export const isPossible = (command) => command.when?.() ?? true;
+
+export function perform(command) {
+  if (command.send) inTurn(() => isPossible(command) && command.send());
+  else if (isPossible(command)) command.run();
+}

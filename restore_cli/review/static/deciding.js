@@ -1,0 +1,39 @@
+// Making decisions, taking them back, and saving them.
+import { refresh } from "./loading.js";
+import { order } from "./server.js";
+import { refreshRepairs } from "./stepping.js";
+import { state, tell, update } from "./store.js";
+
+/** A refusal often means that something has changed, so the page is refreshed either way. */
+async function change(name, values) {
+  await order(name, values).finally(refresh);
+  await refreshRepairs();
+}
+
+/** A decision is made to be heard, so Before gives way to After. */
+async function decide(name, values, words) {
+  await change(name, values);
+  if (state.hear === "before") update({ hear: "after" });
+  tell(words);
+}
+
+export function mark(what) {
+  const { selection, cursor, channel, file } = state;
+  const start = Math.min(cursor, file.frames - 1);
+  const stretch = selection ?? { start, stop: start + 1, is_point: true };
+  const words = { undo: "Undone.", click: "Click marked.", gap: "Gap marked.", keep: "Kept untouched." };
+  return decide("mark", { what, channel, ...stretch }, words[what]);
+}
+
+export function undo() {
+  if (state.selection) return mark("undo");
+  const { undo, undone_by: undoneBy } = state.repair;
+  return undoneBy ? decide("withdraw", undoneBy, "The repair is back.") : decide("add", undo, "Undone.");
+}
+
+export const withdraw = (decision) => decide("withdraw", decision, "Taken back.");
+export const reinstate = (decision) => decide("add", decision, "It stands again.");
+export const stepBack = () => decide("step_back", {}, "The last step is taken back.");
+export const trySetting = (name, value) => decide("try_setting", { name, value }, "Trying it wherever you listen.");
+export const save = () => change("save", { digest: state.file.list.digest });
+export const toggleReviewed = () => change("mark_reviewed", { is_reviewed: !state.file.is_reviewed });

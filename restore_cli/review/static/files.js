@@ -1,0 +1,17 @@
+// Keys for the list of files.
+const STEPS = { ArrowDown: 1, ArrowUp: -1 };
+
+addEventListener("keydown", (event) => {
+  if (event.key === "/" && !event.target.matches("input")) {
+    document.querySelector("#filter").focus();
+  } else if (event.key in STEPS && !event.target.matches("select")) {
+    const links = [...document.querySelectorAll("td a")];
+    links[links.indexOf(document.activeElement) + STEPS[event.key]]?.focus();
+  } else {
+    return;
+  }
+  event.preventDefault();
+});
+
+// A page that the browser kept would not show the marks that were made since.
+addEventListener("pageshow", (event) => event.persisted && location.reload());

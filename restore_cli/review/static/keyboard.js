@@ -1,0 +1,28 @@
+// Keys, as the table of commands names them.
+import { COMMANDS, perform } from "./commands.js";
+
+const NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
+// A control with the focus keeps the keys that work it.
+const OWN_KEYS = { button: ["Space"], select: ["Space", "←", "→", "Home"], input: ["←", "→", "Home"] };
+
+function onKey(event) {
+  const name = NAMES[event.key] ?? (event.key.length === 1 ? event.key.toUpperCase() : event.key);
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (OWN_KEYS[event.target.localName]?.includes(name)) return;
+  if (name === "Esc") document.activeElement.blur();
+  const named = (key) => Object.values(COMMANDS).find((command) => command.keys.includes(key));
+  const command = (event.shiftKey && named(`Shift ${name}`)) || named(name);
+  if (!command) return;
+  event.preventDefault();
+  perform(command);
+}
+
+export function listenToKeys() {
+  addEventListener("keydown", onKey);
+  // After a click on a button, Space should still play, and not press it again.
+  addEventListener("mousedown", (event) => {
+    if (!event.target.closest("button")) return;
+    event.preventDefault();
+    document.activeElement.blur();
+  });
+}

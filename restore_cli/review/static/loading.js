@@ -1,0 +1,58 @@
+// Keeping what is shown in step with the server. Only what is in view is fetched.
+import { ask } from "./server.js";
+import { errand, state, tell, update, watch } from "./store.js";
+import { middle, within } from "./view.js";
+
+const POLL_MS = 300;
+const STRIP_COLUMNS = 300;
+const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+let lastRefresh = 0;
+
+export async function refresh() {
+  const number = ++lastRefresh;
+  const file = await ask("state");
+  if (number !== lastRefresh) return;
+  if (state.file?.saving && !file.saving && !file.failure) tell(`Saved in ${file.list.name}, and the file is redone.`);
+  if (file.saving) pause(POLL_MS).then(() => errand(refresh));
+  update({ file, channel: state.channel < file.channels ? state.channel : null });
+  if (!(state.view.stop > 0 && state.view.stop <= file.frames)) update({ view: within(0, file.frames) });
+}
+
+/** Keeps `state[name]` as the answer to `question()`. While one is on its way, only the last question waits. */
+function keepLoaded(name, question, prepared = (answer) => answer) {
+  const key = () => JSON.stringify([state.file.revision, question()]);
+  let isLoading = false;
+
+  async function load() {
+    if (isLoading) return;
+    isLoading = true;
+    const [asked, values] = [key(), question()];
+    let answer;
+    await errand(async () => {
+      answer = await prepared(await ask(name, values));
+      update({ [name]: { ...values, answer } });
+    });
+    isLoading = false;
+    if (asked !== key()) load();
+    else if (answer?.is_partial) pause(2 * POLL_MS).then(load);
+  }
+  watch(() => [key()], load);
+}
+
+async function withImages(answer) {
+  const images = answer.images.map((src) => Object.assign(new Image(), { src }));
+  await Promise.all(images.map((image) => image.decode()));
+  return { ...answer, images };
+}
+
+export function keepAllLoaded() {
+  const inView = () => ({ ...state.view, channel: state.channel, columns: state.columns });
+  keepLoaded("marks", inView);
+  keepLoaded("waveform", inView);
+  keepLoaded("spectrogram", inView, withImages);
+  keepLoaded("density", () => ({ start: 0, stop: state.file.frames, channel: state.channel, columns: STRIP_COLUMNS }));
+  keepLoaded("decisions", () => ({ near: middle(state.view) }));
+  // The list may have been edited, or the file redone, while the person was elsewhere.
+  addEventListener("focus", () => errand(refresh));
+  addEventListener("pageshow", (event) => event.persisted && errand(refresh));
+}

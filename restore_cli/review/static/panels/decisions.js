@@ -1,0 +1,32 @@
+// The decisions, saved or not, each with the way to take it back.
+import { inTurn } from "../commands.js";
+import { reinstate, withdraw } from "../deciding.js";
+import { state } from "../store.js";
+import { html, nothing } from "../vendor/lit-html/lit-html.js";
+import { reveal, select } from "../view.js";
+import { entry } from "./controls.js";
+
+const NOTES = { added: "unsaved", withdrawn: "taken back, unsaved", saved: "saved", elsewhere: "in another list" };
+
+function show(row) {
+  select(row.start, row.stop);
+  reveal(row);
+}
+
+function item(row) {
+  const [label, act] = row.standing === "withdrawn" ? ["Put back", reinstate] : ["Take back", withdraw];
+  const remedy = html`<button class="plain" aria-label="${label}: ${row.title} at ${row.time}"
+    @click=${() => inTurn(() => act(row.decision))}>${label}</button>`;
+  return html`<li class=${row.standing}>
+    ${entry({ ...row, facts: [NOTES[row.standing], ...row.facts] }, () => show(row))}
+    ${row.standing === "elsewhere" ? nothing : remedy}
+  </li>`;
+}
+
+export function decisions() {
+  const { count, rows } = state.decisions?.answer ?? { count: 0, rows: [] };
+  const rest = html`<p class="muted">These are the nearest of ${count.toLocaleString("en")}.</p>`;
+  return html`<h2>Decisions</h2>
+    ${count ? html`<ol>${rows.map(item)}</ol>` : html`<p class="muted">None yet. They are saved in ${state.file.list.name}.</p>`}
+    ${count > rows.length ? rest : nothing}`;
+}
