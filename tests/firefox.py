@@ -4,9 +4,11 @@ Playwright itself drives only its own build of Firefox.
 """
 
 import json
+import os
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
@@ -14,25 +16,34 @@ from websockets.sync.client import connect
 
 from tests.support import wait_for
 
-KEYS = {"Backspace": "\ue003", "Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008", "Escape": "\ue00c", "Space": " "}
-KEYS |= {"Home": "\ue011", "ArrowLeft": "\ue012", "ArrowRight": "\ue014"}
+KEYS = {"Enter": "\ue006", "Escape": "\ue00c", "Space": " ", "Home": "\ue011", "ArrowDown": "\ue015"}
+
+
+@contextmanager
+def _running(*command, **variables):
+    with subprocess.Popen(command, env=os.environ | variables, stdout=DEVNULL, stderr=DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 @contextmanager
 def open_firefox(program):
-    with TemporaryDirectory() as profile:
-        command = [program, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            try:
-                notice = Path(profile, "WebDriverBiDiServer.json")
-                server = json.loads(wait_for(lambda: notice.exists() and notice.read_text()))
-                with connect(f"ws://127.0.0.1:{server['ws_port']}/session", max_size=None, proxy=None) as socket:
-                    page = Page(socket)
-                    yield page
+    """It plays nothing without a sound device, so it gets one of its own, which discards the sound."""
+    with TemporaryDirectory() as home:
+        sound, notice = Path(home, "sound"), Path(home, "WebDriverBiDiServer.json")
+        private = {"HOME": home, "XDG_RUNTIME_DIR": home, "PULSE_SERVER": f"unix:{sound}"}
+        modules = ["-L", "module-null-sink norewinds=1", "-L", f"module-native-protocol-unix socket={sound}"]
+        with _running("pulseaudio", "-n", "--exit-idle-time=-1", "--disable-shm", *modules, **private):
+            wait_for(sound.exists)
+            options = ["--headless", "--no-remote", "--profile", home, "--remote-debugging-port=0"]
+            with _running(program, *options, **private) as firefox:
+                port = json.loads(wait_for(lambda: notice.exists() and notice.read_text()))["ws_port"]
+                with connect(f"ws://127.0.0.1:{port}/session", max_size=None, proxy=None) as socket:
+                    yield (page := Page(socket))
                     page.send("browser.close")
-                    process.wait()
-            finally:
-                process.kill()
+                firefox.wait()
 
 
 class Page:
@@ -56,6 +67,9 @@ class Page:
         assert message["type"] == "success", message
         return message["result"]
 
+    def add_init_script(self, script):
+        self.send("script.addPreloadScript", functionDeclaration=f"() => {script}")
+
     def goto(self, url):
         self.send("browsingContext.navigate", context=self._tab, url=url, wait="complete")
 
@@ -71,10 +85,8 @@ class Page:
         assert answer["type"] == "success", answer
         return json.loads(answer["result"]["value"])
 
-    def _press(self, chord):
-        keys = [KEYS.get(key, key) for key in (chord.split("+") if len(chord) > 1 else chord)]
-        strokes = [("keyDown", key) for key in keys] + [("keyUp", key) for key in reversed(keys)]
-        self._act("key", *({"type": stroke, "value": key} for stroke, key in strokes))
+    def _press(self, key):
+        self._act("key", *({"type": stroke, "value": KEYS.get(key, key)} for stroke in ("keyDown", "keyUp")))
 
     def _act(self, device, *actions):
         source = {"type": device, "id": device, "actions": actions}

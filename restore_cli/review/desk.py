@@ -15,7 +15,7 @@ from restore_cli.review.saving import ListChangedError, save
 class Desk:
     def __init__(self, record_path: Path, name: str, moved_input: Path | None, threads: int) -> None:
         self.name, self.output = name, record_path.with_suffix("")
-        self._opening = record_path, moved_input, threads
+        self._record_path, self._moved_input, self._threads = record_path, moved_input, threads
         self._opened: Opened | None = None
         self._drafts = [Draft()]  # each step, so that it can be taken back
         self._lock = threading.RLock()
@@ -36,12 +36,13 @@ class Desk:
     def opened(self) -> Opened:
         """Opened again if another hand has changed its files. The draft then applies to what is there."""
         with self._lock:
-            if self._opened is None or (not self.saving and self._opened.is_stale()):
-                self._opened = Opened(*self._opening)
-                own = self._opened.recipe.own
+            opened = self._opened
+            if opened is None or (not self.saving and opened.is_stale()):
+                opened = self._opened = Opened(self._record_path, self._moved_input, self._threads)
+                own = opened.recipe.own
                 self._drafts = [draft.against(own.decisions, own.settings) for draft in self._drafts]
                 self.revision += 1
-            return self._opened
+            return opened
 
     def put_away(self) -> None:
         """Free its files and memory. The draft stays."""
@@ -87,7 +88,7 @@ class Desk:
     def _save(self, opened: Opened) -> None:
         was_reviewed = is_reviewed(self.output)
         try:
-            save(opened.subject, opened.recipe.own, self.draft, self._opening[2], self._progress)
+            save(opened.subject, opened.recipe.own, self.draft, self._threads, self._progress)
             self._drafts = [Draft()]
             if was_reviewed:
                 set_reviewed(self.output, True)

@@ -40,12 +40,19 @@ class Draft(NamedTuple):
             tuple((name, value) for name, value in self.settings if value != settings.get(name)),
         )
 
+    def near(self, frames: range) -> "Draft":
+        return Draft(decisions_near(self.added, frames), decisions_near(self.withdrawn, frames), self.settings)
+
     def decisions_over(self, saved: Iterable[Decision]) -> list[Decision]:
         withdrawn = set(self.withdrawn)
         return [*(each for each in saved if each not in withdrawn), *self.added]
 
     def settings_over(self, saved: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in (saved | dict(self.settings)).items() if value is not None}
+
+
+def decisions_near(decisions: Iterable[Decision], frames: range) -> tuple[Decision, ...]:
+    return tuple(each for each in decisions if each.start < frames.stop and each.end >= frames.start)
 
 
 def _without(decisions: tuple[Decision, ...], unwanted: Decision) -> tuple[Decision, ...]:

@@ -58,7 +58,9 @@ def spectrogram(desk: Desk, view: View) -> dict[str, Any]:
 def marks(desk: Desk, view: View) -> list[dict[str, Any]]:
     opened, draft = view.open(desk), view.draft_shown(desk)
     timeline, frames = opened.timeline, opened.timeline.in_input(view.frames)
-    events = Events(opened.previews.table(frames, draft), view.channel) if draft.changes else opened.events(view.channel)
+    events = (
+        Events(opened.previews.table(frames, draft), view.channel) if draft.changes else opened.events(view.channel)
+    )
     return [
         {
             "start": (first := timeline.to_output(start)),

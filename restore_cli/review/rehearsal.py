@@ -1,7 +1,6 @@
 """The pipeline run on one stretch of an input, with a draft of its list."""
 
 import copy
-from collections.abc import Collection
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from restore_cli.pipeline.driver import repair_alone
 from restore_cli.pipeline.source import ArraySource, Source, read_sound
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.pipeline.workers import Workers
-from restore_cli.review.events import TABLE, Table, table_of
-from restore_cli.settings.options import Settings
+from restore_cli.review.brief import Brief
+from restore_cli.review.events import TABLE, Table, table_of, touching
 
 LONGEST_PRINT_SECONDS = 10
 
@@ -23,9 +22,10 @@ LONGEST_PRINT_SECONDS = 10
 class Rehearsed:
     """The whole input as a source, with the stretch repaired."""
 
-    def __init__(self, original: Source, origin: int, samples: Floats, table: Table) -> None:
+    def __init__(self, original: Source, origin: int, samples: Floats, table: Table, has_lost_steady: bool) -> None:
+        """It `has_lost_steady` noise if that was sure in the whole recording, as a faint hum may be, and not here."""
         self.rate, self.channels, self.frames = original.rate, original.channels, original.frames
-        self.is_float, self.table = original.is_float, table
+        self.is_float, self.table, self.has_lost_steady = original.is_float, table, has_lost_steady
         self._original, self._origin, self._samples = original, origin, samples
 
     def read(self, start: int, stop: int) -> Floats:
@@ -43,36 +43,35 @@ class Rehearsed:
         return transform
 
 
-def rehearse(
-    original: Source, stretch: range, listed: Listed, settings: Settings, removals: Collection[str], threads: int
-) -> Rehearsed:
-    """`listed` counts in the whole input, and so does the result."""
-    samples = original.read(stretch.start, stretch.stop)
-    if settings.noise_from:
-        samples, settings = _with_noise_print(original, samples, settings)
-    context, tables = Context(DamageMap(), settings, Workers(threads)), [np.empty(0, TABLE)]
-    context.damage.add_listed(Listed(*(_within(spans, stretch) for spans in listed)))
+def rehearse(original: Source, stretch: range, core: range, brief: Brief, threads: int) -> Rehearsed:
+    """Known damage is repaired in the `core`. The rest of the stretch is for the stages to measure."""
+    settings, damage, pieces = brief.settings, DamageMap(), [stretch]
+    damage.add_listed(_moved(brief.listed(core), stretch, 0))
+    if settings.noise_from:  # that stretch is put after this one, wherever it was
+        rate = original.rate
+        start, stop = (time.nearest_frame(rate, "seconds") for time in parse_stretch(settings.noise_from))
+        pieces.append(noise := range(start, min(stop, start + LONGEST_PRINT_SECONDS * rate, original.frames)))
+        damage.add_listed(_moved(brief.listed(noise), noise, len(stretch)))
+        settings = settings.with_values({"noise_from": f"{len(stretch)} samples-{len(stretch) + len(noise)} samples"})
+    steady = {kind for kind in damage if kind.is_continuous}
+    context, tables = Context(damage, settings, Workers(threads)), [np.empty(0, TABLE)]
     context.ledger.on_rows = lambda repairs: tables.append(table_of(repairs))
-    repaired = repair_alone(ArraySource(samples.T, original.rate), context, removals)
+    source = ArraySource(np.hstack([original.read(each.start, each.stop) for each in pieces]).T, original.rate)
+    samples = read_sound(repair_alone(source, context, brief.removals), 0, len(stretch))
     table = np.concatenate(tables)
-    table["start"] += stretch.start
-    table["end"] += stretch.start
-    return Rehearsed(original, stretch.start, read_sound(repaired, 0, len(stretch)), table)
-
-
-def _with_noise_print(original: Source, samples: Floats, settings: Settings) -> tuple[Floats, Settings]:
-    """The stretch that holds only noise is put after the samples, wherever it was."""
-    rate = original.rate
-    start, stop = (time.nearest_frame(rate, "seconds") for time in parse_stretch(settings.noise_from))
-    joined = np.hstack(
-        [samples, original.read(start, min(stop, start + LONGEST_PRINT_SECONDS * rate, original.frames))]
-    )
-    return joined, settings.with_values({"noise_from": f"{samples.shape[1]} samples-{joined.shape[1]} samples"})
-
-
-def _within(spans: Spans, stretch: range) -> Spans:
-    """Cut to the stretch, and counted from its start."""
-    spans = select(spans, (spans["start"] < stretch.stop) & (spans["end"] > stretch.start))
+    table = select(table, table["start"] < len(stretch))
     for edge in ("start", "end"):
-        spans[edge] = spans[edge].clip(stretch.start, stretch.stop) - stretch.start
-    return spans
+        table[edge] += stretch.start
+    return Rehearsed(original, stretch.start, samples, table, has_lost_steady=not steady <= set(damage))
+
+
+def _moved(listed: Listed, stretch: range, start: int) -> Listed:
+    """Cut to the stretch, which is to begin at `start`."""
+
+    def moved(spans: Spans) -> Spans:
+        spans = touching(spans, stretch)
+        for edge in ("start", "end"):
+            spans[edge] = spans[edge].clip(stretch.start, stretch.stop) - stretch.start + start
+        return spans
+
+    return Listed(*map(moved, listed))

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from restore_cli.damage.spans import NO_SPANS, Listed, join, make_spans
+from restore_cli.damage.spans import join, make_spans
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.pipeline.driver import repair_alone
 from restore_cli.pipeline.source import ArraySource
-from restore_cli.review.rehearsal import rehearse
+from restore_cli.pipeline.workers import Workers
 from restore_cli.settings.options import Settings
 from restore_cli.stages import STAGES
 from restore_cli.stages.clicks import CLICK
@@ -17,6 +20,7 @@ def warm_up() -> None:
     """Each stage gets a second of hum and hiss with a click and a gap, and the stages most often needed go first."""
     audio = 0.1 * np.sin(2 * np.pi * 50 * np.arange(RATE) / RATE)[:, None]
     source = ArraySource(audio + np.random.default_rng(0).normal(0, 0.01, (RATE, 2)), RATE)
-    damage = join(make_spans([10_000], 10_020, 0, CLICK), make_spans([30_000], 30_200, 0, MISSING))
     for removals in ([], [stage.name for stage in STAGES if not stage.moves_samples]):
-        rehearse(source, range(RATE), Listed(damage, NO_SPANS, NO_SPANS), Settings(), removals, 1)
+        context = Context(DamageMap(), Settings(), Workers())
+        context.damage.add(join(make_spans([10_000], 10_020, 0, CLICK), make_spans([30_000], 30_200, 0, MISSING)))
+        repair_alone(source, context, removals)

@@ -61,7 +61,11 @@ export const GROUPS = {
     right: { keys: ["→"], label: "Cursor on", run: () => moveCursor(1, false) },
     selectLeft: { keys: ["Shift ←"], label: "Select back", run: () => moveCursor(-1, true) },
     selectRight: { keys: ["Shift →"], label: "Select on", run: () => moveCursor(1, true) },
-    clear: { keys: ["Esc"], label: "Choose nothing", run: () => update({ selection: null, repair: null, message: null }) },
+    clear: {
+      keys: ["Esc"],
+      label: "Choose nothing",
+      run: () => update({ selection: null, repair: null, message: null }),
+    },
   },
   Decide: {
     undo: {

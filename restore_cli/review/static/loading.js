@@ -12,6 +12,7 @@ export async function refresh() {
   const number = ++lastRefresh;
   const file = await ask("state");
   if (number !== lastRefresh) return;
+  if (state.file && file.rate !== state.file.rate) return location.reload(); // the player is made for one rate
   if (state.file?.saving && !file.saving && !file.failure) tell(`Saved in ${file.list.name}, and the file is redone.`);
   if (file.saving) pause(POLL_MS).then(() => errand(refresh));
   update({ file, channel: state.channel < file.channels ? state.channel : null });

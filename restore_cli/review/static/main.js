@@ -63,8 +63,8 @@ async function open() {
     () => afterOthers(refreshRepairs),
   );
   rememberPlace();
-  await startPlayer((frame) => movePlayhead(find("#playhead"), frame));
   listenToKeys();
+  await startPlayer((frame) => movePlayhead(find("#playhead"), frame));
 }
 
 errand(open);

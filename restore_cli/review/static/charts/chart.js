@@ -13,7 +13,15 @@ export const xOf = (plot, frame) => plot.valToPos(secondsAt(frame), "x", true);
 
 export function axis(options) {
   const grid = { stroke: () => faded("rule", 70), width: 1 };
-  return { font: FONT, stroke: () => colour("muted"), grid, ticks: { show: false }, gap: 4, size: AXIS_PIXELS, ...options };
+  return {
+    font: FONT,
+    stroke: () => colour("muted"),
+    grid,
+    ticks: { show: false },
+    gap: 4,
+    size: AXIS_PIXELS,
+    ...options,
+  };
 }
 
 /**
@@ -33,7 +41,11 @@ export function chart(holder, { inputs, stretch = () => state.view, data, paint,
   };
   const fixed = { legend: { show: false }, cursor: { show: false }, padding: [0, 0, 0, 0], pxAlign: false };
   const scales = { x: { time: false, range }, y };
-  const plot = new uPlot({ ...size(), ...fixed, series: [{}, {}], scales, axes, hooks: { draw: [draw] }, ...options }, null, holder);
+  const plot = new uPlot(
+    { ...size(), ...fixed, series: [{}, {}], scales, axes, hooks: { draw: [draw] }, ...options },
+    null,
+    holder,
+  );
   const redraw = () => plot.setData(data?.() ?? plot.series.map((_, index) => (index ? [null, null] : range())));
 
   new ResizeObserver(() => holder.clientWidth && plot.setSize(size())).observe(holder);

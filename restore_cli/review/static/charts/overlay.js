@@ -4,6 +4,7 @@ import { html, nothing } from "../vendor/lit-html/lit-html.js";
 import { isInView, length } from "../view.js";
 
 const LABEL_SHARE = 0.16; // of the width, between one label and the next
+const NARROW_SHARE = 0.01; // the edges of such a band would hide what is in it
 
 const shareOf = (frame, whole = state.view) => (frame - whole.start) / length(whole);
 
@@ -11,7 +12,8 @@ function band(stretch, className, whole = state.view, label = nothing) {
   if (!stretch || stretch.stop < whole.start || stretch.start > whole.stop) return nothing;
   const [left, right] = [Math.max(shareOf(stretch.start, whole), 0), Math.min(shareOf(stretch.stop, whole), 1)];
   const style = `left: ${100 * left}%; width: ${100 * (right - left)}%`;
-  return html`<div class="band ${className} ${left > 1 - LABEL_SHARE ? "late" : ""}" .style=${style}>${label}</div>`;
+  const shape = `${left > 1 - LABEL_SHARE ? "late" : ""} ${right - left < NARROW_SHARE ? "narrow" : ""}`;
+  return html`<div class="band ${className} ${shape}" .style=${style}>${label}</div>`;
 }
 
 const decisions = () => (state.decisions?.answer.rows ?? []).toSorted((a, b) => a.start - b.start);
@@ -32,13 +34,18 @@ export function overStage() {
 function caption() {
   const { is_partial: isPartial, is_without_draft: isWithoutDraft } = state.waveform?.answer ?? {};
   const scale = state.spectrogram?.answer.scale_db.join(" to ").replaceAll("-", "−");
-  const remark = isPartial ? "reading the waveform…" : isWithoutDraft ? "drawn as saved: zoom in to see your changes" : "";
+  const remark = isPartial
+    ? "reading the waveform…"
+    : isWithoutDraft
+      ? "drawn as saved: zoom in to see your changes"
+      : "";
   return [state.hear, scale && `${scale} dBFS`, remark].filter(Boolean).join(" · ");
 }
 
 export function overStrip() {
   const whole = { start: 0, stop: state.file.frames };
-  return html`${decisions().map((row) => band(row, `decided ${row.standing}`, whole))} ${band(state.view, "window", whole)}`;
+  const decided = decisions().map((row) => band(row, `decided ${row.standing}`, whole));
+  return html`${decided} ${band(state.view, "window", whole)}`;
 }
 
 export function movePlayhead(element, frame) {

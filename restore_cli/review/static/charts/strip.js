@@ -10,7 +10,12 @@ function data() {
 }
 
 export function drawStrip(holder) {
-  const bars = { paths: uPlot.paths.bars({ size: [1] }), fill: () => faded("muted", 65), width: 0, points: { show: false } };
+  const bars = {
+    paths: uPlot.paths.bars({ size: [1] }),
+    fill: () => faded("muted", 65),
+    width: 0,
+    points: { show: false },
+  };
   chart(holder, {
     inputs: () => [state.density],
     stretch: () => ({ start: 0, stop: state.file.frames }),

@@ -13,7 +13,9 @@ const lanes = () => state.waveform?.answer.lanes ?? [];
 
 /** One scale for all lanes and all three sounds, so that a switch does not move it. */
 function range() {
-  const peak = lanes().flat(3).reduce((most, value) => Math.max(most, Math.abs(value)), 1e-4);
+  const peak = lanes()
+    .flat(3)
+    .reduce((most, value) => Math.max(most, Math.abs(value)), 1e-4);
   return [-HEADROOM * peak, HEADROOM * peak];
 }
 

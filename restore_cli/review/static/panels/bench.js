@@ -29,9 +29,7 @@ export function transport() {
       <input type="range" aria-label="Boost" max=${MOST_BOOST_DB} step="3" .value=${state.boostDb}
         @input=${({ target }) => update({ boostDb: target.valueAsNumber })} />+${state.boostDb} dB
     </label>
-    <div class="segments zoom" role="group" aria-label="Zoom">
-      ${button("zoomOut", { label: "Out" })} ${button("zoomIn", { label: "In" })} ${button("close")} ${button("whole")}
-    </div>`;
+    <span id="place" class="muted">${place()}</span>`;
 }
 
 function place() {
@@ -44,6 +42,8 @@ function place() {
 
 export function actions() {
   const label = state.selection ? "Undo repairs" : state.repair?.undone_by ? "Repair again" : "Undo repair";
-  return html`${button("undo", { label })} ${button("click")} ${button("gap")} ${button("keep")} ${button("back")}
-    <span id="place" class="muted">${place()}</span>`;
+  return html`${button("undo", { label })} ${button("click")} ${button("gap")} ${button("keep")}
+    <div class="segments zoom" role="group" aria-label="Zoom">
+      ${button("zoomOut", { label: "Out" })} ${button("zoomIn", { label: "In" })} ${button("close")} ${button("whole")}
+    </div>`;
 }

@@ -10,8 +10,9 @@ export const keyHint = (name) => html`<kbd aria-hidden="true">${SHORT_NAMES[name
 /** A command's button, with its key. `pressed` makes it a switch. */
 export function button(name, { label = COMMANDS[name].label, pressed = nothing, className = "" } = {}) {
   const command = COMMANDS[name];
-  return html`<button name=${name} class=${className} aria-pressed=${pressed} title="${command.label} (${command.keys[0]})"
-    ?disabled=${!isPossible(command)} @click=${() => perform(command)}>${label}${keyHint(command.keys[0])}</button>`;
+  return html`<button name=${name} class=${className} aria-pressed=${pressed}
+    title="${command.label} (${command.keys[0]})" ?disabled=${!isPossible(command)}
+    @click=${() => perform(command)}>${label}${keyHint(command.keys[0])}</button>`;
 }
 
 /** A repair or a decision in a list. */

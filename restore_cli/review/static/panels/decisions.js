@@ -4,7 +4,7 @@ import { reinstate, withdraw } from "../deciding.js";
 import { state } from "../store.js";
 import { html, nothing } from "../vendor/lit-html/lit-html.js";
 import { reveal, select } from "../view.js";
-import { entry } from "./controls.js";
+import { button, entry } from "./controls.js";
 
 const NOTES = { added: "unsaved", withdrawn: "taken back, unsaved", saved: "saved", elsewhere: "in another list" };
 
@@ -25,8 +25,9 @@ function item(row) {
 
 export function decisions() {
   const { count, rows } = state.decisions?.answer ?? { count: 0, rows: [] };
+  const none = html`<p class="muted">None yet. They are saved in ${state.file.list.name}.</p>`;
   const rest = html`<p class="muted">These are the nearest of ${count.toLocaleString("en")}.</p>`;
-  return html`<h2>Decisions</h2>
-    ${count ? html`<ol>${rows.map(item)}</ol>` : html`<p class="muted">None yet. They are saved in ${state.file.list.name}.</p>`}
+  return html`<div class="row spread"><h2>Decisions</h2>${button("back", { className: "plain" })}</div>
+    ${count ? html`<ol>${rows.map(item)}</ol>` : none}
     ${count > rows.length ? rest : nothing}`;
 }

@@ -17,8 +17,11 @@ export function filing() {
 
 export function notices() {
   const { saving, failure, list } = state.file;
-  if (saving) return html`<p class="notice"><progress aria-label="Saving" value=${saving.share}></progress>${saving.pass}</p>`;
-  if (failure) return html`<p class="notice fault" role="alert">Not saved: ${failure}. Your decisions are still here.</p>`;
-  if (list.is_due) return html`<p class="notice">A list of this file has changed since it was made. Save to apply it.</p>`;
+  if (saving)
+    return html`<p class="notice"><progress aria-label="Saving" value=${saving.share}></progress>${saving.pass}</p>`;
+  if (failure)
+    return html`<p class="notice fault" role="alert">Not saved: ${failure}. Your decisions are still here.</p>`;
+  if (list.is_due)
+    return html`<p class="notice">A list of this file has changed since it was made. Save to apply it.</p>`;
   return nothing;
 }

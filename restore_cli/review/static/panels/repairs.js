@@ -6,7 +6,8 @@ import { html, nothing } from "../vendor/lit-html/lit-html.js";
 import { button, capitalised, entry, keyHint } from "./controls.js";
 
 const orderButton = (order) =>
-  html`<button aria-pressed=${state.order === order} @click=${() => inTurn(() => changeOrder(order))}>${capitalised(order)}</button>`;
+  html`<button aria-pressed=${state.order === order}
+    @click=${() => inTurn(() => changeOrder(order))}>${capitalised(order)}</button>`;
 
 const item = (row) =>
   html`<li aria-current=${row.rank === state.repair?.rank}>
@@ -18,14 +19,17 @@ export function repairs() {
   const { count, rows } = state.repairs;
   if (!count) return html`<h2>Repairs</h2><p class="muted">There are no single repairs to step through.</p>`;
   const place = state.repair ? `${(state.rank + 1).toLocaleString("en")} of ` : "";
+  const places = `${count.toLocaleString("en")} place${count > 1 ? "s" : ""}`;
   return html`<div class="row spread">
       <h2>Repairs</h2>
-      <div class="row"><div class="segments" role="group" aria-label="Order">${ORDERS.map(orderButton)}</div>${keyHint("O")}</div>
+      <div class="row">
+        <div class="segments" role="group" aria-label="Order">${ORDERS.map(orderButton)}</div>${keyHint("O")}
+      </div>
     </div>
     <ol>${rows.map(item)}</ol>
     <div class="row spread">
       ${button("previous", { label: "Previous" })}
-      <span id="rank" class="muted" role="status">${place}${count.toLocaleString("en")}</span>
+      <span id="rank" class="muted" role="status">${place}${places}</span>
       ${button("next", { label: "Next" })}
     </div>`;
 }

@@ -13,8 +13,8 @@ const SLIDERS = {
 function takeBack(name) {
   const { is_unsaved: isUnsaved, is_saved: isSaved } = state.file.settings[name];
   if (!isUnsaved && !isSaved) return nothing;
-  return html`<button class="plain" aria-label="Take back: ${name}" @click=${() => inTurn(() => trySetting(name, null))}>
-    <em>${isUnsaved ? "unsaved" : "saved"}</em> Take back</button>`;
+  return html`<button class="plain" aria-label="Take back: ${name}"
+    @click=${() => inTurn(() => trySetting(name, null))}><em>${isUnsaved ? "unsaved" : "saved"}</em> Take back</button>`;
 }
 
 function slider([name, { stage, max, step, shown }]) {
@@ -24,23 +24,28 @@ function slider([name, { stage, max, step, shown }]) {
   const settle = ({ target: { valueAsNumber: wanted } }) =>
     inTurn(() => trySetting(name, wanted).finally(() => state.sliding?.[name] === wanted && update({ sliding: null })));
   return html`<div class="row spread">
-      <label for=${name}>${capitalised(name)} <strong>${shown(value)}</strong> <small class="muted">${remark}</small></label>
+      <label for=${name}>
+        ${capitalised(name)} <strong>${shown(value)}</strong> <small class="muted">${remark}</small>
+      </label>
       ${takeBack(name)}
     </div>
-    <input id=${name} type="range" max=${Math.max(max, value)} step=${step} .value=${value} @input=${slide} @change=${settle} />`;
+    <input id=${name} type="range" max=${Math.max(max, value)} step=${step} .value=${value}
+      @input=${slide} @change=${settle} />`;
 }
 
 function chip({ name, is_heard: isHeard }) {
   const chosen = () => state.file.settings.remove.value;
   const others = () => chosen().filter((each) => each !== name);
   const toggle = () => trySetting("remove", chosen().includes(name) ? others() : [...chosen(), name]);
-  return html`<button class="chip" aria-pressed=${chosen().includes(name)} title=${isHeard ? nothing : "Heard once it is saved"}
+  return html`<button class="chip" aria-pressed=${chosen().includes(name)}
     @click=${() => inTurn(toggle)}>${name}${isHeard ? "" : "*"}</button>`;
 }
 
 export function trial() {
   return html`<div class="row spread"><h2>Try other settings</h2>${keyHint("T")}</div>
     ${Object.entries(SLIDERS).map(slider)}
-    <div class="row spread"><span>Remove <small class="muted">* heard once saved</small></span>${takeBack("remove")}</div>
+    <div class="row spread">
+      <span>Remove <small class="muted">* heard once saved</small></span>${takeBack("remove")}
+    </div>
     <div class="row chips" role="group" aria-label="Remove">${state.file.stages.map(chip)}</div>`;
 }
