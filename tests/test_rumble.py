@@ -48,6 +48,28 @@ def test_rumble_that_swells_with_each_turn_goes():
     assert sdr(truth, fix(worn, 8000, settings=RUMBLE).audio) > sdr(truth, worn) + 10
 
 
+@pytest.mark.parametrize(("rpm", "arm_hz"), [(78, 11), (160, 19)])
+def test_a_dent_that_shakes_the_arm_far_above_the_music_goes(rpm, arm_hz):
+    truth = band(8, 8000) / 10
+    since = np.arange(len(truth))[:, None] / 8000 % (60 / rpm)
+    shaking = np.sin(2 * np.pi * arm_hz * since) * np.exp(-8 * since) * np.sin(np.pi * since * rpm / 60)
+    worn = truth + shaking + rumble(8, 8000)
+    assert sdr(truth, worn) < -15 and sdr(truth, fix(worn, 8000, settings=RUMBLE).audio) > 0
+
+
+@pytest.mark.parametrize("sound", ["tone at 20 Hz", "tone at 31.5 Hz", "pedal at 16 Hz", "bass drum"])
+def test_a_low_sound_that_is_alone_or_far_above_the_rest_is_untouched(sound):
+    time = np.arange(8 * 8000)[:, None] / 8000
+    beat = time % 0.4
+    audio = {
+        "tone at 20 Hz": np.sin(2 * np.pi * 20 * time),
+        "tone at 31.5 Hz": np.sin(2 * np.pi * 31.5 * time),
+        "pedal at 16 Hz": sum(np.sin(2 * np.pi * 16.35 * k * time) / k**2 for k in (1, 2, 3)) + band(8, 8000) / 3,
+        "bass drum": np.sin(2 * np.pi * (45 * beat + 2 - 2 * np.exp(-30 * beat))) * np.exp(-12 * beat),
+    }[sound] / 2
+    assert np.array_equal(fix(audio, 8000, settings=RUMBLE).audio, audio)
+
+
 def test_a_clean_channel_beside_one_with_rumble_is_untouched():
     truth = band(6, 8000, 2)
     worn = truth + rumble(6, 8000, 2) * [2, 0]

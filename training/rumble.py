@@ -22,12 +22,13 @@ from training.optimiser import optimise
 from training.unet import UNet, export
 
 FRAMES = 2750  # which make 48 frames of tiles
-STEPS, BATCH = 7200, 8
+STEPS, BATCH = 32400, 8
 FRESH, REMEMBERED = 3, 600  # examples made at each step, and kept to draw from
 CHECKS = 96
 WIDTHS = (16, 32, 48)
 CLIPS = {"music": 540, "score": 400, "drums": 160, "speech": 100}  # at most, of each family
 CLEAN_SHARE, CLEAN_WEIGHT = 0.22, 0.04
+LOUD_SHARE = 0.1  # of the rumble is above the music, as in a raw transfer of a cylinder
 HERTZ, TIME = np.fft.rfftfreq(FRAMES, 1 / RATE) + 0.01, np.arange(FRAMES) / RATE
 
 
@@ -77,7 +78,11 @@ def music(generator, material, has_rumble):
     if generator.random() < 0.25:
         x = (x + _part(generator, clips) * generator.uniform(0.3, 1)) * 0.83
     if generator.random() < 0.1:  # an organ's pedal, or a drone
-        x = x + _line(generator, 27.5 * 2 ** (generator.integers(2, 24) / 12)) * log_uniform(generator, 0.15, 1.2)
+        hertz = 27.5 * 2 ** (generator.integers(2 if has_rumble else -9, 24) / 12)
+        partials = sum(_line(generator, k * hertz) * generator.random() / k for k in (2, 3))
+        x = x + (_line(generator, hertz) + partials * generator.integers(2)) * log_uniform(generator, 0.15, 3)
+    elif generator.random() < 0.08:  # a bass or a drum alone, with little above it
+        x = _unit(_filtered(x, 1 / (1 + (HERTZ / generator.uniform(40, 120)) ** 2)))
     if generator.random() < 0.1:
         x = x * generator.permutation([1, generator.random()])[:, None]
     gain = mixtures.lumps(generator, HERTZ, 3) * (1 + generator.choice([0, 0, 0, 2]) / (1 + (HERTZ / 70) ** 2))
@@ -104,7 +109,16 @@ def _unsteady(generator, x):
     return x
 
 
-def noise(generator, material):
+def _once_a_turn(generator, x):
+    """A dent or a warp comes round again, as a drum does; but it shakes the arm, which rings under any drum."""
+    turn = RATE * 60 / generator.choice([33.3, 45, 78, generator.uniform(90, 200)]) * generator.uniform(0.97, 1.03)
+    since = (np.arange(FRAMES) + generator.uniform(0, turn)) % turn
+    blow = np.exp(-since / turn / log_uniform(generator, 0.03, 1)) + log_uniform(generator, 0.02, 0.5)
+    repeated = np.array([np.interp(since, np.arange(FRAMES), row) for row in x]) * blow
+    return _unit(repeated) + _unit(x) * log_uniform(generator, 0.03, 0.7)
+
+
+def noise(generator, material, is_loud):
     """Of unit power."""
     x, cut_hz = 0, generator.choice([3, generator.uniform(10, 50)], p=[0.6, 0.4])  # a preamplifier's filter
     is_unsteady = generator.random() < 0.55
@@ -123,6 +137,10 @@ def noise(generator, material):
         gain = mixtures.lumps(generator, HERTZ, generator.uniform(0, 5), generator.uniform(0.3, 1.3))
         gain = gain / (1 + (HERTZ / log_uniform(generator, 55, 130)) ** generator.uniform(3, 9))
         gain = gain / np.hypot(1, (cut_hz / HERTZ) ** generator.uniform(2, 4))
+        if generator.random() < (0.7 if is_loud else 0.1):  # the resonance of an arm
+            peak_hz = generator.uniform(7, 25)
+            part = _once_a_turn(generator, part) if cut_hz < peak_hz and generator.random() < 0.7 else part
+            gain = gain / np.hypot(1 - (HERTZ / peak_hz) ** 2, HERTZ / peak_hz / generator.uniform(1, 6))
         x = x + _unit(_filtered(part, gain)) * generator.uniform(0.3, 1)
     x = _unit(x)
     if generator.random() < 0.15:  # a warp
@@ -140,8 +158,9 @@ def noise(generator, material):
 def example(generator, material):
     """Planes; the tiles heard, their lines and their rumble, as pairs of reals; and whether there is rumble."""
     has_rumble, channels = generator.random() > CLEAN_SHARE, generator.choice([1, 2, 2])
-    size = 10 ** (generator.triangular(-28, -16, 0) / 20) * has_rumble
-    unwanted = noise(generator, material) * size if has_rumble else np.zeros((2, FRAMES))
+    is_loud = generator.random() < LOUD_SHARE
+    size = 10 ** ((generator.uniform(-4, 20) if is_loud else generator.triangular(-28, -16, 0)) / 20) * has_rumble
+    unwanted = noise(generator, material, is_loud) * size if has_rumble else np.zeros((2, FRAMES))
     heard = music(generator, material, has_rumble) + unwanted
     heard, unwanted = (x[:channels] / np.hypot(1, size) for x in (heard, unwanted))
     spectra, lines, planes = evidence(mid_and_side(heard))
