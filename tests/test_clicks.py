@@ -10,7 +10,8 @@ from scipy import signal
 from restore_cli import Gap, Settings, find_damage, fix
 from restore_cli.dsp.band import Band
 from restore_cli.engines import ENGINES
-from restore_cli.stages.clicks.whitening import BACKWARD, FORWARD, SHARP, whiten
+from restore_cli.stages.clicks.prediction import BACKWARD, FORWARD, SHARP
+from restore_cli.stages.clicks.whitening import whiten
 from tests.support import RATE, chord, noise, read, record, run, sdr, song, with_clicks, write
 
 

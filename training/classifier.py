@@ -8,7 +8,8 @@ from torch import nn
 from restore_cli.dsp.jit import kernel
 from restore_cli.stages.clicks.candidates import evidence, find_peaks
 from restore_cli.stages.clicks.finder import companion, whitened_pair
-from restore_cli.stages.clicks.whitening import LOW_SHARP, SHARP, SMOOTH, whiten
+from restore_cli.stages.clicks.prediction import SHARP
+from restore_cli.stages.clicks.whitening import LOW_SHARP, SMOOTH, whiten
 from training.examples import make_example
 from training.layers import save
 from training.optimiser import optimise

@@ -11,6 +11,8 @@ import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
+from restore_cli.basics.version import __version__
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordered sums vectorise. NaN and infinity keep their meaning, because the safety checks need it.
@@ -41,6 +43,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         return super().load_overload(signature, _Unrefreshed(context))
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """numba looks only at a kernel's own file, and an upgrade may have changed those that it calls."""
+        return (*super()._index_key(signature, codegen), __version__)
 
 
 class _Unrefreshed:

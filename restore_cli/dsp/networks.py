@@ -8,16 +8,15 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Ints, Singles
 from restore_cli.dsp.jit import kernel
-from restore_cli.dsp.simd import VECTOR_BYTES, at_least, load, plus_scaled, store
+from restore_cli.dsp.simd import SINGLES, at_least, load, plus_scaled, store
 from restore_cli.dsp.vectors import TILE, aligned_zeros, tile_product
 
 DILATIONS = (1, 2, 4, 8)
 WEIGHTS = Path(__file__).parent / "weights"
-_LANES = VECTOR_BYTES // 4  # a layer has at least this many inputs
 
 
 class Layer(NamedTuple):
-    """Padded to whole vectors of outputs."""
+    """Padded to whole vectors of outputs. It has at least a vector of inputs."""
 
     weights: Singles  # vectors of outputs, by inputs, by lanes
     bias: Singles
@@ -32,8 +31,8 @@ def layers(name: str) -> list[Layer]:
 
 
 def _packed(weights: Singles, bias: Singles) -> Layer:
-    spare = -len(bias) % _LANES
-    panels = np.pad(weights, ((0, 0), (0, spare))).reshape(len(weights), -1, _LANES).swapaxes(0, 1)
+    spare = -len(bias) % SINGLES
+    panels = np.pad(weights, ((0, 0), (0, spare))).reshape(len(weights), -1, SINGLES).swapaxes(0, 1)
     aligned = aligned_zeros(panels.size // 2).view(np.float32).reshape(panels.shape)
     aligned[:] = panels
     return Layer(aligned, np.pad(bias, (0, spare)), len(bias))

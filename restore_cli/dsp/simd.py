@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 Vector: TypeAlias = Any
-VECTOR_BYTES = 64
+VECTOR_BYTES, SINGLES = 64, 16
 _FUSED = ("contract",)
 
 
@@ -69,16 +69,20 @@ def element(_: Any, array: Any, at: Any) -> Any:
     """(array, at): one number, without the test for a negative index."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values))
+        return context.unpack_value(builder, array.dtype, _address(context, builder, array, *values))
 
     return array.dtype(array, types.intp), emit
 
 
 @_operation
-def zeros_for(_: Any, array: Any) -> Any:
-    """(array): a vector of its type."""
+def filled(_: Any, array: Any, number: Any) -> Any:
+    """(array, number): a vector of the array's type, with the number in every lane."""
     vector = _VectorType(array.dtype)
-    return vector(array), lambda context, *_: context.get_value_type(vector)(None)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _in_every_lane(builder, values[1], context.get_value_type(vector)(None))
+
+    return vector(array, array.dtype), emit
 
 
 @_operation

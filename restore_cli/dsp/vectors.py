@@ -4,7 +4,7 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel, part
-from restore_cli.dsp.simd import VECTOR_BYTES, Vector, element, load, plus_scaled, store, zeros_for
+from restore_cli.dsp.simd import VECTOR_BYTES, Vector, element, filled, load, plus_scaled, store
 
 TILE = 8  # vectors in a tile, and doubles in a vector
 _CACHED_ROWS = 256  # of TILE samples, which stay in the first-level cache
@@ -42,7 +42,7 @@ def tile_product(
 
     The sums stay in registers, so the processor multiplies at its full rate.
     """
-    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros_for(vectors)
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = filled(vectors, 0)
     for k in range(count):
         vector, own = load(vectors, first + k * (VECTOR_BYTES // vectors.itemsize)), at + k * step
         s0 = plus_scaled(s0, element(weights, own), vector)

@@ -10,7 +10,7 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.jit import kernel, part
-from restore_cli.dsp.simd import element, inner, load, plus_scaled, store, zeros_for
+from restore_cli.dsp.simd import element, filled, inner, load, plus_scaled, store
 from restore_cli.dsp.vectors import TILE, add_scaled, add_to, aligned_zeros, dot, tile_product
 
 
@@ -75,7 +75,7 @@ def solve_band(matrix: BandMatrix, side: Floats, normals: Floats) -> None:
         solved[i] = side[i]
     floors = np.empty(TILE)
     for strip in range(len(first)):
-        top, left, own, known = TILE * strip, first[strip], origins[strip], zeros_for(values)
+        top, left, own, known = TILE * strip, first[strip], origins[strip], filled(values, 0)
         for c in range(TILE):  # against rounding, where D is nearly singular
             floors[c] = 1e-15 * abs(element(values, own + TILE * (top + c) + c))
         for j in range(left, top + 1, TILE):
@@ -90,7 +90,7 @@ def solve_band(matrix: BandMatrix, side: Floats, normals: Floats) -> None:
                 for earlier in range(c):
                     weight = element(values, other + TILE * (j + earlier) + c)
                     column = plus_scaled(column, -weight, load(values, tile + TILE * earlier))
-                column = plus_scaled(zeros_for(values), element(values, other + TILE * (j + c) + c), column)
+                column = plus_scaled(filled(values, 0), element(values, other + TILE * (j + c) + c), column)
                 store(values, tile + TILE * c, column)
                 known = plus_scaled(known, element(solved, j + c), column)
         add_to(solved, top, -1.0, known)
@@ -98,7 +98,7 @@ def solve_band(matrix: BandMatrix, side: Floats, normals: Floats) -> None:
         for c in range(TILE):
             at = tile + TILE * c
             scale, rest = 1 / np.sqrt(max(element(values, at + c), floors[c])), element(solved, top + c)
-            column = plus_scaled(zeros_for(values), scale, load(values, at))
+            column = plus_scaled(filled(values, 0), scale, load(values, at))
             for later in range(c + 1, TILE):
                 weight = scale * element(values, at + later)
                 add_to(values, tile + TILE * later, -weight, column)

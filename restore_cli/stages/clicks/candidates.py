@@ -9,17 +9,8 @@ import numpy as np
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Ints, Singles
 from restore_cli.dsp.jit import kernel
-from restore_cli.stages.clicks.whitening import (
-    BACKWARD,
-    FORWARD,
-    LOW_FORWARD,
-    LOW_SHARP,
-    RAW,
-    SHARP,
-    SILENCE,
-    SMOOTH,
-    Whitened,
-)
+from restore_cli.stages.clicks.prediction import BACKWARD, FORWARD, SHARP, SILENCE
+from restore_cli.stages.clicks.whitening import LOW_FORWARD, LOW_SHARP, RAW, SMOOTH, Whitened
 
 PEAK_DEVIATIONS = 4.0
 PEAK_SPACING_MS = 0.35

@@ -7,6 +7,7 @@ listed click is repaired exactly as a found one.
 """
 
 from itertools import pairwise
+from math import copysign
 from typing import NamedTuple
 
 import numpy as np
@@ -15,21 +16,13 @@ from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles, expand, runs
 from restore_cli.dsp.band import Band
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.networks import DILATIONS, convolution
-from restore_cli.stages.clicks.whitening import (
-    BACKWARD,
-    FORWARD,
-    LOW_FORWARD,
-    LOW_SHARP,
-    RAW,
-    SHARP,
-    SMOOTH,
-    Whitened,
-    whiten,
-)
+from restore_cli.stages.clicks.prediction import BACKWARD, FORWARD, SHARP
+from restore_cli.stages.clicks.whitening import LOW_FORWARD, LOW_SHARP, RAW, SMOOTH, Whitened, whiten
 
 GROUP = 8  # samples in one row of the network
 MARGIN_GROUPS = 3
 BANDS = 3
+SIZE_GAIN = np.float32(0.4)
 LOG_VARIANCE_RANGE = (-12.0, 32.0)  # against the background
 LOG_VARIANCE_GAIN = 4.0
 POLE_LIMIT = 0.999
@@ -54,28 +47,34 @@ def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int, band: 
     strength, first, second = outputs.reshape(-1, BANDS).take(inputs.picks, 0).T
     weight = np.exp(-(inputs.background + np.clip(LOG_VARIANCE_GAIN * strength, *LOG_VARIANCE_RANGE)))
     reflection, far = POLE_LIMIT * np.tanh(first), POLE_LIMIT * np.tanh(second)
-    near = reflection * (1 - far) * (np.diff(where, prepend=-9) == 1)
-    far = far * (where - np.append((-9, -9), where)[:-2] == 2)
-    # The innovation at t is n[t] - near[t] n[t - 1] - far[t] n[t - 2], with variance 1 / weight[t].
-    bands = np.stack([weight, -weight * near, -weight * far], axis=1)
-    bands[:-1, 0] += (weight * near * near)[1:]
-    bands[:-2, 0] += (weight * far * far)[2:]
-    bands[:-1, 1] += (weight * near * far)[1:]
-    # A span has room to spare. Leaving that out of the solve pays for a higher order.
-    is_reached = _variances(weight, near, far) > FAINTEST * np.exp(inputs.background)
-    bands[1:, 1] *= is_reached[:-1]
-    bands[2:, 2] *= is_reached[:-2] & is_reached[1:-1]
-    return where[is_reached], bands[is_reached]
+    return _bands(where, weight, reflection, far, FAINTEST * np.exp(inputs.background))
 
 
 @kernel
-def _variances(weight: Floats, near: Floats, far: Floats) -> Floats:
-    """Of each sample of the click."""
-    variances, last, earlier, both = np.empty(len(weight)), 0.0, 0.0, 0.0
-    for t in range(len(weight)):
-        variances[t] = 1 / weight[t] + near[t] ** 2 * last + far[t] ** 2 * earlier + 2 * near[t] * far[t] * both
-        last, earlier, both = variances[t], last, near[t] * last + far[t] * both
-    return variances
+def _bands(where: Ints, weight: Floats, reflection: Singles, far: Singles, faintest: Floats) -> tuple[Ints, Floats]:
+    """The innovation at t is n[t] - first n[t - 1] - second n[t - 2], with variance 1 / weight[t].
+
+    A span has room to spare. Leaving out its samples that vary by less than `faintest` pays for a higher order.
+    """
+    reached, bands, count = np.empty(len(where), np.int64), np.empty((len(where), BANDS)), 0
+    last = earlier = both = 0.0  # the variances of the two samples before, and their covariance
+    has_last = has_earlier = False
+    for t in range(len(where)):
+        first = reflection[t] * (1 - far[t]) if t > 0 and where[t] - where[t - 1] == 1 else 0.0
+        second = far[t] if t > 1 and where[t] - where[t - 2] == 2 else 0.0
+        if has_last:
+            bands[count - 1, 0] += weight[t] * first * first
+        if has_earlier:
+            bands[count - 1 - has_last, 0] += weight[t] * second * second
+        if has_last and has_earlier:
+            bands[count - 1, 1] += weight[t] * first * second
+        variance = 1 / weight[t] + first * first * last + second * second * earlier + 2 * first * second * both
+        last, earlier, both = variance, last, first * last + second * both
+        reached[count], bands[count, 0], bands[count, 1] = where[t], weight[t], -weight[t] * first * has_last
+        bands[count, 2] = -weight[t] * second * (has_last and has_earlier)
+        has_last, has_earlier = variance > faintest[t], has_last
+        count += has_last
+    return reached[:count], bands[:count]
 
 
 def _parts(places: Ints) -> list[slice]:
@@ -92,31 +91,58 @@ def envelope_inputs(own: Whitened, clicks: Flags) -> Inputs:
         expand(np.maximum(starts // GROUP - MARGIN_GROUPS, 0), np.minimum(-(-ends // GROUP) + MARGIN_GROUPS, len(near)))
     ] = True
     places = near.nonzero()[0]
-    samples = np.minimum(places[:, None] * GROUP + np.arange(GROUP), len(clicks) - 1)
-    ticks = samples[:, 0] // own.tick
-    background = own.background[:, ticks]
-    signals = own.signals.take(samples, 1)
-    signals[RAW] -= own.signals[RAW].take(np.maximum(samples - 1, 0))
-    signals *= np.exp(-0.5 * background[[FORWARD, FORWARD, SHARP, SMOOTH, FORWARD, LOW_FORWARD, LOW_SHARP], :, None])
-    sizes = np.log(1 + np.abs(signals)) * np.float32(0.4)
-    signed = [np.copysign(sizes[row], signals[row]) for row in (FORWARD, SHARP, SMOOTH, RAW)]
+    background = own.background[:, places * GROUP // own.tick]
+    scales = np.exp(-0.5 * background[[FORWARD, FORWARD, SHARP, SMOOTH, FORWARD, LOW_FORWARD, LOW_SHARP]])
+    signals = _scaled_groups(own.signals, len(clicks), places, scales)
+    sizes = np.abs(signals)
+    sizes += 1
+    np.log(sizes, out=sizes)
 
     centres = places * GROUP + GROUP // 2
     span = np.minimum(np.searchsorted((ends[:-1] + starts[1:]) // 2, centres), len(starts) - 1)
-    largest = np.zeros(len(starts), np.float32)
-    np.maximum.at(largest, span, sizes[FORWARD].max(axis=1))
-    distances_ms = np.stack([centres - starts[span], ends[span] - centres]) * (1000 / own.rate)
-    about = [
-        *(np.copysign(sizes[row], signals[row])[:, at] for row in (LOW_FORWARD, LOW_SHARP) for at in (2, 6)),
-        *sizes[LOW_FORWARD:].max(axis=2),
-        *(background[SHARP:] - background[FORWARD]) * 0.2,
-        *np.arcsinh(4 * distances_ms) * 0.5,
-        largest[span],
-        np.full(len(places), np.log(own.rate / 44100)),
-        np.full(len(places), np.log(2 * own.band.edge_hz / own.rate)),
-    ]
-    per_sample = [sizes[FORWARD], sizes[BACKWARD], sizes[SHARP], *signed, clicks[samples]]
-    rows = np.concatenate([*per_sample, np.stack(about, axis=1)], axis=1, dtype=np.float32)
+    distances_ms = np.array([centres - starts[span], ends[span] - centres], np.float32) * np.float32(1000 / own.rate)
+    about = np.vstack([(background[SHARP:] - background[FORWARD]) * 0.2, np.arcsinh(4 * distances_ms) * 0.5])
+    rows = _rows(signals, sizes, clicks, places, span, np.ascontiguousarray(about))
+    rows[:, -2:] = np.log([own.rate / 44100, 2 * own.band.edge_hz / own.rate])
     where = expand(starts, ends)
     row = (np.cumsum(near) - 1)[where // GROUP]
     return Inputs(rows, places, row * GROUP + where % GROUP, background[FORWARD, row].astype(np.float64))
+
+
+@kernel
+def _scaled_groups(signals: Singles, frames: int, places: Ints, scales: Singles) -> Singles:
+    """Places by signals by samples. RAW becomes its slope."""
+    groups = np.empty((len(places), len(signals), GROUP), np.float32)
+    for index, place in enumerate(places):
+        for row in range(len(signals)):
+            for k in range(GROUP):
+                t = np.uint64(min(place * GROUP + k, frames - 1))
+                before = signals[row, t - np.uint64(t > 0)] if row == RAW else np.float32(0)
+                groups[index, row, k] = (signals[row, t] - before) * scales[row, index]
+    return groups
+
+
+@kernel
+def _rows(signals: Singles, sizes: Singles, clicks: Flags, places: Ints, span: Ints, about: Singles) -> Singles:
+    """The network's rows, but for the last two columns."""
+    rows, largest = np.empty((len(places), 8 * GROUP + len(about) + 9), np.float32), np.zeros(span[-1] + 1, np.float32)
+    for index in range(len(places)):
+        at, low_forward, low_sharp = 8 * GROUP, np.float32(0), np.float32(0)
+        for k in range(GROUP):
+            for slot, row in enumerate((FORWARD, BACKWARD, SHARP)):
+                rows[index, slot * GROUP + k] = SIZE_GAIN * sizes[index, row, k]
+            for slot, row in enumerate((FORWARD, SHARP, SMOOTH, RAW)):
+                rows[index, (3 + slot) * GROUP + k] = copysign(SIZE_GAIN * sizes[index, row, k], signals[index, row, k])
+            rows[index, 7 * GROUP + k] = clicks[min(places[index] * GROUP + k, len(clicks) - 1)]
+            low_forward = max(low_forward, sizes[index, LOW_FORWARD, k])
+            low_sharp = max(low_sharp, sizes[index, LOW_SHARP, k])
+            largest[span[index]] = max(largest[span[index]], sizes[index, FORWARD, k])
+        for row in (LOW_FORWARD, LOW_SHARP):
+            for k in (2, 6):
+                rows[index, at], at = copysign(SIZE_GAIN * sizes[index, row, k], signals[index, row, k]), at + 1
+        rows[index, at], rows[index, at + 1] = SIZE_GAIN * low_forward, SIZE_GAIN * low_sharp
+        for k in range(len(about)):
+            rows[index, at + 2 + k] = about[k, index]
+    for index in range(len(places)):
+        rows[index, -3] = SIZE_GAIN * largest[span[index]]
+    return rows

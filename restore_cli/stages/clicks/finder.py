@@ -11,7 +11,8 @@ from restore_cli.dsp.band import Band, occupied_band
 from restore_cli.dsp.networks import perceptron
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_echoes, are_periodic, evidence, find_peaks
-from restore_cli.stages.clicks.whitening import FORWARD, LOW_FORWARD, RAW, SILENCE, Whitened, whiten
+from restore_cli.stages.clicks.prediction import FORWARD, SILENCE
+from restore_cli.stages.clicks.whitening import LOW_FORWARD, RAW, Whitened, whiten
 
 LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8
 CLEARANCE_MS = 1.5  # the edges of other damage look like clicks

@@ -205,15 +205,15 @@ def _scene(
     missing = paint(of_kind(spans, *GAPS), source.channels, start, stop)
     absent = missing | walls
     disturbed = paint(spans, source.channels, start, stop) & ~absent
-    precision: Floats = np.zeros((*samples.shape, 1))
-    if disturbance and disturbed.any():
-        precision = np.zeros((*samples.shape, disturbance.bands))
-        for channel in np.flatnonzero(disturbed.any(axis=1)):
-            x = np.where(absent[channel], 0, samples[channel])  # whatever a gap holds must not shape a click beside it
-            band = occupied_band(x[: block.stop - start], source.rate)
-            where, rows = disturbance.precision(x, disturbed[channel], absent[channel], source.rate, band)
-            precision[channel, where], floors[channel] = rows, band.floor
-        disturbed = precision[..., 0] > 0
+    precision = np.zeros((*samples.shape, disturbance.bands if disturbance else 1))
+    for channel in np.flatnonzero(disturbed.any(axis=1)):
+        assert disturbance
+        # Whatever a gap holds must not shape a click beside it.
+        x = np.where(absent[channel], 0, samples[channel]) if absent[channel].any() else samples[channel]
+        band = occupied_band(x[: block.stop - start], source.rate)
+        where, rows = disturbance.precision(x, disturbed[channel], absent[channel], source.rate, band)
+        precision[channel][where], floors[channel], disturbed[channel] = rows, band.floor, False
+        disturbed[channel][where] = True
     return Scene(start, samples, absent | disturbed, missing, walls, precision, floors)
 
 
