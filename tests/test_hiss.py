@@ -107,6 +107,14 @@ def test_the_sampler_removes_hiss_too():
     assert sdr(song(), sampled) > sdr(song(), noisy) + 7.5 and not np.array_equal(sampled, reseeded)
 
 
+def test_the_loud_low_end_of_surface_noise_is_lowered_and_a_drone_is_not():
+    low = signal.sosfilt(signal.butter(2, [5, 35], "bandpass", fs=RATE, output="sos"), noise(song().shape, 3), axis=0)
+    noisy = song() + hiss(song().shape) + low * song().std() / low.std()
+    assert sdr(song(), dehiss(noisy)) > sdr(song(), noisy) + 8
+    droning = song() + 2 * song().std() * np.sin(2 * np.pi * 32.7 * np.arange(len(low)) / RATE)[:, None]
+    assert sdr(droning, dehiss(droning + hiss(low.shape))) > sdr(droning, droning + hiss(low.shape))
+
+
 def test_a_line_up_tone_is_not_noise():
     tone = 0.25 * np.sin(2 * np.pi * 1000 * np.arange(6 * RATE) / RATE)[:, None]
     noisy = tone + hiss(tone.shape, level=0.002)

@@ -73,7 +73,7 @@ def _without_silence(cells: Singles) -> Singles:
 def without_rumble(floor: Singles, rate: int) -> Singles:
     """Offset and infrasound are steady too, but they are not hiss."""
     lowest = centres_hz(rate).searchsorted(LOWEST_HISS_HZ)
-    return np.hstack([np.minimum(floor[:, :lowest], floor[:, lowest, None]), floor[:, lowest:]])
+    return np.concatenate([np.minimum(floor[..., :lowest], floor[..., lowest, None]), floor[..., lowest:]], axis=-1)
 
 
 def without_cliffs(floor: Singles, rate: int) -> Singles:

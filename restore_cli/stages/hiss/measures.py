@@ -6,6 +6,7 @@ from restore_cli.pipeline.assessment import Assessment, Evidence, Scale, decibel
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.stages.hiss import HISS, NOISE_DBFS, SNR_DB
 from restore_cli.stages.hiss.bands import mean_power
+from restore_cli.stages.hiss.floor import without_rumble
 
 RATIO_DB = Scale(45, 30, 15)  # of the mean level; a good tape or LP reaches the first
 SHORTEST_SECONDS = 1  # in less, one note is as steady as noise
@@ -13,10 +14,11 @@ LOWEST_RATIO = 0.1  # where there is nothing but noise, what is left over is onl
 
 
 def assess(evidence: Evidence[Shelf]) -> Assessment:
-    steps = [mean_power(floor, evidence.source.rate).mean(axis=0) for _, (floor,) in evidence.finding.get()]
+    rate = evidence.source.rate
+    steps = [mean_power(without_rumble(floor, rate), rate).mean(axis=0) for _, (floor,) in evidence.finding.get()]
     noise = float(np.median(np.concatenate(steps)))
     ratio_db = decibels(max(evidence.power / noise - 1, LOWEST_RATIO))
-    is_heard = HISS in evidence.context.damage and evidence.source.frames >= SHORTEST_SECONDS * evidence.source.rate
+    is_heard = HISS in evidence.context.damage and evidence.source.frames >= SHORTEST_SECONDS * rate
     return Assessment(
         {NOISE_DBFS: decibels(noise), SNR_DB: ratio_db},
         RATIO_DB.severity(ratio_db) if is_heard else 0,

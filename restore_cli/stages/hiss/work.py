@@ -25,6 +25,7 @@ from restore_cli.stages.hiss.floor import (
     without_cliffs,
     without_rumble,
 )
+from restore_cli.stages.hiss.low_end import with_low_end
 from restore_cli.stages.hiss.separation import evened, music_in
 
 BLOCK_STEPS, MARGIN_STEPS = 16, 2
@@ -47,6 +48,7 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
     estimates = context.workers.map("measuring hiss", partial(_floor, source, cells, noise_print), stretches)
     for stretch, (floor, music) in zip(stretches, estimates):
         floors.put(stretch.start, stretch.stop, floor)
+        floor = without_rumble(floor, source.rate)
         treble = mean_power(floor * (centres_hz(source.rate) > TREBLE_HZ), source.rate)
         is_audible = treble > np.maximum(music * 10 ** (INAUDIBLE_DB / 10), 10 ** (INAUDIBLE_DBFS / 10))
         levels.append(mean_power(floor, source.rate).mean(axis=0)[is_audible.any(axis=0) | (noise_print is not None)])
@@ -104,8 +106,9 @@ def _floor(source: Source, cells: Shelf, noise_print: Singles | None, stretch: r
         floors = [estimate_floor(each, source.rate)[own.start - around.start :][: len(own)] for each in measured]
     else:
         floors = list(noise_print[:, None].repeat(len(own), axis=1))
-    floor = np.array([without_cliffs(without_rumble(each, source.rate), source.rate) for each in floors])
-    return floor, mean_power(np.exp(measured[:, MEAN]), source.rate).mean(axis=1, keepdims=True)
+    powers = mean_power(np.exp(measured[:, MEAN]), source.rate).mean(axis=1, keepdims=True)
+    floor = with_low_end(np.array(floors), powers, source, stretch)
+    return np.array([without_cliffs(each, source.rate) for each in floor]), powers
 
 
 def _noise_print(source: Source, context: Context) -> Singles | None:

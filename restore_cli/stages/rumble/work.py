@@ -59,6 +59,16 @@ def apply(source: Source, rumble: Shelf, context: Context) -> Layer:
     return layer
 
 
+def has_rumble_near(source: Source, frame: int) -> Flags:
+    """For each channel, by the few seconds around the frame alone."""
+    length = (BLOCK_SECONDS + 2 * MARGIN_SECONDS) * source.rate
+    start = max(0, min(frame - length // 2, source.frames - length))
+    if source.frames < SHORTEST_SECONDS * source.rate:
+        return np.zeros(source.channels, bool)
+    samples, powers = _lowered(source, range(start, min(start + length, source.frames)))
+    return is_present(*rumble_in(samples, powers), samples, powers)
+
+
 def _low_span(source: Source, block: range) -> tuple[int, int]:
     return block.start * RATE // source.rate, -(-block.stop * RATE // source.rate)
 

@@ -1,0 +1,30 @@
+"""The noise under 60 Hz. Where it rivals the whole sound, as on a raw 78, it is lowered with the rest.
+
+To the floor's network a drone in the bass looks the same, so the rumble stage must agree.
+"""
+
+import numpy as np
+
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.pipeline.source import Source
+from restore_cli.stages.hiss.bands import SILENCE, mean_power, step_frames
+from restore_cli.stages.hiss.floor import without_rumble
+
+LOUD_DB = (-16, -10)  # against the whole sound; from the first to the second, more and more of it is taken
+ASKED_QUANTILES = (0.17, 0.5, 0.83)  # of the loud steps
+
+
+def with_low_end(floor: Singles, whole_powers: Floats, source: Source, stretch: range) -> Singles:
+    """`floor` is channels by steps by bands. Its low end is cut off where it is not to be taken."""
+    capped = without_rumble(floor, source.rate)
+    excess = mean_power(floor - capped, source.rate) / (whole_powers + SILENCE)
+    shares = np.interp(10 * np.log10(excess + SILENCE), LOUD_DB, (0, 1))
+    loud = np.flatnonzero(shares.any(axis=0))
+    if not len(loud):
+        return capped
+    from restore_cli.stages.rumble.work import has_rumble_near
+
+    asked = np.unique(np.quantile(loud, ASKED_QUANTILES, method="nearest"))
+    verdicts = np.array([has_rumble_near(source, stretch.start + step * step_frames(source.rate)) for step in asked])
+    shares *= np.array([np.interp(np.arange(floor.shape[1]), asked, own) for own in verdicts.T])
+    return np.asarray(capped * (floor / capped) ** shares[..., None], np.float32)
