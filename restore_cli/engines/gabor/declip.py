@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.stft import analyse, frame_size, synthesise
 from restore_cli.engines.gabor.shrinkage import shrink
 
@@ -18,14 +19,16 @@ class Pass(NamedTuple):
     frame_ms: float
     overlap: int
     iterations: int
+    last_threshold: float
+    momentum: float  # it does for 48 rounds what 72 do without
 
 
 PASSES = {
-    "fast": (Pass(93, 2, 40),),
-    "normal": (Pass(186, 2, 72),),
-    "best": tuple(Pass(frame_ms, 4, 400) for frame_ms in (186, 372)),
+    "fast": (Pass(93, 2, 28, 0.02, 0.4),),
+    "normal": (Pass(186, 2, 48, 0.012, 0.4),),
+    "best": tuple(Pass(frame_ms, 4, 400, 0.02, 0.0) for frame_ms in (186, 372)),
 }
-THRESHOLDS = (5.0, 0.02)  # amplitudes, against the clipping level
+FIRST_THRESHOLD = 5.0  # thresholds are amplitudes, against the clipping level
 # Music falls with frequency faster than distortion does, so the threshold rises with it.
 TILT_CORNER_HZ, TILT_POWER = 2000, 0.6
 
@@ -41,14 +44,22 @@ def declip(y: Floats, lower: Floats, upper: Floats, rate: int, effort: str) -> F
 def _iterate(x: Singles, lower: Singles, upper: Singles, rate: int, plan: Pass) -> Singles:
     size, power = frame_size(plan.frame_ms, rate), 1 if plan.overlap == 2 else 2
     tilt = np.hypot(1, np.fft.rfftfreq(size, 1 / rate) / TILT_CORNER_HZ) ** TILT_POWER
-    multipliers = np.zeros(1, np.complex64)
-    for threshold in np.geomspace(*THRESHOLDS, plan.iterations) ** 2:
-        spectra = analyse(x[None], size, plan.overlap, power)
+    multipliers, x, ahead = np.zeros(1, np.complex64), x.copy(), x.copy()
+    for threshold in np.geomspace(FIRST_THRESHOLD, plan.last_threshold, plan.iterations) ** 2:
+        spectra = analyse(ahead[None], size, plan.overlap, power)
         spectra += multipliers
         # What the shrinkage takes out is carried to the next round.
         sparse = shrink(spectra.copy(), threshold * tilt)
         spectra -= sparse
         multipliers = spectra
         sparse -= multipliers
-        x = np.clip(synthesise(sparse, len(x), plan.overlap, power)[0], lower, upper)
+        _step(x, ahead, synthesise(sparse, len(x), plan.overlap, power)[0], lower, upper, np.float32(plan.momentum))
     return x
+
+
+@kernel
+def _step(x: Singles, ahead: Singles, wanted: Singles, lower: Singles, upper: Singles, momentum: np.float32) -> None:
+    """Move `x` as near to `wanted` as the bounds allow, and `ahead` a little farther."""
+    for t in range(len(x)):
+        bounded = min(max(wanted[t], lower[t]), upper[t])
+        x[t], ahead[t] = bounded, bounded + momentum * (bounded - x[t])
