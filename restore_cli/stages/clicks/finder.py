@@ -1,4 +1,4 @@
-"""Finding clicks: judge every peak, then let the recording's own click rate set how sure we must be."""
+"""Judging every peak: how likely it is to be a click, and how far it reaches."""
 
 from typing import NamedTuple
 
@@ -16,26 +16,11 @@ from restore_cli.stages.clicks.whitening import LOW_FORWARD, RAW, Whitened, whit
 
 LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8
 CLEARANCE_MS = 1.5  # the edges of other damage look like clicks
-NEIGHBOURHOOD_SECONDS = 5  # on each side
-OWN_EVENT_MS = 25  # peaks this near are the same event, and no evidence of others
 LEAST_LOG_ODDS = -4.0  # no setting accepts less, so the rest are not stored
 UNUSED_POWER = 1e-3  # a channel this far under the other holds only crosstalk and the converter's noise
 
-# Log odds that a peak needs, by the sure clicks a second around it. A lone peak in a clean recording
-# is more often music than the classifier, which saw more damaged recordings than clean, believes.
-ALONE_LOG_ODDS, CROWDED_LOG_ODDS = 11.0, 0.0
-HALFWAY_RATE, RATE_POWER = 0.3, 2.2
-# In dense crackle no one peak is sure. Beyond this rate of likely ones, each factor of e lowers what is needed.
-LIKELY_LOG_ODDS, WORN_RATE, WORN_LOG_ODDS = 2.0, 7.0, 1.5
-LENGTH_LOG_ODDS = 1.2  # for each factor of e in the span's milliseconds; a short mistake costs little
-LOG_ODDS_PER_SENSITIVITY = 6.0
-WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording has clicks
-# Faint ticks say little about a peak that is far larger, which is what an attack is.
-SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 2, 0.4  # steps of 3 dB; the weight is for each step beyond
 LOW_WEIGHT = 10.0  # a dull peak is far larger than what the long model fails to predict of it
-ATTACK_LOG_ODDS = 1.8  # more is needed where the music swells, since a mistake there costs most
 NO_CLICK_LOG_ODDS = -10.0  # for echoes, and for pulses: surface noise keeps no pitch
-THUMP_LOG_ODDS = 2.5
 
 
 class Judged(NamedTuple):
@@ -72,7 +57,7 @@ def judge_peaks(
                 for log_ms, limit in ((log_lead, LONGEST_LEAD_MS), (log_tail, LONGEST_TAIL_MS))
             )
             starts, ends = np.maximum(peaks * stride - lead, 0), np.minimum(peaks * stride + 1 + tail, samples.shape[1])
-            confidence = np.round(_probability(log_odds), 2)
+            confidence = np.round(probability(log_odds), 2)
             spans = make_spans(starts + origin, ends + origin, first + index, CLICK, confidence)
             log_sizes = _log_sizes(own, starts // stride, -(-ends // stride))
             judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds, log_sizes))
@@ -108,7 +93,7 @@ def _log_sizes(own: Whitened, starts: Ints, ends: Ints) -> Singles:
     return np.asarray(np.log(total[(ends - 1) // own.tick + 1] - total[starts // own.tick] + SILENCE), np.float32)
 
 
-def _probability(log_odds: Singles) -> Singles:
+def probability(log_odds: Singles) -> Singles:
     return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2), np.float32)
 
 
@@ -122,35 +107,3 @@ def _steadiness(own: Whitened, peaks: Ints) -> Singles:
     ticks, last = peaks // own.tick, own.background.shape[1] - 1
     after, before = (own.background[[FORWARD, RAW]][:, np.clip(ticks + shift, 0, last)] for shift in (20, -18))
     return np.asarray(np.clip(2 - (after - before).max(axis=0) / 0.6, 0, 1), np.float32)
-
-
-def _click_rate(starts: Ints, witness: Singles, log_sizes: Singles, rate: int, frames: int) -> Floats:
-    """Clicks a second around each peak of one channel. The several peaks of a pop are one witness."""
-    order, sizes = np.argsort(starts, kind="stable"), np.floor(log_sizes / SIZE_STEP).astype(np.int64)
-    sizes -= sizes.min()
-    events = np.flatnonzero(np.diff(starts[order], prepend=-rate) > frames_in(3, rate))
-    weights, largest = (np.maximum.reduceat(each[order], events)[:, None] for each in (witness, sizes))
-    # Events by sizes: what each says about a peak of that size.
-    says = weights * UNLIKE_WEIGHT ** np.maximum(np.arange(sizes.max() + 1) - largest - LIKE_STEPS, 0)
-    times, total = starts[order][events], np.pad(np.cumsum(says, axis=0), ((1, 0), (0, 0)))
-    reach = NEIGHBOURHOOD_SECONDS * rate
-    around, own = (
-        total[times.searchsorted(starts + side), sizes] - total[times.searchsorted(starts - side), sizes]
-        for side in (reach, frames_in(OWN_EVENT_MS, rate))
-    )
-    seconds = (np.minimum(starts + reach, frames) - np.maximum(starts - reach, 0)) / rate
-    return np.asarray(np.maximum(around - own, 0) / np.maximum(seconds, 2))
-
-
-def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flags:
-    """Which peaks to repair. `judged` must reach a neighbourhood beyond those whose answer is used."""
-    (sure_rate, likely_rate), channels = np.zeros((2, len(judged.spans))), judged.spans["channel"]
-    for rates, log_odds in ((sure_rate, WITNESS_LOG_ODDS), (likely_rate, LIKELY_LOG_ODDS)):
-        witness = _probability(judged.log_odds - log_odds) * (1 + judged.steadiness) / 2
-        for own in (channels == channel for channel in np.unique(channels)):
-            rates[own] = _click_rate(judged.spans["start"][own], witness[own], judged.log_size[own], rate, frames)
-    needed = CROWDED_LOG_ODDS + (ALONE_LOG_ODDS - CROWDED_LOG_ODDS) / (1 + (sure_rate / HALFWAY_RATE) ** RATE_POWER)
-    needed -= WORN_LOG_ODDS * np.log(np.maximum(likely_rate / WORN_RATE, 1))
-    needed += LENGTH_LOG_ODDS * np.log((judged.spans["end"] - judged.spans["start"]) * 1000 / rate)
-    needed += ATTACK_LOG_ODDS * (1 - judged.steadiness) - LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
-    return np.asarray(judged.log_odds > needed)

@@ -16,18 +16,13 @@ from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
 from restore_cli.stages.clicks.candidates import CONTEXT_MS
 from restore_cli.stages.clicks.envelope import BANDS, click_precision
-from restore_cli.stages.clicks.finder import (
-    LOG_ODDS_PER_SENSITIVITY,
-    NEIGHBOURHOOD_SECONDS,
-    THUMP_LOG_ODDS,
-    Judged,
-    accepted,
-    judge_peaks,
-)
+from restore_cli.stages.clicks.finder import Judged, judge_peaks
 from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps, tails_after
+from restore_cli.stages.clicks.verdict import NEIGHBOURHOOD_SECONDS, accepted, are_breaks
 from restore_cli.stages.clipping.finder import clipped_corners
 from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
 
+WEIGHED_BLOCKS = 4  # at a time, so that their neighbourhood is the smaller part
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
 PILE_SHARES, PILE_RATIO = (0.996, 0.999), 1.04
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
@@ -61,16 +56,17 @@ def _mark_clicks(source: Source, context: Context) -> None:
         grid, context.workers.map("finding clicks", partial(_judge, source, context), grid), strict=True
     ):
         shelf.put(block.start, block.stop, *_only(judged, starts_in(judged.spans, block)))
-    reach, breaks = NEIGHBOURHOOD_SECONDS * source.rate, []
-    needed_for_thump = THUMP_LOG_ODDS - LOG_ODDS_PER_SENSITIVITY * (context.settings.sensitivity - 0.5)
-    for block in grid:
+    reach, sensitivity, breaks = NEIGHBOURHOOD_SECONDS * source.rate, context.settings.sensitivity, []
+
+    def chosen(block: range) -> tuple[Spans, Spans]:
         nearby = _joined([Judged(*arrays) for _, arrays in shelf.get(block.start - reach, block.stop + reach)])
-        wanted = accepted(nearby, source.rate, source.frames, context.settings.sensitivity)
-        # A crack stands alone, so it need not be among other clicks; the network must be sure instead.
-        is_break = (nearby.thump_log_odds > needed_for_thump) & (nearby.log_odds > needed_for_thump)
+        wanted, is_break = accepted(nearby, source.rate, source.frames, sensitivity), are_breaks(nearby, sensitivity)
         mine = starts_in(nearby.spans, block)
-        context.damage.add(select(nearby.spans, (wanted | is_break) & mine))
-        breaks.append(select(nearby.spans, is_break & mine))
+        return select(nearby.spans, (wanted | is_break) & mine), select(nearby.spans, is_break & mine)
+
+    for clicks, cracks in context.workers.map("choosing clicks", chosen, blocks(source, WEIGHED_BLOCKS * len(grid[0]))):
+        context.damage.add(clicks)
+        breaks.append(cracks)
     context.damage.add(tails_after(join(*breaks), source))
 
 
