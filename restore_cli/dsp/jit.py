@@ -59,16 +59,21 @@ class _Unrefreshed:
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use."""
-    return _cached(function, inline="never")
+    return _cached(function, nogil=True)
+
+
+def brief(function: Function) -> Function:
+    """For a kernel that takes microseconds. Handing the interpreter to another thread and back would take longer."""
+    return _cached(function)
 
 
 def glue(function: Function) -> Function:
     """For a kernel that does little but call others. Compiled apart, it would cost its caller their time again."""
-    return _cached(function, inline="always")
+    return _cached(function, nogil=True, inline="always")
 
 
-def _cached(function: Function, inline: str) -> Function:
-    compiled = numba.njit(nogil=True, inline=inline, **_OPTIONS)(function)
+def _cached(function: Function, **options: object) -> Function:
+    compiled = numba.njit(**options, **_OPTIONS)(function)
     try:
         compiled._cache = _Cache(function)
     except RuntimeError:  # neither the install folder nor the home folder is writable

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints
-from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.jit import brief, kernel
+from restore_cli.dsp.simd import element
 from restore_cli.engines.ar.gaps import KNOWN_MODEL, band_cost, bands_times, conditional, inverse_times
 from restore_cli.engines.ar.model import NO_DRAW, Model, extrapolate, fit
 from restore_cli.engines.interface import Fill, Window
@@ -43,9 +44,10 @@ class Problem:
             and band_cost(where, self._bands, len(self._whole), self.order) > BAND_BUDGET
         ):
             self.order = self.order * 3 // 4
-        self._skipped, has_gaps = _bridge_gaps(self._whole, where, self._bands, self.order, max(lead, trail))
-        self.x: Floats = self._whole[self._skipped :]
-        self._where: Ints = where - self._skipped if self._skipped else where
+        skipped, has_gaps = _bridge_gaps(self._whole, where, self._bands, self.order, max(lead, trail))
+        self.x: Floats = self._whole[skipped:]
+        self._where: Ints = where - skipped if skipped else where
+        self._all = where
         if start is not None:
             self._whole[where] = start[:: -1 if self._backwards else 1]
         self.alternate((_ladder(self.order, has_gaps) if start is None else []) + [self.order] * steps)
@@ -111,7 +113,7 @@ class Problem:
         direction = -1 if self._backwards else 1
         if spread is not None:
             spread = np.pad(spread, (len(self._where) - len(spread), 0), "edge")[::direction]
-        return Fill(self._whole[self._where + self._skipped][::direction], spread)
+        return Fill(self._whole.take(self._all[::direction]), spread)
 
 
 def _ladder(order: int, has_gaps: bool) -> list[int]:
@@ -119,7 +121,7 @@ def _ladder(order: int, has_gaps: bool) -> list[int]:
     return [rung for rung in rungs if rung >= LOWEST_RUNG] or [min(order, LOWEST_RUNG)]
 
 
-@kernel
+@brief
 def _excitation_variance(energy: float, frames: int, order: int, unknowns: int) -> float:
     """The estimate (13), over the residuals that neither the taps nor the fill can absorb."""
     return energy / max(frames - 2 * order - unknowns, frames / 4)
@@ -138,17 +140,21 @@ def _alternate(x: Floats, where: Ints, observed: Floats, bands: Floats, orders: 
             x[own[i]] = mean[i]
 
 
-@kernel
+@brief
 def _gathered(
     samples: Floats, damaged: Flags, precision: Floats, backwards: bool
 ) -> tuple[Floats, Ints, Floats, Floats]:
     """A copy of the samples; and the damaged ones' places, values and bands."""
     whole, where, count, last = np.empty(len(samples)), np.empty(len(samples), np.int64), 0, len(samples) - 1
     for t in range(len(samples)):
-        whole[t] = samples[np.uint64(last - t if backwards else t)]
-    for t in range(len(samples)):
-        if damaged[np.uint64(last - t if backwards else t)]:
-            where[count], count = t, count + 1
+        whole[t] = samples[np.uint64(last - t)] if backwards else samples[t]
+    for start in range(0, len(samples), 64):  # most stretches hold no damage, which a vector finds at once
+        stop, has_damage = min(start + 64, len(samples)), False
+        for t in range(stop - start):
+            has_damage |= element(damaged, (last + 1 - stop if backwards else start) + t)
+        for t in range(start, stop if has_damage else start):
+            if element(damaged, last - t if backwards else t):
+                where[count], count = t, count + 1
     observed, bands = np.empty(count), np.zeros((count, precision.shape[1]))
     for i in range(count):
         observed[i] = whole[where[i]]
@@ -157,7 +163,7 @@ def _gathered(
     return whole, where[:count], observed, bands
 
 
-@kernel
+@brief
 def _bridge_gaps(x: Floats, where: Ints, precision: Floats, order: int, core_start: int) -> tuple[int, bool]:
     """Draw straight lines across the gaps, so that whatever they hold is never seen.
 

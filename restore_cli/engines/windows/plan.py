@@ -3,6 +3,7 @@
 Damage is grouped into cores by a fixed grid, so that editing one entry of a list moves no distant window.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -88,6 +89,25 @@ class Layout:
         )
 
 
+class _Runs:
+    """Ascending stretches, as plain lists: numpy is slow at one number, and lets other threads take the interpreter."""
+
+    def __init__(self, starts: Ints, ends: Ints) -> None:
+        self.starts: list[int] = starts.tolist()
+        self.ends: list[int] = ends.tolist()
+        self.lengths: list[int] = (ends - starts).tolist()
+
+    def lengths_in(self, start: int, stop: int) -> list[int]:
+        first, last = bisect_right(self.ends, start), bisect_left(self.starts, stop)
+        if lengths := self.lengths[first:last]:
+            lengths[0] -= max(0, start - self.starts[first])
+            lengths[-1] -= max(0, self.ends[last - 1] - stop)
+        return lengths
+
+    def frames(self, start: int, stop: int) -> int:
+        return sum(self.lengths_in(start, stop))
+
+
 def place_windows(
     wanted: Flags, missing: Flags, changes: Ints, walls: Flags, origin: int, layout: Layout
 ) -> Iterator[Placement]:
@@ -108,23 +128,22 @@ def place_windows(
     is_new = np.diff((origin + starts) // layout.cell + room + segment, prepend=-1) > 0
     is_new[1:] |= (starts[1:] - ends[:-1] > lone) & (missing[starts[1:]] | missing[starts[:-1]])
     groups = is_new.nonzero()[0]
-    room_starts, room_stops = np.append(0, wall_ends), np.append(wall_starts, len(missing))
+    gaps, wanted_runs = _Runs(*runs(missing)), _Runs(starts, ends)
+    room_starts, room_stops = [0, *wall_ends.tolist()], [*wall_starts.tolist(), len(missing)]
     segment_starts, segment_stops = (
-        np.append(0, changes + guard * 3 // 4),
-        np.append(changes - guard * 3 // 4, len(missing)),
+        [0, *(changes + guard * 3 // 4).tolist()],
+        [*(changes - guard * 3 // 4).tolist(), len(missing)],
     )
-    for first, last in zip(groups.tolist(), [*groups[1:].tolist(), len(starts)]):
-        core_start, core_stop = int(starts[first]), int(ends[last - 1])
-        earliest = max(room_starts[room[first]], min(segment_starts[segment[first]], core_start - guard))
-        closing = changes.searchsorted(core_stop)
-        latest = min(room_stops[room[first]], max(segment_stops[closing], core_stop + guard))
-        damaged = int((ends[first:last] - starts[first:last]).sum())
-        scales, is_sparse = _scales(
-            missing[core_start:core_stop], missing[max(0, core_start - lone) : core_stop + lone], layout
-        )
-        steady = int(earliest), int(latest)
+    lasts = np.append(groups[1:], len(starts))
+    places = groups, lasts, room[groups], segment[groups], changes.searchsorted(ends[lasts - 1])
+    for first, last, own_room, opening, closing in zip(*(each.tolist() for each in places)):
+        core_start, core_stop = wanted_runs.starts[first], wanted_runs.ends[last - 1]
+        earliest = max(room_starts[own_room], min(segment_starts[opening], core_start - guard))
+        latest = min(room_stops[own_room], max(segment_stops[closing], core_stop + guard))
+        damaged, steady = wanted_runs.frames(core_start, core_stop), (earliest, latest)
+        scales, is_sparse = _scales(gaps, core_start, core_stop, layout)
         if is_sparse and layout.effort == "best":  # trial gaps will judge what lies beyond a change
-            earliest, latest = room_starts[room[first]], room_stops[room[first]]
+            earliest, latest = room_starts[own_room], room_stops[own_room]
         for scale in scales:
             order = layout.order or min(frames_in(scale.order_ms, layout.rate), HIGHEST_ORDER)
             if not layout.order:
@@ -135,8 +154,8 @@ def place_windows(
                 start = core_start - max(0, layout.length - core_stop + core_start) // 2
                 start = max(earliest, min(start, latest - layout.length))
                 stop = max(start + layout.length, core_stop)
-            start, stop = int(max(start, earliest)), int(min(stop, latest))
-            intact = stop - start - int(np.count_nonzero(missing[start:stop]))
+            start, stop = max(start, earliest), min(stop, latest)
+            intact = stop - start - gaps.frames(start, stop)
             order = min(order, max(intact // (3 if layout.order else SAMPLES_PER_TAP), min(1, intact - 1)))
             whole = Placement(start, core_start, core_stop, stop, order, scale.passes, is_sparse, steady)
             yield from _with_lead(starts[first:last], ends[first:last], whole)
@@ -148,13 +167,13 @@ def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
     return changes[np.array(near) < guard // 4]
 
 
-def _scales(missing: Flags, around: Flags, layout: Layout) -> tuple[tuple[Scale, ...], bool]:
+def _scales(gaps: _Runs, start: int, stop: int, layout: Layout) -> tuple[tuple[Scale, ...], bool]:
     """A core's windows, and whether its gaps are few enough to be worth working on one by one."""
-    (starts, ends), scales = runs(missing), SCALES[layout.effort]
-    if not len(starts):
+    lengths, scales, lone = gaps.lengths_in(start, stop), SCALES[layout.effort], frames_in(LONE_MS, layout.rate)
+    if not lengths:
         chosen = scales.clicks
-    elif (ends - starts).max() <= frames_in(SHORT_GAP_MS, layout.rate):
-        chosen = scales.crowded if len(runs(around)[0]) >= CROWDED_RUNS else scales.short_gap
+    elif max(lengths) <= frames_in(SHORT_GAP_MS, layout.rate):
+        chosen = scales.crowded if len(gaps.lengths_in(start - lone, stop + lone)) >= CROWDED_RUNS else scales.short_gap
     else:
         chosen = scales.long_gap
     return chosen[: 1 if layout.order or layout.length else None], chosen not in (scales.clicks, scales.crowded)
