@@ -14,7 +14,8 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import glue, kernel, part
-from restore_cli.dsp.vectors import add_scaled, dot, lag_products
+from restore_cli.dsp.simd import filled, load, plus_scaled, store
+from restore_cli.dsp.vectors import TILE, aligned_zeros, dot, lag_products
 
 # A white floor 110 dB under the signal: pure tones and empty top octaves leave L'L singular.
 RIDGE = 1e-11
@@ -60,37 +61,43 @@ def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> Mode
     size = len(products)
     order = size - 1
     # `pivot` shifts by one each step; moving the window over the other three does the same.
-    pivot, plus, minus, spare = np.zeros(size + 1), np.zeros(2 * size), np.zeros(2 * size), np.zeros(2 * size)
-    root = np.sqrt(products[0] + loading)
+    room, padded = (2 * size // TILE + 2) * TILE, np.zeros(size + 3 * TILE)
+    others, pivot, root = aligned_zeros(3 * room), padded[TILE:], np.sqrt(products[0] + loading)
+    plus, minus, spare = others[:room], others[room : 2 * room], others[2 * room :]
     pivot[0] = root
     for i in range(1, size):
         pivot[i] = minus[i] = products[i] / root
         plus[i] = x[len(x) - size + i]
         spare[i] = x[i - 1]
     pivot[size] = minus[size] = 1 / root
-    taps, deviation, generators = np.zeros(size), np.zeros(size), np.zeros((4, size))
+    taps, deviation, generators, zero = np.zeros(size), np.zeros(size), np.zeros((4, size)), filled(others, 0)
     for step in range(size):
-        b, c, d = plus[step:], minus[step:], spare[step:]
         if step == order:
             for i in range(size):
-                generators[0, i], generators[1, i] = pivot[size - i], b[size - i]
-                generators[2, i], generators[3, i] = c[size - i], d[size - i]
-        gain, loss = np.sqrt(pivot[0] ** 2 + b[0] ** 2), np.sqrt(c[0] ** 2 + d[0] ** 2)
+                generators[0, i], generators[1, i] = pivot[size - i], plus[step + size - i]
+                generators[2, i], generators[3, i] = minus[step + size - i], spare[step + size - i]
+        a0, b0, c0, d0 = pivot[0], plus[step], minus[step], spare[step]
+        gain, loss = np.sqrt(a0 * a0 + b0 * b0), np.sqrt(c0 * c0 + d0 * d0)
         if not loss < gain:
             return Model(taps, 0.0, generators, deviation)
-        cos_gain, sin_gain = pivot[0] / gain, b[0] / gain
-        cos_loss, sin_loss = (c[0] / loss, d[0] / loss) if loss > 0 else (1.0, 0.0)
+        cos_gain, sin_gain = a0 / gain, b0 / gain
+        cos_loss, sin_loss = (c0 / loss, d0 / loss) if loss > 0 else (1.0, 0.0)
         ratio = loss / gain
         shrink = np.sqrt((1 - ratio) * (1 + ratio))
         grow = 1 / shrink
-        for i in range(size + 1):
-            up, down = cos_gain * pivot[i] + sin_gain * b[i], cos_loss * c[i] + sin_loss * d[i]
-            b[i] = cos_gain * b[i] - sin_gain * pivot[i]
-            d[i] = cos_loss * d[i] - sin_loss * c[i]
-            pivot[i] = (up - ratio * down) * grow
-            c[i] = shrink * down - ratio * pivot[i]  # the mixed form, which is the stable one
-        if step < len(normals):  # the pivot ends in a column of the inverse factor, oldest sample first
-            add_scaled(deviation, normals[step], pivot[size - step :])
+        for at in range(step - step % TILE, step + size + 1, TILE):  # the lanes before and after hold nothing
+            own = TILE + at - step
+            a, b, c, d = load(padded, own), load(plus, at), load(minus, at), load(spare, at)
+            up = plus_scaled(plus_scaled(zero, cos_gain, a), sin_gain, b)
+            down = plus_scaled(plus_scaled(zero, cos_loss, c), sin_loss, d)
+            store(plus, at, plus_scaled(plus_scaled(zero, cos_gain, b), -sin_gain, a))
+            store(spare, at, plus_scaled(plus_scaled(zero, cos_loss, d), -sin_loss, c))
+            a = plus_scaled(zero, grow, plus_scaled(up, -ratio, down))
+            store(padded, own, a)
+            store(minus, at, plus_scaled(plus_scaled(zero, shrink, down), -ratio, a))  # the mixed form, which is stable
+        # The pivot ends in a column of the inverse factor, oldest sample first.
+        for i in range(step + 1 if step < len(normals) else 0):
+            deviation[i] += normals[step] * pivot[size - step + i]
         if step < order:
             pivot[order - step] = 0
     draw = np.zeros(size)
