@@ -72,10 +72,16 @@ def compressed_header() -> bytes:
 def compressed_rows(repairs: Repairs) -> bytes:
     """One gzip member; a file of several reads as one."""
     kinds, outcomes = {code: kind.word for code, kind in KINDS_BY_CODE.items()}, [outcome.word for outcome in Outcome]
+    spans, bands = repairs.spans, repairs.band_db
+    levels, picks = np.unique(spans["confidence"], return_inverse=True)
+    confidences = ["" if isnan(level) else str(round(level, 2)) for level in levels.tolist()]
+    columns = spans["start"], spans["end"] - spans["start"], spans["channel"] + 1, spans["kind"], repairs.outcomes
+    texts = [" ".join(map(str, band)) for band in bands.tolist()] if bands.size else [""] * len(spans)
     rows = [
-        f"{start},{end - start},{channel + 1},{kinds[kind]},{outcomes[outcome]},"
-        f"{'' if isnan(confidence) else round(confidence, 2)},{change},{' '.join(map(str, band)) if band else ''}\n"
-        for (start, end, channel, kind, confidence), outcome, change, band in zip(*(each.tolist() for each in repairs))
+        f"{start},{length},{channel},{kinds[kind]},{outcomes[outcome]},{confidences[confidence]},{change},{band}\n"
+        for start, length, channel, kind, outcome, confidence, change, band in zip(
+            *(each.tolist() for each in (*columns, picks, repairs.change_db)), texts
+        )
     ]
     return gzip.compress("".join(rows).encode(), 1, mtime=0)
 
