@@ -5,6 +5,7 @@ tile is weighted by how little else it holds: a note at a harmonic's pitch is pa
 Arrays are frames by harmonics, with the steady rotation of the fundamental taken out.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -69,8 +70,7 @@ def fit_amplitudes(lines: Lines, path: Path, start: np.ndarray, rounds: int = 1)
     aligned, gains = turned(lines.phasors, -path.phases), path.gains[:, None]
     amplitudes = np.pad(start, (0, aligned.shape[1] - len(start)))
     inside, beside = is_inside(path)[:, None], SIDE_SHARE * _blurred(lines.noise)
-    middles = np.arange(0, len(gains) + BLOCK_FRAMES - 1, BLOCK_FRAMES)
-    blocks = np.cos(np.pi / 2 * np.clip(np.subtract.outer(middles, np.arange(len(gains))) / BLOCK_FRAMES, -1, 1)) ** 2
+    blocks = _blocks(len(gains))
     for _ in range(rounds):
         weights = inside / (beside + (1 - SIDE_SHARE) * _blurred(power_of(aligned - gains * amplitudes)))
         masses = blocks @ (weights * gains**2) + 1e-30
@@ -81,6 +81,15 @@ def fit_amplitudes(lines: Lines, path: Path, start: np.ndarray, rounds: int = 1)
     scatter = (sureness**2 * power_of(means - amplitudes)).sum(axis=0) / sureness.sum(axis=0)
     return Fit(
         path, amplitudes, OVERCOUNT * np.maximum(scatter, 0.5) / sureness.sum(axis=0), weights, aligned, lines.noise
+    )
+
+
+@lru_cache(8)
+def _blocks(frames: int) -> Floats:
+    """Blocks by frames: overlapping weights that sum to one."""
+    middles = np.arange(0, frames + BLOCK_FRAMES - 1, BLOCK_FRAMES)
+    return np.asarray(
+        np.cos(np.pi / 2 * np.clip(np.subtract.outer(middles, np.arange(frames)) / BLOCK_FRAMES, -1, 1)) ** 2
     )
 
 

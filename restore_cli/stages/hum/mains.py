@@ -40,12 +40,12 @@ class _Track(NamedTuple):
     fit: Fit
 
 
-def find_comb(x: Singles, rate: int) -> Comb | None:
+def find_comb(x: Singles, rate: int, with_buzz: bool) -> Comb | None:
     """The first candidate that is surely hum, or else the first that may be."""
     low = resample(x, rate, LOW_RATE)
     least_power = LEAST_SHARE * float(np.mean(low**2))
     best: tuple[_Track, Verdict] | None = None
-    for track in _tracks(x, rate, low):
+    for track in _tracks(x, rate, low, with_buzz):
         is_audible = power_of(track.fit.trusted).sum() * track.fit.path.gains.max() ** 2 > least_power
         verdict = judge(track.fit, track.hertz) if is_audible else Verdict.MUSIC
         if verdict == Verdict.HUM or (verdict and not best):
@@ -58,9 +58,9 @@ def find_comb(x: Singles, rate: int) -> Comb | None:
     return Comb(hum_along(track.fit.path, track.times, track.hertz, track.fit.trusted, low, LOW_RATE), best[1])
 
 
-def _tracks(x: Singles, rate: int, low: Singles) -> Iterator[_Track]:
+def _tracks(x: Singles, rate: int, low: Singles, with_buzz: bool) -> Iterator[_Track]:
     yield from filter(None, (_track(low, candidate) for candidate in candidates(low, LOW_RATE)))
-    if rate > 2 * LOW_RATE:
+    if with_buzz and rate > 2 * LOW_RATE:
         # A buzz of narrow spikes may have no low harmonics to speak of, but the treble's power pulses with it.
         pulses = resample(np.diff(x, prepend=x[:1]) ** 2, rate, LOW_RATE)
         pulses *= FAINT / (pulses.max() + 1e-30)

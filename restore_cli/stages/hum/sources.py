@@ -9,12 +9,12 @@ MOST_COMBS = 2  # one from the recording, and one from the transfer
 SHORTEST_SECONDS = 2
 
 
-def find_sources(x: Singles, rate: int, printed: list[Line]) -> list[Comb]:
+def find_sources(x: Singles, rate: int, printed: list[Line], effort: str) -> list[Comb]:
     """`printed` holds the lines of a noise print."""
     found: list[Comb] = []
     if len(x) < SHORTEST_SECONDS * rate or not x.any():
         return found
-    while len(found) < MOST_COMBS and (comb := find_comb(x, rate)):
+    while len(found) < MOST_COMBS and (comb := find_comb(x, rate, with_buzz=effort != "fast")):
         found.append(comb)
         if comb.verdict != Verdict.HUM:
             break

@@ -43,7 +43,11 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
     printed, fade = _printed_lines(source, context), round(FADE_SECONDS * source.rate)
 
     def listen(window: range) -> list[Heard]:
-        return _listen(source, window, printed) if search or context.damage.touches(window, HUM) else []
+        return (
+            _listen(source, window, printed, context.settings.effort)
+            if search or context.damage.touches(window, HUM)
+            else []
+        )
 
     shelf, hertz, before, now = Shelf(), list[float](), list[Heard](), list[Heard]()
     results = context.workers.map("finding hum", listen, windows)
@@ -83,12 +87,12 @@ def apply(source: Source, shelf: Shelf, context: Context) -> Layer:
     return layer
 
 
-def _listen(source: Source, window: range, printed: list[list[Line]]) -> list[Heard]:
+def _listen(source: Source, window: range, printed: list[list[Line]], effort: str) -> list[Heard]:
     margin, heard = MARGIN_SECONDS * source.rate, []
     stretch = range(max(0, window.start - margin), min(source.frames, window.stop + margin))
     for first in range(0, source.channels, CHANNELS_AT_ONCE):
         for channel, x in enumerate(_read_singles(source, stretch, slice(first, first + CHANNELS_AT_ONCE)), first):
-            found = find_sources(x, source.rate, printed[channel])
+            found = find_sources(x, source.rate, printed[channel], effort)
             heard += [Heard(window, channel, stretch.start, *each) for each in found]
     return heard
 
