@@ -6,6 +6,7 @@
 import io
 import json
 import struct
+import subprocess
 import sys
 import tempfile
 from contextlib import suppress
@@ -121,23 +122,23 @@ def try_parser(parser, data):
 
 
 def main():
+    """usage: python -m tests.fuzz [PARSER [LIBFUZZER_FLAG...]]. With no name, each has a process in turn."""
+    parsers = {parser.__name__: parser for parser in SEEDS}
+    if len(sys.argv) == 1:
+        sys.exit(max(subprocess.call([sys.executable, "-m", "tests.fuzz", name]) for name in parsers))
     import atheris
 
+    parser = parsers[sys.argv[1]]
     with atheris.instrument_imports(
         include=["restore_cli"],
-        exclude=["restore_cli.audio.output", "restore_cli.audio.checksums", "restore_cli.dsp.jit"],
+        exclude=["restore_cli.audio.output", "restore_cli.audio.checksums", "restore_cli.dsp"],
     ):
-        for parser, seeds in SEEDS.items():
-            parser(seeds[0])
-    parsers = list(SEEDS)
+        parser(SEEDS[parser][0])
     with tempfile.TemporaryDirectory() as corpus:
-        for index, seeds in enumerate(SEEDS.values()):
-            for number, seed in enumerate(seeds):
-                Path(corpus, f"{index}-{number}").write_bytes(bytes([index]) + seed)
-        flags = ["-max_total_time=120", "-timeout=10", "-rss_limit_mb=1000", *sys.argv[1:]]
-        atheris.Setup(
-            [sys.argv[0], *flags, corpus], lambda data: data and try_parser(parsers[data[0] % len(parsers)], data[1:])
-        )
+        for number, seed in enumerate(SEEDS[parser]):
+            Path(corpus, str(number)).write_bytes(seed)
+        flags = ["-max_total_time=600", "-timeout=10", "-rss_limit_mb=1000", *sys.argv[2:]]
+        atheris.Setup([sys.argv[0], *flags, corpus], lambda data: try_parser(parser, data))
         atheris.Fuzz()
 
 
