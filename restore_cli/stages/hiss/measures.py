@@ -9,7 +9,7 @@ from restore_cli.stages.hiss.bands import mean_power
 from restore_cli.stages.hiss.floor import without_rumble
 
 RATIO_DB = Scale(45, 30, 15)  # of the mean level; a good tape or LP reaches the first
-SHORTEST_SECONDS = 1  # in less, one note is as steady as noise
+SHORTEST_SECONDS = 2  # in less, one note is as steady as noise
 LOWEST_RATIO = 0.1  # where there is nothing but noise, what is left over is only the error of its estimate
 
 
