@@ -18,7 +18,7 @@ def _codes(stages: Iterable[Stage]) -> list[int]:
 
 
 _STEADY = [stage for stage in STAGES if all(kind.is_continuous for kind in stage.kinds)]
-_MOVING_CODES = _codes(stage for stage in STAGES if stage.moves_samples)  # they take the whole recording
+_MOVING = [stage for stage in STAGES if stage.moves_samples]  # they take the whole recording
 
 
 class Brief:
@@ -39,8 +39,11 @@ class Brief:
         found = select(spans_in(rows), np.isin(rows["kind"], self._trusted_codes))
         own = as_gap_list(decisions_near(self._decisions, frames)).spans(self._shape, KINDS[self.settings.kind])
         damage = join(found, own.damage, others.near(frames.start, frames.stop, *others))
+        is_steady = np.isin(damage["kind"], _codes(_STEADY))
+        for edge in ("start", "end"):  # removing it from further away would only cost time
+            damage[edge][is_steady] = damage[edge][is_steady].clip(frames.start, frames.stop)
         return Listed(
-            select(damage, ~np.isin(damage["kind"], _MOVING_CODES)),
+            select(damage, ~np.isin(damage["kind"], _codes(_MOVING))),
             join(own.keep, *(others.kept(frames.start, frames.stop, kind) for kind in KINDS.values())),
             join(own.points, others.points),
         )

@@ -18,10 +18,10 @@ from restore_cli.review.rehearsal import Rehearsed, rehearse
 from restore_cli.review.timeline import Timeline
 
 # Stretches begin where the engines' blocks do in a whole run, so that a repair comes out the same.
-CELL_SECONDS, MARGIN_SECONDS = 8, 4
+CELL_SECONDS, MARGIN_SECONDS = 4, 4
 REACH_SECONDS = 0.5  # how far from itself a decision can be heard
 FADE_SECONDS = 0.02  # on each side of a border between cells
-CACHED_CELLS = 8
+CACHED_CELLS = 12
 
 
 class Cell(NamedTuple):
