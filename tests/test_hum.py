@@ -177,3 +177,11 @@ def test_hum_goes_from_under_a_tone_at_one_of_its_harmonics():
     truth = np.r_[line_up_tones(6)[:, 1:3], np.tile(programme(6), 2)] + 1e-4 * noise((12 * RATE, 2))
     out = dehummed(truth + mains(len(truth), 50))
     assert min(map(sdr, truth[: 6 * RATE].T, out[: 6 * RATE].T)) > 40
+
+
+def test_a_list_from_detect_has_the_whole_of_a_long_hum():
+    frames = 100 * 8000
+    hum = 0.01 * np.sin(2 * np.pi * 50 * np.arange(frames) / 8000)[:, None]
+    write("long.wav", hum + 0.001 * noise((frames, 4)), 8000)
+    entries = run("detect", "long.wav", "--remove", "hum").stdout.decode()
+    assert entries.count(f"start: 0, end: {frames},") == 4

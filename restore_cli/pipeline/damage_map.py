@@ -92,9 +92,18 @@ class DamageMap:
         """Every span of these kinds, or of all, once and in order of time."""
         kinds = kinds or tuple(self)
         for block in blocks(source, block_frames(source)):
-            spans = self.near(block.start - 1, block.stop + len(block), *kinds)
-            if len(spans := select(spans, starts_in(spans, block))):
+            if len(spans := join(*(self._starting_in(block, kind) for kind in kinds if kind in self))):
                 yield in_time_order(spans)
+
+    def _starting_in(self, block: range, kind: Kind) -> Spans:
+        """Each to its end, however many overlapping spans carry it on."""
+        stop = block.stop + len(block)
+        while True:
+            spans = self.near(block.start - 1, stop, kind)
+            spans = select(spans, starts_in(spans, block))
+            if (end := int(spans["end"].max(initial=0))) < stop:
+                return spans
+            stop = 2 * end - block.start
 
     def kept(self, start: int, stop: int, kind: Kind | None) -> Spans:
         """The keep stretches that hold back `kind`. With None, only those that hold back every kind."""
