@@ -111,6 +111,7 @@ def test_the_wheel_works_outside_the_checkout():
     run("fix", SAMPLES / "side.wav", "-o", "side.wav", "--profile", "gentle", env=environment)
     run("report", "side.wav", env=environment)
     assert list(Path("site").rglob("*.nbi")) and Path("site/restore_cli/dsp/weights/gains.onnx").exists()
+    assert Path("site/restore_cli/review/static/vendor/uplot/LICENSE").exists()
 
 
 def test_the_demo_comes_close_with_every_engine():

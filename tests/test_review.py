@@ -9,8 +9,12 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
+from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.staging import Staging
+from restore_cli.review.draft import Draft
+from restore_cli.review.opened import Opened
 from restore_cli.review.reviewed import is_reviewed
+from restore_cli.review.saving import save
 from tests.reviewing import fetch, reviewing
 from tests.support import RATE, ROOT, chord, names, noise, read, run, sdr, song, wait_for, with_clicks, write
 
@@ -34,6 +38,7 @@ def served(tmp_path_factory):
     late = np.vstack([np.zeros((RATE // 2, 1)), song()[: RATE * 3 // 2]])
     files["hissy.wav"] = with_clicks(late + 0.003 * noise(late.shape), per_second=5)[0], RATE
     files["long.wav"], files["many.wav"] = (worn(18, 8000, channels=2), 8000), (worn(0.5, 192_000, channels=3), 192_000)
+    files["stopped.wav"] = worn(9, 8000), 8000
     for name, (audio, rate) in files.items():
         write(folder / "archive" / name, audio, rate)
     for name, settings in OWN_SETTINGS.items():
@@ -142,6 +147,17 @@ def test_a_failed_redo_puts_the_list_back(review):
     undo_first(file)
     assert "window" in file.save() and own.read_text() == written and file.ask("state")["unsaved"] == 1
     run("verify", "restored/failing.wav")
+
+
+def test_a_save_that_is_stopped_puts_the_list_back(review):
+    def stop(*_):
+        assert Path("restored/stopped.wav.gaps.yaml").exists()
+        raise RestoreError("stopped")
+
+    before, opened = names(), Opened(Path("restored/stopped.wav.json"), None, 1)
+    with pytest.raises(RestoreError, match="redone: stopped"):
+        save(opened.subject, opened.recipe.own, Draft().setting("sensitivity", 0.6), 1, stop)
+    assert names() == before and not opened.is_stale()
 
 
 def test_an_edit_by_hand_meanwhile_is_noticed_and_kept(review):

@@ -228,8 +228,7 @@ def test_a_trial_by_keyboard_on_a_phone_switches_without_a_seam_and_zooms_to_sam
         arrive(page, "tape.restored.wav")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         press(page, "t", "Tab", "ArrowLeft")
-        while text(page, ":focus") != "hiss":
-            press(page, "Tab")
+        wait_for(lambda: press(page, "Tab") or text(page, ":focus") == "hiss")
         press(page, "Enter", "Escape", "Space")
         trial = review.file().sound(3)[1, :, 0]
         hear_a_switch(page, source, trial)

@@ -1,10 +1,12 @@
 """What a person decided about a place in a recording: an entry of a list, in whole frames of the input."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.list_files import TEXT_ROLES, role_in
 from restore_cli.damage.entries import Entry, GapList, Mark, Shape
 from restore_cli.damage.lists import read_gap_list
@@ -47,9 +49,10 @@ def decisions_in(listed: GapList, shape: Shape) -> list[Decision]:
 
 def kept_by_lists(subject: Subject, but: Path | None = None) -> list[Decision]:
     """What the output's lists undo or keep. One that has changed since no longer says what was done."""
-    lists = (known for key, known in subject.record.lists.items() if role_in(key) in TEXT_ROLES)
-    paths = (path for known in lists if known.is_still(path := known.location(subject.record_path)))
-    texts = (read_gap_list(path) for path in paths if not (but and path.resolve() == but.resolve()))
-    return [
-        each for text in texts if text.fits(subject.shape) for each in decisions_in(text, subject.shape) if each.is_keep
-    ]
+    kept = []
+    for key, known in subject.record.lists.items():
+        path = known.location(subject.record_path)
+        with suppress(RestoreError, OSError):  # it cannot be read, or is for a namesake
+            if role_in(key) in TEXT_ROLES and known.is_still(path) and not (but and path.resolve() == but.resolve()):
+                kept += [each for each in decisions_in(read_gap_list(path), subject.shape) if each.is_keep]
+    return kept

@@ -36,9 +36,11 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._refusal(scope) or self._app)(dict(scope, root_path=f"/{self._token}"), receive, send_with_headers)
+        app = self._diversion(scope) or self._app
+        await app(dict(scope, root_path=f"/{self._token}"), receive, send_with_headers)
 
-    def _refusal(self, scope: Scope) -> Response | None:
+    def _diversion(self, scope: Scope) -> Response | None:
+        """None if the request may pass."""
         headers, given = Headers(scope=scope), scope["path"].lstrip("/").partition("/")[0].encode(errors="replace")
         host, origin = headers.get("host"), headers.get("origin")
         if host in self._hosts and origin in (None, f"http://{host}"):

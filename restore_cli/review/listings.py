@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from restore_cli.basics.errors import printable
 from restore_cli.basics.times import clock
+from restore_cli.batch.currency import is_from_older_version
 from restore_cli.records.record import Count
 from restore_cli.records.wording import NOUNS, repairs_in_words
 from restore_cli.report.decisions import Decision
@@ -30,10 +31,12 @@ def state(desk: Desk, _: Nothing) -> dict[str, Any]:
     opened, draft = desk.opened(), desk.draft
     subject, recipe, sound = opened.subject, opened.recipe, Sound(opened.subject.pair)
     settings, unsaved = recipe.settings(draft), dict(draft.settings)
+    older = f"made by {subject.record.tool}; a save redoes all of it with this version"
+    notes = subject.record.notes + [older] * is_from_older_version(subject.record)
     return {
         "revision": desk.revision,
         "facts": [*file_facts(subject), repairs_in_words(subject.record)],
-        "notes": list(map(printable, subject.record.notes)),
+        "notes": list(map(printable, notes)),
         "rate": subject.after.rate,
         "channels": subject.after.channels,
         "frames": subject.after.frames,
