@@ -147,6 +147,7 @@ def hear_a_switch(page, before, after):
 def test_listen_undo_mark_save_and_the_next_night_finds_it_current(program, request):
     clean = chord(2, floor=0.002)
     worn = with_clicks(clean, per_second=4)[0]
+    worn[39_000:39_003] += 0.5  # the largest, with room to be heard on each side
     source = write(f"archive/{NAME}", cut(worn, [HOLE]))[:, 0]
     write("archive/other.wav", chord(0.3))
     Path(f"archive/{NAME}.gaps.yaml").write_text("keep: [{start: 1.48, end: 1.52, kind: click}]\n")

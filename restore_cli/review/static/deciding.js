@@ -35,5 +35,10 @@ export const withdraw = (decision) => decide("withdraw", decision, "Taken back."
 export const reinstate = (decision) => decide("add", decision, "It stands again.");
 export const stepBack = () => decide("step_back", {}, "The last step is taken back.");
 export const trySetting = (name, value) => decide("try_setting", { name, value }, "Trying it wherever you listen.");
-export const save = () => change("save", { digest: state.file.list.digest });
 export const toggleReviewed = () => change("mark_reviewed", { is_reviewed: !state.file.is_reviewed });
+
+export async function save() {
+  // Said here, since a short file may be done before the server is asked.
+  const begun = () => update({ file: { ...state.file, saving: { pass: "starting", share: 0 } } });
+  await order("save", { digest: state.file.list.digest }).then(begun).finally(refresh);
+}

@@ -29,7 +29,7 @@ export function repairs() {
     <ol>${rows.map(item)}</ol>
     <div class="row spread">
       ${button("previous", { label: "Previous" })}
-      <span id="rank" class="muted" role="status">${place}${places}</span>
+      <span class="muted" role="status">${place}${places}</span>
       ${button("next", { label: "Next" })}
     </div>`;
 }

@@ -14,7 +14,9 @@ function takeBack(name) {
   const { is_unsaved: isUnsaved, is_saved: isSaved } = state.file.settings[name];
   if (!isUnsaved && !isSaved) return nothing;
   return html`<button class="plain" aria-label="Take back: ${name}"
-    @click=${() => inTurn(() => trySetting(name, null))}><em>${isUnsaved ? "unsaved" : "saved"}</em> Take back</button>`;
+    @click=${() => inTurn(() => trySetting(name, null))}>
+    <em>${isUnsaved ? "unsaved" : "saved"}</em> Take back
+  </button>`;
 }
 
 function slider([name, { stage, max, step, shown }]) {
