@@ -19,6 +19,9 @@ BUMPS = 44
 WIDENING_SECONDS = 0.025  # bumps are twice as wide by then
 DECAYS_SECONDS = (0.006, 0.012, 0.025, 0.05, 0.1)
 SMOOTHNESS_BUMPS = (0.7, 1.5, 3.0, 6.0)
+# In power, against the largest sample. Bumps fit no tail more closely, and in silence would swing wildly to try.
+LEAST_MISFIT = 3e-5
+LARGEST_TAIL = 1.5  # against the audio that it is taken from
 SIZES = np.geomspace(1e-3, 3, 10)  # against the largest sample
 
 
@@ -46,6 +49,7 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
         _autocovariance([low[: max(0, start // factor - 3)], low[end // factor :]], last - first)
     )
     spoilt = np.arange(max(first, start // factor - 2), min(last, break_end // factor + 3)) - first
+    covariance += LEAST_MISFIT * np.abs(x).max() ** 2 * np.eye(len(covariance))
     covariance[spoilt, spoilt] += np.abs(x).max() ** 2
     whitened = scipy.linalg.solve_triangular(
         scipy.linalg.cholesky(covariance, lower=True), np.column_stack([basis, low[first:last]]), lower=True
@@ -64,7 +68,8 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
             evidence = gains @ along**2 - np.log1p(variance * strengths.clip(0)).sum()
             if evidence > best_evidence:
                 best_evidence, best_weights = evidence, root @ axes @ (gains * along)
-    return np.asarray(best_weights @ bumps)
+    tail = best_weights @ bumps
+    return np.asarray(tail * (np.abs(tail).max() <= LARGEST_TAIL * np.abs(x[start:end]).max()))
 
 
 def _low_band(x: Floats, factor: int) -> Floats:
