@@ -160,6 +160,27 @@ def test_a_thump_loses_its_break_and_its_tail():
     assert result.totals.repairs["thump"] == 3 and gain_db(truth, worn, result.audio) > 15
 
 
+def drum_hits(seed):
+    """Out of digital silence, as a sequencer plays them."""
+    time, audio = np.arange(RATE // 2)[:, None] / RATE, np.zeros((3 * RATE, 1))
+    for index, start in enumerate((20_000, 60_000, 100_000)):
+        body = np.sin(2 * np.pi * (60 + 400 * index + 20 * seed) * time) * np.exp(-time / 0.06)
+        rattle = noise(time.shape, seed + index) * (np.exp(-time / 0.0005) + 0.003 * np.exp(-time / 0.1))
+        audio[start : start + len(time)] = np.round(0.3 * (body + rattle) * 2**15) / 2**15
+    return audio
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_drum_out_of_silence_is_no_crack(seed):
+    assert np.array_equal(fix(drum_hits(seed), RATE).audio, drum_hits(seed))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thump_listed_in_silence_makes_no_new_peak(seed):
+    thumps = [Gap(start - 20, start + 9000, kind="thump") for start in (20_000, 60_000, 100_000)]
+    assert np.abs(fix(drum_hits(seed), RATE, gaps=thumps).audio).max() <= 1.5 * np.abs(drum_hits(seed)).max()
+
+
 def test_crackle_of_any_length_can_be_listed():
     truth = chord()
     worn, _ = with_clicks(truth, per_second=200, size=0.05)

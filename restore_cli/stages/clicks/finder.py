@@ -21,12 +21,14 @@ UNUSED_POWER = 1e-3  # a channel this far under the other holds only crosstalk a
 
 LOW_WEIGHT = 10.0  # a dull peak is far larger than what the long model fails to predict of it
 NO_CLICK_LOG_ODDS = -10.0  # for echoes, and for pulses: surface noise keeps no pitch
+# After a click the old sound goes on. Where 15 dB more follows, the peak is no crack, and a click only among others.
+ONSET_LOG_POWER, ONSET_LOG_ODDS = 3.5, 6.0
 
 
 class Judged(NamedTuple):
     spans: Spans
     log_odds: Singles
-    steadiness: Singles
+    steadiness: Singles  # one where the music is no louder after the peak than before; an attack is a poor witness
     thump_log_odds: Singles
     log_size: Singles  # of its energy
 
@@ -49,7 +51,13 @@ def judge_peaks(
                 (peaks * stride < samples.shape[1]) & ~_near_any(peaks * stride, excluded[first + index], rate)
             ]
             outputs = perceptron("classifier", evidence(own, companion(pair, index), peaks))
+            rises = _rises(own, peaks)
             outputs[are_periodic(own, peaks) | are_echoes(own, peaks), 0] = NO_CLICK_LOG_ODDS
+            is_onset = rises[0] > ONSET_LOG_POWER
+            outputs[is_onset, 0], outputs[is_onset, 3] = (
+                outputs[is_onset, 0].clip(max=ONSET_LOG_ODDS),
+                NO_CLICK_LOG_ODDS,
+            )
             likely = outputs[:, 0] > least_log_odds
             peaks, (log_odds, log_lead, log_tail, thump_log_odds) = peaks[likely], outputs[likely].T
             lead, tail = (
@@ -60,7 +68,8 @@ def judge_peaks(
             confidence = np.round(probability(log_odds), 2)
             spans = make_spans(starts + origin, ends + origin, first + index, CLICK, confidence)
             log_sizes = _log_sizes(own, starts // stride, -(-ends // stride))
-            judged.append(Judged(spans, log_odds, _steadiness(own, peaks), thump_log_odds, log_sizes))
+            steadiness = np.clip(2 - rises[:, likely].max(axis=0) / np.float32(0.6), 0, 1)
+            judged.append(Judged(spans, log_odds, steadiness, thump_log_odds, log_sizes))
     return judged
 
 
@@ -102,8 +111,8 @@ def _near_any(peaks: Ints, flags: Flags, rate: int) -> Flags:
     return np.asarray(where.searchsorted(peaks + clearance) > where.searchsorted(peaks - clearance))
 
 
-def _steadiness(own: Whitened, peaks: Ints) -> Singles:
-    """One where the music is no louder after the peak than before; an attack is a poor witness."""
+def _rises(own: Whitened, peaks: Ints) -> Singles:
+    """In log power from before each peak to after it: of what cannot be predicted, and of the whole sound."""
     ticks, last = peaks // own.tick, own.background.shape[1] - 1
     after, before = (own.background[[FORWARD, RAW]][:, np.clip(ticks + shift, 0, last)] for shift in (20, -18))
-    return np.asarray(np.clip(2 - (after - before).max(axis=0) / 0.6, 0, 1), np.float32)
+    return np.asarray(after - before)
