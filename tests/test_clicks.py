@@ -160,6 +160,15 @@ def test_a_thump_loses_its_break_and_its_tail():
     assert result.totals.repairs["thump"] == 3 and gain_db(truth, worn, result.audio) > 15
 
 
+def test_only_the_wrong_samples_of_a_digital_error_are_changed():
+    truth, generator = song()[:, :1], np.random.default_rng(1)
+    worn = truth.copy()
+    for length, start in enumerate(range(9000, 120_000, 11_000), 1):
+        worn[start : start + length, 0] += generator.uniform(0.3, 0.6, length) * generator.choice([-1, 1], length)
+    spans = [Gap(start - 15, start + 30, kind="click") for start in range(9000, 120_000, 11_000)]
+    assert np.array_equal(fix(worn, RATE, gaps=spans).audio != worn, truth != worn)
+
+
 def drum_hits(seed):
     """Out of digital silence, as a sequencer plays them."""
     time, audio = np.arange(RATE // 2)[:, None] / RATE, np.zeros((3 * RATE, 1))

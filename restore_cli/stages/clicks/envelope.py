@@ -16,6 +16,7 @@ from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles, expand, runs
 from restore_cli.dsp.band import Band
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.networks import DILATIONS, convolution
+from restore_cli.stages.clicks.glitches import find_glitches
 from restore_cli.stages.clicks.prediction import BACKWARD, FORWARD, SHARP
 from restore_cli.stages.clicks.whitening import LOW_FORWARD, LOW_SHARP, RAW, SMOOTH, Whitened, whiten
 
@@ -40,14 +41,20 @@ class Inputs(NamedTuple):
 def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int, band: Band) -> tuple[Ints, Floats]:
     """The flagged samples that the clicks really reach, and for each a row of the bands of their inverse covariance."""
     where = clicks.nonzero()[0]
-    inputs = envelope_inputs(whiten(x, excluded, rate, band, where), clicks)
+    own = whiten(x, excluded, rate, band, where)
+    inputs = envelope_inputs(own, clicks)
     outputs = np.concatenate(
         [convolution("envelope", inputs.rows[part], inputs.places[part]) for part in _parts(inputs.places)]
     )
     strength, first, second = outputs.reshape(-1, BANDS).take(inputs.picks, 0).T
     weight = np.exp(-(inputs.background + np.clip(LOG_VARIANCE_GAIN * strength, *LOG_VARIANCE_RANGE)))
     reflection, far = POLE_LIMIT * np.tanh(first), POLE_LIMIT * np.tanh(second)
-    return _bands(where, weight, reflection, far, FAINTEST * np.exp(inputs.background))
+    faintest = FAINTEST * np.exp(inputs.background)
+    spans, glitches, variances = find_glitches(x, own, clicks)
+    around, wrong = (expand(*where.searchsorted(each.T)) for each in (spans, glitches))
+    reflection[around], far[around], faintest[around] = 0, 0, np.inf
+    weight[wrong], faintest[wrong] = np.repeat(1 / variances, glitches[:, 1] - glitches[:, 0]), 0
+    return _bands(where, weight, reflection, far, faintest)
 
 
 @kernel

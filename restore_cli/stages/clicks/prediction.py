@@ -24,14 +24,15 @@ FORWARD, BACKWARD, SHARP = range(3)
 @kernel
 def residuals(
     x: Floats, excluded: Flags, order: int, frame: int, needed: Flags, linger: int, floor: float, signals: Singles
-) -> None:
-    """Fill in the rows FORWARD, BACKWARD and SHARP."""
+) -> Floats:
+    """Fill in the rows FORWARD, BACKWARD and SHARP. Returns each frame's taps."""
     order, frames = min(order, len(x) // 4), len(needed)
-    forward, work, taps = np.zeros(3 * frame + order), np.zeros(3 * frame + order), np.zeros(order + 1)
+    forward, work, models = np.zeros(3 * frame + order), np.zeros(3 * frame + order), np.zeros((frames, order + 1))
     moments, rejected = square_for_elimination(order + 1), np.empty((3 * frame, 2), np.int64)
     for index in range(frames):
         if not needed[index]:
             continue
+        taps = models[index]
         start, stop = index * frame, len(x) if index == frames - 1 else (index + 1) * frame
         # The rows run past the frame, since the matched filter looks `order` residuals ahead.
         first, last = max(order, start - 2 * order), min(len(x), stop + order)
@@ -64,6 +65,7 @@ def residuals(
                 work[t] = 0
             _filter(work, taps, forward[:order])
             _store(signals[SHARP, :order], forward, norm)
+    return models
 
 
 @part

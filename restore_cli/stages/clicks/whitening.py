@@ -35,6 +35,8 @@ class Whitened(NamedTuple):
     tick: int
     rate: int
     band: Band
+    taps: Floats  # of the short model, for each frame
+    frame: int
 
 
 def whiten(x: Floats, excluded: Flags, rate: int, band: Band, wanted: Ints | None = None) -> Whitened:
@@ -43,14 +45,16 @@ def whiten(x: Floats, excluded: Flags, rate: int, band: Band, wanted: Ints | Non
     signals, low = np.zeros((7, -(-len(x) // tick) * tick), np.float32), _decimated(x, _low_pass(factor), factor)
     low_signals, reach = np.zeros((3, len(low)), np.float32), (BACKGROUND_TICKS + 3) * tick
     order, frame = round(24 * (rate / 44100) ** 0.4), frames_in(FRAME_MS, rate)
-    residuals(x, excluded, order, frame, _frames_near(wanted, reach, frame, len(x)), tick // 4, band.floor, signals)
-    frame = frames_in(LOW_FRAME_MS, rate // factor)
-    low_frames = _frames_near(wanted, reach, frame * factor, len(low) * factor)
-    residuals(low, excluded[::factor].copy(), LOW_ORDER, frame, low_frames, 2, 0.0, low_signals)
+    taps = residuals(
+        x, excluded, order, frame, _frames_near(wanted, reach, frame, len(x)), tick // 4, band.floor, signals
+    )
+    low_frame = frames_in(LOW_FRAME_MS, rate // factor)
+    low_frames = _frames_near(wanted, reach, low_frame * factor, len(low) * factor)
+    residuals(low, excluded[::factor].copy(), LOW_ORDER, low_frame, low_frames, 2, 0.0, low_signals)
     _derive(x, low_signals, factor, frames_in(SMOOTHING_MS, rate), signals)
     signals[:, len(x) :] = signals[:, len(x) - 1 : len(x)]
     log_power = np.log(_tick_powers(signals, tick))
-    return Whitened(signals, log_power, _running_mean(log_power, BACKGROUND_TICKS), tick, rate, band)
+    return Whitened(signals, log_power, _running_mean(log_power, BACKGROUND_TICKS), tick, rate, band, taps, frame)
 
 
 def _frames_near(wanted: Ints | None, reach: int, frame: int, length: int) -> Flags:
