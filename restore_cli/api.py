@@ -6,7 +6,7 @@ Audio is floating point with full scale at 1: frames, or frames by channels, as 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from numbers import Integral
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from restore_cli.audio.output import SUBTYPES_BY_BITS
 from restore_cli.audio.samples import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS, SampleFormat
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
+from restore_cli.basics.process import reuse_freed_memory
 from restore_cli.damage.entries import GapList, Mark
 from restore_cli.damage.masks import array_blocks, checked_mask
 from restore_cli.dsp.arrays import Floats
@@ -26,7 +27,7 @@ from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.layer import Replacement, layers_between
 from restore_cli.pipeline.source import ArraySource, Source, block_frames, blocks, shape_of
-from restore_cli.pipeline.target import target_for
+from restore_cli.pipeline.target import quantised_blocks, target_for
 from restore_cli.pipeline.transformed import untransformed
 from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
@@ -81,7 +82,7 @@ def fix(
         )
     spreads: list[Replacement] = []
     context.ledger.on_spread = spreads.append
-    with one_blas_thread():
+    with as_the_command():
         output = repair(source, context, context.settings.removals(gaps is not None or mask is not None))
         repaired = _whole(untransformed(output), source)
         final = _finished(output, context) if context.ledger.totals.transformed or context.settings.bits else repaired
@@ -95,7 +96,7 @@ def fix(
 def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
     """The damage that `fix` would find, in order of time. Passing it to `fix` gives the same audio."""
     source, context = prepared(np.asarray(audio), rate, settings, jobs)
-    with one_blas_thread():
+    with as_the_command():
         examine(source, context, context.settings.removals(False))
     tables = context.damage.tables(source)
     return [
@@ -121,7 +122,7 @@ def _finished(source: Source, context: Context) -> Floats:
     stored = SampleFormat(source.rate, source.channels, SUBTYPES_BY_BITS.get(context.settings.bits, "DOUBLE"))
     target = target_for(source, context, stored, may_clip=True, may_float=False, is_patch=False)
     audio, grid = np.empty((source.frames, source.channels)), blocks(source, block_frames(source))
-    for block, raw in zip(grid, context.workers.map("writing", partial(target.quantised, source), grid)):
+    for block, raw in zip(grid, quantised_blocks(source, context, target)):
         audio[block.start : block.stop] = stored.decode(raw)
     return audio
 
@@ -133,8 +134,9 @@ def _scattered(parts: list[Replacement], shape: tuple[int, ...]) -> Floats:
     return whole
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Ours already fill the cores, and its results depend on the count."""
+def as_the_command() -> AbstractContextManager[object]:
+    """What the command sets for its process, as far as a library may. BLAS rounds differently with more threads."""
+    reuse_freed_memory()
     limit: AbstractContextManager[object] = _libraries().limit(limits=1)
     return limit
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from restore_cli.api import checked_jobs, one_blas_thread, prepared
+from restore_cli.api import as_the_command, checked_jobs, prepared
 from restore_cli.basics.errors import LockedError, RestoreError, UsageError
 from restore_cli.batch.asking import asked_for, changes_from_defaults
 from restore_cli.batch.discovery import Request
@@ -68,7 +68,7 @@ def fix_file(
         force=force,
         option_files=profile_files(name),
     )
-    with one_blas_thread():
+    with as_the_command():
         (result,) = run_plan(plan_jobs(request, template), None, checked_jobs(jobs), None, _Unwatched())
     if result.error_status:
         raise _ERRORS[result.error_status](f"{result.job.name}: {result.message}")
@@ -82,7 +82,7 @@ def survey(
     """What is wrong with a file, or with an array at `rate`, and the settings to repair it with."""
     from restore_cli.surveying import examination
 
-    with one_blas_thread(), ExitStack() as stack:
+    with as_the_command(), ExitStack() as stack:
         if isinstance(audio, str | os.PathLike) and rate is None:
             source: Source = stack.enter_context(open_named_input(Path(audio)))
         elif isinstance(audio, str | os.PathLike) or rate is None:

@@ -22,6 +22,7 @@ from restore_cli.dsp.arrays import Floats
 
 _SHORTEST_HEADER = 12
 _SCAN_FRAMES = 2**15
+_PIECE_SAMPLES = 2**17
 _LONGEST_BLOCK_FRAMES = 2**14  # of ADPCM or GSM: what may be left over after the stated length
 _OF_THE_OLD_CODING = (b"fmt ", b"fact", b"mext", b"COMM", b"FVER", b"SSND", b"wave", *MD5_NAMES)
 
@@ -65,7 +66,11 @@ class Recording:
         return data
 
     def read(self, start: int, stop: int) -> Floats:
-        return np.ascontiguousarray(self.format.decode(self.raw(start, stop)).T)
+        """In pieces that fit the processor's cache, so that the result is the only large array."""
+        samples, step = np.empty((self.channels, max(0, stop - start))), _PIECE_SAMPLES // self.channels
+        for at in range(start, stop, step):
+            samples[:, at - start :][:, :step] = self.format.decode(self.raw(at, min(at + step, stop))).T
+        return samples
 
     def file_bytes(self) -> Iterator[bytes]:
         position = 0

@@ -1,6 +1,5 @@
 """Worker processes, each doing one file at a time. One that dies costs only its own file."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -15,6 +14,7 @@ from multiprocessing.connection import Connection, wait
 from typing import cast
 
 from restore_cli.basics.interrupts import exit_on
+from restore_cli.basics.process import tune_process
 from restore_cli.batch.job import Job, Result
 
 _GRACE_SECONDS = 5
@@ -34,9 +34,7 @@ def run_in_processes(jobs: list[Job], cores: int, on_progress: Callable[[Job, st
                 if link is None:
                     link, far_end = context.Pipe()
                     is_first = not processes and logging.getLogger("restore").isEnabledFor(logging.INFO)
-                    processes[link] = context.Process(
-                        target=_serve, args=(far_end, is_first, gc.get_threshold()), daemon=True
-                    )
+                    processes[link] = context.Process(target=_serve, args=(far_end, is_first), daemon=True)
                     processes[link].start()
                     far_end.close()
                 size, job = busy[link] = waiting.popleft()
@@ -72,11 +70,10 @@ def _stop(processes: list[multiprocessing.process.BaseProcess]) -> None:
         process.kill()
 
 
-def _serve(link: Connection, says_notices: bool, thresholds: tuple[int, int, int]) -> None:
-
+def _serve(link: Connection, says_notices: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which ends its workers
     exit_on(signal.SIGTERM)
-    gc.set_threshold(*thresholds)
+    tune_process()
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("restore").setLevel(logging.INFO if says_notices else logging.WARNING)

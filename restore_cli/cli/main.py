@@ -1,6 +1,5 @@
 """The `restore` command: its subcommands, and how it ends."""
 
-import gc
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ import click
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.interrupts import exit_on
+from restore_cli.basics.process import tune_process
 from restore_cli.basics.version import __version__
 from restore_cli.cli.compare import compare
 from restore_cli.cli.console import say
@@ -20,8 +20,6 @@ from restore_cli.cli.report import report
 from restore_cli.cli.review import review
 from restore_cli.cli.survey import survey
 from restore_cli.cli.verify import verify
-
-_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 @click.group(
@@ -34,10 +32,7 @@ def restore() -> None:
 
 
 def main() -> NoReturn:
-    # Our own threads fill the cores, and BLAS rounds differently with each thread count.
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    gc.set_threshold(200_000)  # loading numba makes many lasting objects, and scanning them is wasted
-    bytes(31 * 2**20)  # once it has freed a block this large, glibc reuses memory instead of mapping it afresh
+    tune_process()
     exit_on(signal.SIGINT, signal.SIGTERM)
     status = 0
     try:

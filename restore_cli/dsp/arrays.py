@@ -1,6 +1,6 @@
 """Array types. Audio inside the package is float64, channels by frames, with full scale at 1."""
 
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
+Real = TypeVar("Real", np.float32, np.float64)
 
 
 def runs(flags: Flags) -> tuple[Ints, Ints]:

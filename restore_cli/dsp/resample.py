@@ -1,15 +1,12 @@
 """Changing the sample rate, by libsoxr: linear phase, no delay, and flat to 91% of the lower Nyquist frequency."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from restore_cli.dsp.arrays import Floats, Singles
-
-Real = TypeVar("Real", np.float32, np.float64)
+from restore_cli.dsp.arrays import Floats, Real, Singles
 
 
 def resample(samples: NDArray[Real], rate: float, new_rate: float, is_finest: bool = False) -> NDArray[Real]:

@@ -11,6 +11,9 @@ import numpy as np
 
 from restore_cli.dsp.jit import kernel
 
+BATCH_SAMPLES = 2**18  # are framed at once, so that the result is the only large array
+BATCH_MULTIPLE = 8  # numpy transforms several frames in one vector
+
 
 def frame_size(milliseconds: float, rate: int) -> int:
     """The nearest power of two."""
@@ -33,20 +36,30 @@ def analyse(x: np.ndarray, size: int, overlap: int, power: int) -> np.ndarray:
 def spectra_at(x: np.ndarray, starts: np.ndarray, size: int, power: int) -> np.ndarray:
     """The spectra of the frames that begin at `starts`."""
     rows = np.ascontiguousarray(x).reshape(-1, x.shape[-1])
-    frames = np.empty((len(rows), len(starts), size), x.dtype)
+    spectra = np.empty((len(rows), len(starts), size // 2 + 1), np.promote_types(x.dtype, np.complex64))
     # Unless numpy has a factor to apply, it transforms singles as doubles, in several times as long.
-    _cut(rows, starts, window(size, power, x.dtype) * size, frames)
-    return np.fft.rfft(frames, norm="forward").reshape(*x.shape[:-1], len(starts), size // 2 + 1)
+    weights = window(size, power, x.dtype) * size
+    for batch in _batches(len(starts), len(rows) * size):
+        frames = np.empty((len(rows), len(starts[batch]), size), x.dtype)
+        _cut(rows, starts[batch], weights, frames)
+        np.fft.rfft(frames, norm="forward", out=spectra[:, batch])
+    return spectra.reshape(*x.shape[:-1], *spectra.shape[1:])
 
 
 def synthesise(spectra: np.ndarray, length: int, overlap: int, power: int) -> np.ndarray:
     """The inverse of `analyse`, but for the half frame at each end."""
-    frames = np.fft.irfft(spectra)
-    size = frames.shape[-1]
-    hop, rows = size // overlap, frames.reshape(-1, *frames.shape[-2:])
-    x = np.zeros((len(rows), (frames.shape[-2] - 1) * hop + size), frames.dtype)
-    _overlap_add(rows, window(size, power, frames.dtype) * hop, hop, x)
-    return x[:, size // 2 : size // 2 + length].reshape(*frames.shape[:-2], length)
+    rows, size = spectra.reshape(-1, *spectra.shape[-2:]), 2 * (spectra.shape[-1] - 1)
+    hop = size // overlap
+    x = np.zeros((len(rows), (rows.shape[1] - 1) * hop + size), rows.real.dtype)
+    weights = window(size, power, x.dtype) * hop
+    for batch in _batches(rows.shape[1], len(rows) * size):
+        _overlap_add(np.fft.irfft(rows[:, batch]), weights, batch.start, hop, x)
+    return x[:, size // 2 : size // 2 + length].reshape(*spectra.shape[:-2], length)
+
+
+def _batches(frames: int, samples_each: int) -> list[slice]:
+    count = max(BATCH_SAMPLES // samples_each // BATCH_MULTIPLE, 1) * BATCH_MULTIPLE
+    return [slice(first, first + count) for first in range(0, frames, count)]
 
 
 def power_of(spectra: np.ndarray) -> np.ndarray:
@@ -69,9 +82,9 @@ def _cut(x: np.ndarray, starts: np.ndarray, weights: np.ndarray, frames: np.ndar
 
 
 @kernel
-def _overlap_add(frames: np.ndarray, weights: np.ndarray, hop: int, x: np.ndarray) -> None:
+def _overlap_add(frames: np.ndarray, weights: np.ndarray, first: int, hop: int, x: np.ndarray) -> None:
     for row in range(frames.shape[0]):
         for index in range(frames.shape[1]):
-            frame, out = frames[row, index], x[row, index * hop :]
+            frame, out = frames[row, index], x[row, (first + index) * hop :]
             for t in range(len(weights)):
                 out[t] += weights[t] * frame[t]

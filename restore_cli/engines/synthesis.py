@@ -35,14 +35,17 @@ def continued(before: Floats, after: Floats, length: int, rate: int, seed: list[
 
 def blend(first: Floats, second: Floats, share: Floats, rate: int) -> Floats:
     """A cross-fade that keeps its level, whether or not the two are in phase."""
-    mixed = first + share * (second - first)
+    mixed = second - first
+    mixed *= share
+    mixed += first
     wanted = (1 - share) * _level(first, rate) ** 2 + share * _level(second, rate) ** 2
     lift = np.clip(np.sqrt(wanted) / _level(mixed, rate), 1, 2)
-    return np.asarray(mixed * (1 + (lift - 1) * np.minimum(1, 16 * share * (1 - share))))
+    mixed *= 1 + (lift - 1) * np.minimum(1, 16 * share * (1 - share))
+    return mixed
 
 
 def _level(x: Floats, rate: int) -> Floats:
-    power = scipy.ndimage.uniform_filter1d(np.mean(x**2, axis=0), frames_in(LEVEL_MS, rate))
+    power = scipy.ndimage.uniform_filter1d(np.einsum("ct,ct->t", x, x) / len(x), frames_in(LEVEL_MS, rate))
     return np.asarray(np.sqrt(scipy.ndimage.uniform_filter1d(power, frames_in(LEVEL_MS / 2, rate)).clip(1e-24)))
 
 
@@ -91,7 +94,7 @@ def find_donor(x: Floats, unusable: Flags, start: int, end: int, lead: int, trai
     for index in minima[np.argsort(distance[minima], kind="stable")[:SHORTLIST]]:
         shift = int(steps[index]) * hop
         donor = mono[start - lead + shift - slack : end + trail + shift + slack]
-        products = scipy.signal.correlate(donor, target, "valid", "fft")
+        products = _correlation(donor, target)
         around = np.delete(donor[slack:-slack], slice(lead, lead + end - start))
         likeness = max(0.0, products.max()) / (np.linalg.norm(target) * np.linalg.norm(around) + 1e-20)
         # A passage that falls silent or bursts out in between is a worse guess, unless the match is close.
@@ -99,6 +102,12 @@ def find_donor(x: Floats, unusable: Flags, start: int, end: int, lead: int, trai
         cost = (distance[index] + 1e-4) * (1.1 - min(likeness, 1)) * (1 + INTERIOR_WEIGHT * abs(interior))
         scored.append((cost, shift - slack + int(products.argmax())))
     return min(scored)[1]
+
+
+def _correlation(x: Floats, part: Floats) -> Floats:
+    """At each place where `part` fits. `scipy.signal` takes longer to import than most gaps take to fill."""
+    size = scipy.fft.next_fast_len(len(x), real=True)
+    return np.fft.irfft(np.fft.rfft(x, size) * np.fft.rfft(part, size).conj(), size)[: len(x) - len(part) + 1]
 
 
 def borrowed(x: Floats, start: int, end: int, lead: int, trail: int, shift: int, own: Floats, rate: int) -> Floats:

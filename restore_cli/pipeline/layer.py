@@ -50,8 +50,10 @@ class Layer:
             from scipy.ndimage import distance_transform_cdt
 
             free = paint(spans, self.channels, first, last) & (True if kept is None else ~kept)
-            depths = [np.full(len(row), fade) if row.all() else distance_transform_cdt(row) for row in free]
-            correction = correction * np.minimum(np.array(depths)[:, start - first : stop - first] / fade, 1)
+            correction = correction.copy()
+            for row, own in zip(correction, free):
+                if not own.all():
+                    row *= np.minimum(distance_transform_cdt(own)[start - first : stop - first] / fade, 1)
         self.add_freely(start, correction)
 
     def add_freely(self, start: int, correction: Floats | Singles) -> None:
@@ -75,9 +77,7 @@ class Layer:
         for origin, (channel, offsets, values) in self._replacements.get(start, stop):
             first, last = np.searchsorted(offsets, (start - origin, stop - origin))
             samples[channel[0]][offsets[first:last] + (origin - start)] = values[first:last]
-        for origin, (correction,) in self._corrections.get(start, stop):
-            part = correction[:, max(0, start - origin) : stop - origin]
-            samples[:, max(0, origin - start) :][:, : part.shape[1]] += part
+        self._corrections.add_to(samples, start)
 
     def _kept(self, start: int, stop: int) -> Flags | None:
         spans = self._damage.kept(start, stop, self._kind)

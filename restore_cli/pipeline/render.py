@@ -20,7 +20,7 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, layers_between
 from restore_cli.pipeline.source import Source, block_frames, blocks, is_corrupt, read_sound
-from restore_cli.pipeline.target import Target, enter_lowering, peak_of, target_for
+from restore_cli.pipeline.target import Target, enter_lowering, peak_of, quantised_blocks, target_for
 from restore_cli.pipeline.transformed import input_frame, moves_time, nearest_output_frame, transforms_of, untransformed
 
 CODING_MARGIN = 0.98  # coding again at a lower level moves the peaks a little
@@ -72,7 +72,7 @@ def render(
 
     if layers is None:
         _compare(recording, source, context, removed)
-        raw = _quantised(source, context, target)
+        raw = quantised_blocks(source, context, target)
     else:
         work = partial(_patched_block, recording, layers, target, removed is not None)
         patched = context.workers.map("writing", work, blocks(recording, block_frames(recording)))
@@ -96,17 +96,14 @@ def _write_lossy(
     gain = 1 / max(1, peak_of(source, context))
     while True:
         with tempfile.TemporaryFile() as spool:
-            peak = lossy.encode(spool, file_type, stored, _quantised(source, context, Target(stored, gain, None)))
+            raw = quantised_blocks(source, context, Target(stored, gain, None))
+            peak = lossy.encode(spool, file_type, stored, raw)
             if peak <= 1:
                 lossy.write_tagged(out, spool, file_type, tags)
                 break
         gain *= CODING_MARGIN / peak
     if gain < 1:
         enter_lowering(context, gain, "its peaks when it is decoded")
-
-
-def _quantised(source: Source, context: Context, target: Target) -> Iterator[bytes]:
-    return context.workers.map("writing", partial(target.quantised, source), blocks(source, block_frames(source)))
 
 
 def _compare(recording: Recording, source: Source, context: Context, removed: IO[bytes] | None) -> None:

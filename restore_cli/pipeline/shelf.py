@@ -3,17 +3,20 @@
 import tempfile
 import threading
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 import numpy as np
 
-_IN_MEMORY_BYTES = 2**22
+_IN_MEMORY_BYTES = 2**20
 
 
 class Shelf:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-        self._extents = array("q")
+        self._starts, self._stops = array("q"), array("q")
+        # Both ascend, so a search need not look at every entry: the last stop so far, and the first start from here on.
+        self._reached, self._to_come = array("q"), array("q")
         self._layouts: list[tuple[int, list[tuple[np.dtype, tuple[int, ...]]]]] = []
         self._lock = threading.Lock()
 
@@ -26,7 +29,11 @@ class Shelf:
     def put(self, start: int, stop: int, *arrays: np.ndarray) -> None:
         with self._lock:
             self._layouts.append((self._file.seek(0, 2), [(each.dtype, each.shape) for each in arrays]))
-            self._extents.extend((start, stop))
+            self._starts.append(start)
+            self._stops.append(stop)
+            self._reached.append(max([stop, *self._reached[-1:]]))
+            later = bisect_right(self._to_come, start)
+            self._to_come[later:] = array("q", [start]) * (len(self._starts) - later)
             for each in arrays:
                 self._file.write(np.ascontiguousarray(each).ravel().view(np.uint8).data)
 
@@ -38,14 +45,29 @@ class Shelf:
         for index in self._overlapping(start, stop):
             offset, layout = self._layouts[index]
             arrays = [np.empty(shape, dtype) for dtype, shape in layout]
-            with self._lock:
-                self._file.seek(offset)
-                for each in arrays:
-                    self._file.readinto(each.ravel().view(np.uint8).data)
-            yield self._extents[2 * index], arrays
+            self._read(offset, *arrays)
+            yield self._starts[index], arrays
+
+    def add_to(self, total: np.ndarray, start: int) -> None:
+        """For entries that are one array of rows by frames: add to `total`, which begins at `start`, what is in it."""
+        stop = start + total.shape[1]
+        for index in self._overlapping(start, stop):
+            (offset, ((dtype, (_, frames)),)), origin = self._layouts[index], self._starts[index]
+            first, last = max(start, origin), min(stop, origin + frames)
+            part = np.empty(last - first, dtype)
+            for number, row in enumerate(total):
+                self._read(offset + (number * frames + first - origin) * dtype.itemsize, part)
+                row[first - start : last - start] += part
+
+    def _read(self, offset: int, *arrays: np.ndarray) -> None:
+        with self._lock:
+            self._file.seek(offset)
+            for each in arrays:
+                self._file.readinto(each.ravel().view(np.uint8).data)
 
     def _overlapping(self, start: int, stop: int) -> list[int]:
         with self._lock:
-            starts, stops = np.array(self._extents).reshape(-1, 2).T
-        found: list[int] = np.flatnonzero((starts < stop) & (stops > start)).tolist()
+            first, last = bisect_right(self._reached, start), bisect_left(self._to_come, stop)
+            starts, stops = np.asarray(self._starts[first:last]), np.asarray(self._stops[first:last])
+        found: list[int] = (first + np.flatnonzero((starts < stop) & (stops > start))).tolist()
         return found

@@ -20,13 +20,11 @@ class Shifts:
         self.rate, self._shelf = rate, Shelf()
 
     def add(self, first: int, values: Floats) -> None:
-        self._shelf.put(first, first + len(values), values)
+        self._shelf.put(first, first + len(values), values[None])
 
     def points(self, first: int, stop: int) -> Floats:
         total = np.zeros(stop - first)
-        for start, (values,) in self._shelf.get(first, stop):
-            inside = values[max(0, first - start) : stop - start]
-            total[max(0, start - first) :][: len(inside)] += inside
+        self._shelf.add_to(total[None], first)
         return total
 
     def at(self, seconds: Floats) -> Floats:

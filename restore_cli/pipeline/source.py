@@ -3,9 +3,10 @@
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from restore_cli.damage.entries import Shape
-from restore_cli.dsp.arrays import Flags, Floats, Singles, expand, runs
+from restore_cli.dsp.arrays import Flags, Floats, Real, Singles, expand, runs
 
 # Float files are sometimes scaled as 32-bit integers. Anything larger is a corrupt sample.
 LARGEST_SAMPLE = 2.0**32
@@ -44,7 +45,7 @@ def shape_of(source: Source) -> Shape:
 
 
 def is_corrupt(samples: Floats) -> Flags:
-    return ~(np.abs(samples) <= LARGEST_SAMPLE)
+    return ~((samples <= LARGEST_SAMPLE) & (samples >= -LARGEST_SAMPLE))
 
 
 def read_sound(source: Source, start: int, stop: int) -> Floats:
@@ -52,9 +53,20 @@ def read_sound(source: Source, start: int, stop: int) -> Floats:
     samples = source.read(max(start, 0), min(stop, source.frames))
     if source.is_float:
         samples[is_corrupt(samples)] = 0
-    if start < 0 or stop > source.frames:
-        return np.pad(samples, ((0, 0), (max(0, -start), max(0, stop - source.frames))), "reflect")
-    return samples
+    return _mirrored(samples, max(0, -start), max(0, stop - source.frames))
+
+
+def read_singles(source: Source, start: int, stop: int, channels: slice = slice(None)) -> Singles:
+    """The same in single precision, and of some channels. It holds little but its result."""
+    first, last, step = max(start, 0), min(stop, source.frames), block_frames(source)
+    samples = np.empty((len(range(source.channels)[channels]), last - first), np.float32)
+    for at in range(first, last, step):
+        samples[:, at - first :][:, :step] = read_sound(source, at, min(at + step, last))[channels]
+    return _mirrored(samples, first - start, stop - last)
+
+
+def _mirrored(samples: NDArray[Real], lead: int, trail: int) -> NDArray[Real]:
+    return np.pad(samples, ((0, 0), (lead, trail)), "reflect") if lead or trail else samples
 
 
 def read_faded(source: Source, start: int, stop: int) -> Floats:
@@ -75,6 +87,11 @@ def blocks(source: Source, frames: int) -> list[range]:
 def block_frames(source: Source) -> int:
     """A block length for passes that only copy or scan."""
     return 2**19 // source.channels
+
+
+def held_for(source: Source, frames: int, working_bytes: int) -> int:
+    """Bytes, for `Workers.map`: every channel as it is read, and `working_bytes` more for each frame."""
+    return min(frames, source.frames) * (8 * source.channels + working_bytes)
 
 
 def spare_silence(correction: Singles, samples: Floats | Singles) -> Singles:

@@ -1,5 +1,7 @@
 """How the samples are stored: their format, the room that their peaks need, and their dither."""
 
+from collections.abc import Iterator
+from functools import partial
 from math import log10
 from typing import NamedTuple
 
@@ -9,7 +11,7 @@ from restore_cli.audio.output import patch
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
-from restore_cli.pipeline.transformed import Transformed
+from restore_cli.pipeline.transformed import Transformed, held_in_reading
 
 DITHERED_BITS = 16  # and fewer
 
@@ -52,6 +54,11 @@ def target_for(
     return Target(stored, gain, context.settings.seed if is_dithered else None)
 
 
+def quantised_blocks(source: Source, context: Context, target: Target) -> Iterator[bytes]:
+    grid = blocks(source, block_frames(source))
+    return context.workers.map("writing", partial(target.quantised, source), grid, held_in_reading(source))
+
+
 def peak_of(source: Source, context: Context, ceiling: float = 1.0) -> float:
     """As a share of the range from -1 to `ceiling`. It is not measured if it is known to be under one."""
     if isinstance(source, Transformed) and source.is_safe_from_clipping:
@@ -61,7 +68,8 @@ def peak_of(source: Source, context: Context, ceiling: float = 1.0) -> float:
         samples = read_sound(source, block.start, block.stop)
         return float(max(samples.max() / ceiling, -samples.min()))
 
-    return max(context.workers.map("measuring", excess, blocks(source, block_frames(source))), default=0.0)
+    grid = blocks(source, block_frames(source))
+    return max(context.workers.map("measuring", excess, grid, held_in_reading(source)), default=0.0)
 
 
 def enter_lowering(context: Context, gain: float, reason: str) -> None:

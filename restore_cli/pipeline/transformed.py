@@ -13,6 +13,7 @@ from restore_cli.pipeline.as_picked_up import Preamplifier
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.source import Source
+from restore_cli.pipeline.workers import LIGHT_BYTES
 from restore_cli.settings.options import Settings
 from restore_cli.transforms import TRANSFORMS
 
@@ -33,6 +34,7 @@ class Transformed(ABC):
     """A subclass sets whichever of `rate`, `channels` and `frames` it changes. A stage may return one too."""
 
     is_safe_from_clipping = False  # whether it knows that its peaks are under full scale
+    held_bytes = 0  # by `read` for a block, if that is much more than a scan holds
 
     def __init__(self, base: Source, words: str) -> None:
         """`words` say what was done, for the summary, the record and the report."""
@@ -76,6 +78,11 @@ def transforms_of(source: Source) -> list[Transformed]:
     while isinstance(source, Layer):
         source = source.base
     return [source, *transforms_of(source.base)] if isinstance(source, Transformed) else []
+
+
+def held_in_reading(source: Source) -> int:
+    """Bytes, for a pass that reads `source` block by block."""
+    return LIGHT_BYTES + sum(each.held_bytes for each in transforms_of(source))
 
 
 def untransformed(source: Source) -> Source:

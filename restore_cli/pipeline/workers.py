@@ -10,30 +10,39 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[str, float], None]  # a pass, and the share of it that is done
 
+MB = 2**20
+SHARED_BYTES = 176 * MB  # for the blocks in work; with the libraries, a process then stays under 500 MB
+LIGHT_BYTES = 20 * MB  # what a pass holds for a block that it only copies or scans
+
 
 @dataclass(frozen=True)
 class Workers:
     threads: int = 1
     progress: Progress | None = None
 
-    def map(self, label: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        for done, result in enumerate(self._in_order(work, items), 1):
+    def map(
+        self, label: str, work: Callable[[Item], Result], items: Sequence[Item], held_bytes: int = LIGHT_BYTES
+    ) -> Iterator[Result]:
+        """`held_bytes` is the most that `work` holds for one item. Heavy items get fewer threads, but at least two."""
+        threads = min(self.threads, len(items), max(2, SHARED_BYTES // max(held_bytes, 1)))
+        for done, result in enumerate(_in_order(work, items, threads), 1):
             if self.progress and len(items) > 1:
                 self.progress(label, done / len(items))
             yield result
 
-    def _in_order(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """Only a few results are computed ahead, which bounds memory."""
-        if min(self.threads, len(items)) <= 1:
-            yield from map(work, items)
-            return
-        pool, ahead = ThreadPoolExecutor(self.threads), deque[Future[Result]]()
-        try:
-            for item in items:
-                ahead.append(pool.submit(work, item))
-                if len(ahead) > 2 * self.threads:
-                    yield ahead.popleft().result()
-            while ahead:
+
+def _in_order(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+    """Only a few results are computed ahead, which bounds memory."""
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    pool, ahead = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    try:
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) > 2 * threads:
                 yield ahead.popleft().result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

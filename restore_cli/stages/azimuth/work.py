@@ -9,7 +9,7 @@ from restore_cli.dsp.interpolation import curve_at
 from restore_cli.pipeline.accounts import enter_throughout
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.shifted import Shifted, Shifts
-from restore_cli.pipeline.source import Source, read_sound
+from restore_cli.pipeline.source import Source, held_for, read_sound
 from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.azimuth import AZIMUTH, AZIMUTH_US
@@ -37,7 +37,7 @@ def find(source: Source, context: Context, search: bool) -> Shifts:
 
     count = -(-cells // BLOCK_CELLS) if source.channels == 2 and cells > 2 else 0
     grid = [range(cells * index // count, cells * (index + 1) // count) for index in range(count)]
-    found = list(context.workers.map("finding azimuth", measure, grid))
+    found = list(context.workers.map("finding azimuth", measure, grid, held_for(source, BLOCK_CELLS * cell, 64)))
     delays = _delays(found)
     if delays is not None:
         starts = np.arange(cells + 4, dtype=np.float64) - (cell + hop) / (2 * cell)  # counted from the first's middle

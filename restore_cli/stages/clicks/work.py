@@ -10,7 +10,7 @@ from restore_cli.dsp.arrays import Floats, runs
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.pipeline.source import Source, block_frames, blocks, held_for, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
@@ -23,6 +23,7 @@ from restore_cli.stages.clipping.finder import clipped_corners
 from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
 
 WEIGHED_BLOCKS = 4  # at a time, so that their neighbourhood is the smaller part
+JUDGING_BYTES = 42  # for each sample of a pair, and of the pair before it
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
 PILE_SHARES, PILE_RATIO = (0.996, 0.999), 1.04
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
@@ -52,8 +53,9 @@ def foresee(source: Source, context: Context) -> None:
 def _mark_clicks(source: Source, context: Context) -> None:
     # Margins stay a small share of a block, however many channels there are.
     grid, shelf = blocks(source, max(block_frames(source), source.rate)), Shelf()
+    judge = partial(_judge, source, context)
     for block, judged in zip(
-        grid, context.workers.map("finding clicks", partial(_judge, source, context), grid), strict=True
+        grid, context.workers.map("finding clicks", judge, grid, _held_bytes(source)), strict=True
     ):
         shelf.put(block.start, block.stop, *_only(judged, starts_in(judged.spans, block)))
     reach, sensitivity, breaks = NEIGHBOURHOOD_SECONDS * source.rate, context.settings.sensitivity, []
@@ -68,6 +70,10 @@ def _mark_clicks(source: Source, context: Context) -> None:
         context.damage.add(clicks)
         breaks.append(cracks)
     context.damage.add(tails_after(join(*breaks), source))
+
+
+def _held_bytes(source: Source) -> int:
+    return held_for(source, max(block_frames(source), source.rate), JUDGING_BYTES * min(source.channels, 4))
 
 
 def _resolve_points(source: Source, context: Context) -> None:
@@ -103,7 +109,7 @@ def _search_stretches(source: Source, context: Context, stretches: Spans) -> Non
 
     grid = blocks(source, max(block_frames(source), source.rate))
     grid = [each for each in grid if ((stretches["start"] < each.stop) & (stretches["end"] > each.start)).any()]
-    for found in context.workers.map("finding marked clicks", likely, grid):
+    for found in context.workers.map("finding marked clicks", likely, grid, _held_bytes(source)):
         context.damage.add(found)
 
 

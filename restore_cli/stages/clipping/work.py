@@ -11,9 +11,10 @@ from restore_cli.damage.spans import paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, runs
 from restore_cli.engines.gabor.declip import declip
 from restore_cli.pipeline.accounts import enter_changes
+from restore_cli.pipeline.chosen_channels import Chosen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
-from restore_cli.pipeline.source import Source, blocks, read_sound
+from restore_cli.pipeline.source import Source, blocks, held_for, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clipping import CLIPPED
@@ -23,6 +24,7 @@ from restore_cli.stages.clipping.finder import clipped_under, find_reigns
 BLOCK_MS, MARGIN_MS = 6000, 400
 BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates
 SEARCH_MARGIN_MS = 750
+SEARCH_BYTES, REBUILD_BYTES, BEST_REBUILD_BYTES = 24, 80, 120  # held for each frame
 NEARBY_BLOCKS = 10  # whose ceilings are believed in a block that has too few peaks to show its own
 LEAST_IN_PEAK = 0.6  # a span whose samples all come this near to its extreme is one clipped peak
 LISTED_TOLERANCE = 0.98  # in a wider span, samples this near to its extremes are the clipped ones
@@ -35,6 +37,7 @@ def find(source: Source, context: Context, search: bool) -> None:
 
 def _mark(source: Source, context: Context) -> None:
     grid, margin = _grid(source), frames_in(SEARCH_MARGIN_MS, source.rate)
+    held_bytes = held_for(source, len(grid[0]) + 2 * margin, SEARCH_BYTES)
 
     def around(block: range) -> tuple[Floats, slice]:
         start = max(0, block.start - margin)
@@ -44,7 +47,7 @@ def _mark(source: Source, context: Context) -> None:
     def search(block: range) -> list[list[list[Reign]]]:
         return [find_reigns(x, source.rate) for x in around(block)[0]]
 
-    found = list(context.workers.map("finding clipping", search, grid))
+    found = list(context.workers.map("finding clipping", search, grid, held_bytes))
     ceilings = [[reign.ceiling for channel in block for side in channel for reign in side] for block in found]
 
     def flags(index: int) -> Flags:
@@ -57,7 +60,7 @@ def _mark(source: Source, context: Context) -> None:
         return np.array([clipped_under(x, reigns, nearby)[own] for x, reigns in zip(samples, found[index])])
 
     if any(ceilings):
-        context.damage.add_flags(context.workers.map("finding clipping", flags, range(len(grid))), CLIPPED)
+        context.damage.add_flags(context.workers.map("finding clipping", flags, range(len(grid)), held_bytes), CLIPPED)
 
 
 def _grid(source: Source) -> list[range]:
@@ -68,7 +71,9 @@ def apply(source: Source, _: None, context: Context) -> Layer:
     layer, margin = Layer(source, context.damage, CLIPPED), frames_in(MARGIN_MS, source.rate)
     grid = [block for block in _grid(source) if context.damage.touches(block, CLIPPED)]
     tasks = [stretch for block in grid for stretch in _stretches(context, block, margin)]
-    for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks):
+    frames = max((len(stretch) for _, stretch in tasks), default=0) + 2 * margin
+    held_bytes = frames * (BEST_REBUILD_BYTES if context.settings.effort == "best" else REBUILD_BYTES)
+    for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks, held_bytes):
         layer.replace(change)
     enter_changes(layer, context, CLIPPED)
     return layer
@@ -91,7 +96,7 @@ def _stretches(context: Context, block: range, margin: int) -> Iterator[tuple[in
 def _rebuild(source: Source, context: Context, task: tuple[int, range]) -> Replacement:
     (channel, stretch), margin = task, frames_in(MARGIN_MS, source.rate)
     start, stop = max(0, stretch.start - margin), min(source.frames, stretch.stop + margin)
-    y = read_sound(source, start, stop)[channel].copy()
+    y = read_sound(Chosen(source, [channel]), start, stop)[0]
     absent = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)[channel]
     y[absent] = 0
     clipped = _at_extremes(y, paint(context.damage.near(start, stop, CLIPPED), source.channels, start, stop)[channel])

@@ -10,7 +10,7 @@ from restore_cli.pipeline.accounts import describe, unless_kept
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, blocks, read_sound
+from restore_cli.pipeline.source import Source, blocks, held_for, read_sound
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP
@@ -24,7 +24,8 @@ TOO_LONG_REASON = f"it is a dip of over {LONGEST_DIP_SECONDS} s"
 
 def mark_dips(source: Source, context: Context) -> None:
     likely, grid, reach = Shelf(), _grid(source), NEAR_SECONDS * source.rate
-    for block, found in zip(grid, context.workers.map("finding dips", partial(_likely, source, context), grid)):
+    results = context.workers.map("finding dips", partial(_likely, source, context), grid, _held_bytes(source))
+    for block, found in zip(grid, results):
         likely.put(block.start, block.stop, *found)
     for start, (spans, weights) in likely.get():
         if len(spans):
@@ -51,7 +52,7 @@ def leave_long_dips(source: Source, context: Context) -> None:
 def raise_dips(source: Source, context: Context) -> Layer:
     layer = Layer(source, context.damage, DIP)
     grid = [block for block in _grid(source) if context.damage.touches(block, DIP)]
-    for changes in context.workers.map("raising dips", partial(_raised, source, context), grid):
+    for changes in context.workers.map("raising dips", partial(_raised, source, context), grid, _held_bytes(source)):
         for change in changes:
             layer.replace(change)
     return layer
@@ -59,6 +60,10 @@ def raise_dips(source: Source, context: Context) -> Layer:
 
 def _grid(source: Source) -> list[range]:
     return blocks(source, BLOCK_HOPS * hop_frames(source.rate))
+
+
+def _held_bytes(source: Source) -> int:
+    return held_for(source, len(_window(source, range(1))), 28)
 
 
 def _window(source: Source, block: range) -> range:

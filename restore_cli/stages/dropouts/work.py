@@ -4,7 +4,7 @@ from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in
 from restore_cli.pipeline.accounts import enter_changes, enter_foreseen
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.pipeline.source import Source, block_frames, blocks, held_for, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
@@ -28,8 +28,9 @@ def find(source: Source, context: Context, search: bool) -> None:
         listed = context.damage.near(block.start, block.stop + margin, *ABSENT)
         return select(spans, starts_in(spans, block) & ~overlapping(spans, listed))
 
-    grid = blocks(source, max(block_frames(source), 4 * margin)) if search else []
-    for spans in context.workers.map("finding dropouts", found, grid):
+    frames = max(block_frames(source), 4 * margin)
+    grid = blocks(source, frames) if search else []
+    for spans in context.workers.map("finding dropouts", found, grid, held_for(source, frames + 2 * margin, 16)):
         context.damage.add(spans)
     leave_long_dips(source, context)
     if search:

@@ -20,13 +20,16 @@ from restore_cli.engines.windows.stitch import overlap_add
 from restore_cli.pipeline.accounts import describe, span_samples, unless_kept
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
-from restore_cli.pipeline.source import Source, blocks, read_sound
+from restore_cli.pipeline.source import Source, blocks, held_for, read_sound
+from restore_cli.pipeline.workers import MB
 from restore_cli.records.repairs import Outcome, Repairs
 from restore_cli.settings.options import Settings
 from restore_cli.stages.gaps import GAPS
 from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable
 
 BLOCK_MS = 4000
+SCENE_BYTES = 56  # for each sample
+LARGEST_MATRIX_BYTES = 64 * MB
 WINDOW_FRAMES = range(8, 2**21)
 
 
@@ -61,7 +64,8 @@ class Scene(NamedTuple):
 def fill(source: Source, context: Context, disturbance: Disturbance | None = None) -> Layer:
     layer, layout = Layer(source, context.damage), _layout(context.settings, source.rate)
     work = partial(_fill_block, source, context, layout, disturbance, _engines(context.settings))
-    for filled in context.workers.map("filling", work, _grid(source, context, layout, disturbance)):
+    grid = _grid(source, context, layout, disturbance)
+    for filled in context.workers.map("filling", work, grid, _held_bytes(source, context, layout, grid)):
         for change in filled.changes:
             layer.replace(change)
         if context.ledger.on_spread:
@@ -85,6 +89,14 @@ def _grid(source: Source, context: Context, layout: Layout, disturbance: Disturb
     return [
         block for block in blocks(source, cells * layout.cell) if context.damage.touches(block, *_kinds(disturbance))
     ]
+
+
+def _held_bytes(source: Source, context: Context, layout: Layout, grid: list[range]) -> int:
+    """The scene, and the matrix of the longest gap if it should have a neighbour."""
+    lengths = (each["end"] - each["start"] for each in context.damage.tables(source, *GAPS))
+    longest = max((int(each.max()) for each in lengths), default=0)
+    frames = max(map(len, grid), default=0) + 2 * layout.reach
+    return held_for(source, frames, SCENE_BYTES * source.channels) + min(16 * longest**2, LARGEST_MATRIX_BYTES)
 
 
 def _kinds(disturbance: Disturbance | None) -> tuple[Kind, ...]:

@@ -14,12 +14,14 @@ from restore_cli.pipeline.accounts import describe, unless_kept
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound
+from restore_cli.pipeline.workers import MB
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import KINDS_BY_CODE
 from restore_cli.stages.gaps import GAPS
 from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable, is_long
 
 SEARCHED_SAMPLES = 2**22  # of all channels, around the gap: 47 s of CD audio
+HELD_BYTES = 80 * MB
 EXPLAINED_SHARE = 0.5  # of a channel's power, above which its intact neighbour is the better guide
 
 
@@ -39,9 +41,8 @@ def synthesise(source: Source, context: Context, spans: Spans) -> Source:
     spans = spans.take(np.lexsort((spans["channel"], spans["end"], spans["start"])))
     gaps = np.split(spans, np.flatnonzero(np.diff(spans["start"]) | np.diff(spans["end"])) + 1)
     layer = Layer(source, context.damage)
-    for gap, fill in zip(
-        gaps, context.workers.map("synthesising", partial(_plausible_audio, source, context), gaps), strict=True
-    ):
+    fills = context.workers.map("synthesising", partial(_plausible_audio, source, context), gaps, HELD_BYTES)
+    for gap, fill in zip(gaps, fills, strict=True):
         start, end = int(gap["start"][0]), int(gap["end"][0])
         if fill is None:
             context.ledger.enter(describe(gap, unless_kept(gap, Outcome.NO_FILL, context)), NO_FILL_REASON)
@@ -49,7 +50,8 @@ def synthesise(source: Source, context: Context, spans: Spans) -> Source:
         for (_, _, channel, code, _), values in zip(gap.tolist(), fill):
             kept = paint(context.damage.kept(start, end, KINDS_BY_CODE[code]), source.channels, start, end)[channel]
             layer.replace(Replacement(channel, np.flatnonzero(~kept) + start, values[~kept]))
-        change = np.abs(read_sound(layer, start, end) - read_sound(source, start, end))[gap["channel"]].max(axis=1)
+        after, before = read_sound(layer, start, end), read_sound(source, start, end)
+        change = np.array([np.abs(after[channel] - before[channel]).max() for channel in gap["channel"]])
         context.ledger.enter(describe(gap, unless_kept(gap, Outcome.SYNTHESISED, context), change))
     return layer
 
@@ -74,9 +76,10 @@ def _plausible_audio(source: Source, context: Context, gap: Spans) -> Floats | N
             samples[:, around], absent[:, around], channel, slice(lead, lead + end - start), rate
         )
         row += 0 if prediction is None else prediction
-    rest = (samples[channels, around] - guide) * ~unusable[around]
-    is_guided = np.sum(rest**2) < (1 - EXPLAINED_SHARE) * np.sum(samples[channels, around] ** 2)
-    rest = rest if is_guided else samples[channels, around]
+    own = samples if len(channels) == len(samples) else samples[channels]
+    rest = (own[:, around] - guide) * ~unusable[around]
+    is_guided = np.sum(rest**2) < (1 - EXPLAINED_SHARE) * np.sum(own[:, around] ** 2)
+    rest = rest if is_guided else own[:, around]
     fill = continued(
         rest[:, :lead],
         rest[:, lead + end - start :][:, ::-1],
@@ -86,9 +89,9 @@ def _plausible_audio(source: Source, context: Context, gap: Spans) -> Floats | N
     )
     if is_guided:
         fill += guide[:, lead : lead + end - start]
-    elif (shift := find_donor(samples[channels], unusable, start, end, lead, trail, rate)) is not None:
-        fill = borrowed(samples[channels], start, end, lead, trail, shift, fill, rate)
-    return fill if np.abs(fill).max() <= LOUDEST_FILL * np.abs(samples[channels]).max() + 1e-9 else None
+    elif (shift := find_donor(own, unusable, start, end, lead, trail, rate)) is not None:
+        fill = borrowed(own, start, end, lead, trail, shift, fill, rate)
+    return fill if np.abs(fill).max() <= LOUDEST_FILL * max(own.max(), -own.min()) + 1e-9 else None
 
 
 def _intact(unusable: Flags, rate: int) -> int:

@@ -51,12 +51,17 @@ def gain_evidence(y: Singles, pilot: Singles, floor: Singles, rate: int) -> tupl
     """The tiles at each frame length, and the network's planes: frames of the middle length by bands."""
     views, pooled = [], []
     for size in (count * unit_frames(rate) for count in FRAME_UNITS):
-        spectra, guide = (analyse(x, size, OVERLAP, 2)[:, :-1] for x in (y, pilot))
-        scale = 1 / floor_in_tiles(len(y) * floor, size, size // OVERLAP, spectra.shape[1], rate)
+        guide = sum(power_of(analyse(x, size, OVERLAP, 2)[:-1]) for x in pilot)
+        spectra = analyse(y, size, OVERLAP, 2)[:, :-1]
         logs, pool = np.empty((3, *spectra.shape[1:]), np.float32), pooling(size, rate)
-        for ratio, values, faintest in zip(logs, (spectra, guide), (FAINTEST_OWN, FAINTEST_PILOT)):
-            np.multiply(power_of(values).sum(axis=0), scale, out=ratio)
-            ratio += faintest
+        logs[1] = guide
+        del guide
+        logs[0] = power_of(spectra[0])
+        for other in spectra[1:]:
+            logs[0] += power_of(other)
+        logs[:2] *= np.reciprocal(floor_in_tiles(len(y) * floor, size, size // OVERLAP, logs.shape[1], rate))
+        logs[0] += FAINTEST_OWN
+        logs[1] += FAINTEST_PILOT
         np.add(logs[0, :-4], logs[0, 4:], out=logs[2, 2:-2])
         logs[2, :2], logs[2, -2:] = logs[0, :2], logs[0, -2:]
         means = np.log(logs[:2] @ pool + FAINTEST_PILOT)

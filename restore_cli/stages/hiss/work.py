@@ -13,8 +13,9 @@ from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, blocks, crossfade, read_sound, spare_silence
+from restore_cli.pipeline.source import Source, blocks, crossfade, held_for, read_singles, spare_silence
 from restore_cli.pipeline.work import Work
+from restore_cli.pipeline.workers import MB
 from restore_cli.stages.hiss import HISS, HISS_DBFS
 from restore_cli.stages.hiss.bands import centres_hz, mean_power, step_frames
 from restore_cli.stages.hiss.floor import (
@@ -28,9 +29,11 @@ from restore_cli.stages.hiss.floor import (
 from restore_cli.stages.hiss.low_end import with_low_end
 from restore_cli.stages.hiss.separation import evened, music_in
 
-BLOCK_STEPS, MARGIN_STEPS = 16, 2
-BLOCK_SAMPLES = 2**20  # of all channels, which bounds memory at high rates
+BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 16, 6, 2
+BLOCK_SAMPLES, PADDED_FRAMES = 2**20, 360_000  # of all channels, and with margins; they bound memory at high rates
+HELD_BYTES_A_SAMPLE, QUICKLY_HELD_BYTES_A_SAMPLE = 115, 40  # of a pair, while it is lowered
 STRETCH_STEPS, CONTEXT_STEPS = 512, 64  # the floor is estimated this much at a time, with 12 s on each side
+FLOOR_HELD_BYTES = 50 * MB
 # Hiss is judged above the notes' fundamentals, where it is heard and where music leaves it bare. So far under the
 # music, or so near to 16-bit rounding, it is not worth changing every sample for.
 TREBLE_HZ, INAUDIBLE_DB, INAUDIBLE_DBFS = 1500, -58, -90
@@ -42,10 +45,12 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
     """The floor, as channels by steps by bands. If any channel has audible hiss, all are marked from end to end."""
     step, noise_print, cells, floors = step_frames(source.rate), _noise_print(source, context), Shelf(), Shelf()
     grid, levels = _grid(source), []
-    for block, measured in zip(grid, context.workers.map("measuring hiss", partial(_cells, source), grid)):
+    held_bytes = _held_bytes(source, 8)
+    for block, measured in zip(grid, context.workers.map("measuring hiss", partial(_cells, source), grid, held_bytes)):
         cells.put(block.start, block.stop, measured)
     stretches = blocks(source, STRETCH_STEPS * step)
-    estimates = context.workers.map("measuring hiss", partial(_floor, source, cells, noise_print), stretches)
+    floor_of = partial(_floor, source, cells, noise_print)
+    estimates = context.workers.map("measuring hiss", floor_of, stretches, FLOOR_HELD_BYTES)
     for stretch, (floor, music) in zip(stretches, estimates):
         floors.put(stretch.start, stretch.stop, floor)
         floor = without_rumble(floor, source.rate)
@@ -63,7 +68,10 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
 def apply(source: Source, floors: Shelf, context: Context) -> Layer:
     layer = Layer(source, context.damage, HISS)
     grid = [block for block in _grid(source) if context.damage.touches(block, HISS)]
-    for start, correction in context.workers.map("lowering hiss", partial(_lower, source, floors, context), grid):
+    is_quick = context.settings.effort == "fast" and context.settings.method != "gabor-smc"
+    held_bytes = _held_bytes(source, QUICKLY_HELD_BYTES_A_SAMPLE if is_quick else HELD_BYTES_A_SAMPLE)
+    lower = partial(_lower, source, floors, context)
+    for start, correction in context.workers.map("lowering hiss", lower, grid, held_bytes):
         layer.add(start, correction)
     enter_changes(layer, context, HISS)
     return layer
@@ -71,7 +79,13 @@ def apply(source: Source, floors: Shelf, context: Context) -> Layer:
 
 def _grid(source: Source) -> list[range]:
     step = step_frames(source.rate)
-    return blocks(source, min(BLOCK_STEPS, max(8, BLOCK_SAMPLES // step // source.channels)) * step)
+    steps = min(BLOCK_STEPS, BLOCK_SAMPLES // source.channels // step, PADDED_FRAMES // step - 2 * MARGIN_STEPS)
+    return blocks(source, max(steps, LEAST_BLOCK_STEPS) * step)
+
+
+def _held_bytes(source: Source, bytes_a_sample: int) -> int:
+    frames = len(_grid(source)[0]) + 2 * MARGIN_STEPS * step_frames(source.rate)
+    return held_for(source, frames, bytes_a_sample * min(2, source.channels))
 
 
 def _steps(source: Source, block: range, margin: int = 0) -> range:
@@ -81,7 +95,7 @@ def _steps(source: Source, block: range, margin: int = 0) -> range:
 
 def _read(source: Source, steps: range) -> Singles:
     step = step_frames(source.rate)
-    return read_sound(source, steps.start * step, steps.stop * step).astype(np.float32)
+    return read_singles(source, steps.start * step, steps.stop * step)
 
 
 def _shelved(source: Source, shelf: Shelf, steps: range) -> Singles:
@@ -121,7 +135,7 @@ def _noise_print(source: Source, context: Context) -> Singles | None:
         raise UsageError(f"{name} goes past the end of the audio, at {clock(source.frames, source.rate)}")
     if stop - start < source.rate // 10:
         raise UsageError(f"{name} is too short; give START-END at least 0.1 s apart")
-    samples = read_sound(source, start, min(stop, source.frames, start + 60 * source.rate)).astype(np.float32)
+    samples = read_singles(source, start, min(stop, source.frames, start + 60 * source.rate))
     if not samples.any():
         raise UsageError(f"{name} is digital silence; choose a stretch with hiss in it")
     sounding = samples[:, samples.any(axis=0)]

@@ -62,12 +62,19 @@ def _tracks(x: Singles, rate: int, low: Singles, with_buzz: bool) -> Iterator[_T
     yield from filter(None, (_track(low, candidate) for candidate in candidates(low, LOW_RATE)))
     if with_buzz and rate > 2 * LOW_RATE:
         # A buzz of narrow spikes may have no low harmonics to speak of, but the treble's power pulses with it.
-        pulses = resample(np.diff(x, prepend=x[:1]) ** 2, rate, LOW_RATE)
+        pulses = resample(_treble_power(x), rate, LOW_RATE)
         pulses *= FAINT / (pulses.max() + 1e-30)
         for candidate in candidates(pulses, LOW_RATE, only_mains_comb=True):
             if track := _track(pulses, candidate):
                 path = track.fit.path._replace(gains=np.sqrt(track.fit.path.gains))
                 yield _extended(x, rate, track._replace(fit=track.fit._replace(path=path, amplitudes=NO_AMPLITUDES)), 0)
+
+
+def _treble_power(x: Singles) -> Singles:
+    power = np.zeros_like(x)
+    np.subtract(x[1:], x[:-1], out=power[1:])
+    power *= power
+    return power
 
 
 def _track(low: Singles, candidate: Candidate) -> _Track | None:

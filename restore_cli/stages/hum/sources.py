@@ -10,7 +10,7 @@ SHORTEST_SECONDS = 2
 
 
 def find_sources(x: Singles, rate: int, printed: list[Line], effort: str) -> list[Comb]:
-    """`printed` holds the lines of a noise print."""
+    """`printed` holds the lines of a noise print. `x` is overwritten."""
     found: list[Comb] = []
     if len(x) < SHORTEST_SECONDS * rate or not x.any():
         return found
@@ -18,6 +18,6 @@ def find_sources(x: Singles, rate: int, printed: list[Line], effort: str) -> lis
         found.append(comb)
         if comb.verdict != Verdict.HUM:
             break
-        x = x - comb.hum.waveform(len(x), rate)
+        x -= comb.hum.waveform(len(x), rate)
     lines = printed + [line for line in steady_lines(x, rate) if all(abs(line.hertz - p.hertz) > 30 for p in printed)]
     return found + [Comb(hum, Verdict.HUM) for hum in follow_whistles(x, rate, lines)]

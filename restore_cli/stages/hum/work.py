@@ -13,8 +13,9 @@ from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_sound, spare_silence
+from restore_cli.pipeline.source import Source, block_frames, blocks, read_singles, read_sound, spare_silence
 from restore_cli.pipeline.work import Work
+from restore_cli.pipeline.workers import MB
 from restore_cli.stages.hum import HUM, HUM_HZ
 from restore_cli.stages.hum.sources import find_sources
 from restore_cli.stages.hum.verdict import Verdict
@@ -24,7 +25,8 @@ from restore_cli.stages.hum.whistle import Line, steady_lines
 WINDOW_SECONDS, MARGIN_SECONDS = 22, 2
 FADE_SECONDS = 0.5  # on each side of a border between windows
 LONGEST_PRINT_SECONDS = 10
-CHANNELS_AT_ONCE = 2  # which bounds memory
+CHANNELS_AT_ONCE, SAMPLES_AT_ONCE = 2, 2**23  # which bound memory
+HELD_BYTES, HELD_BYTES_A_FRAME = 14 * MB, 16
 SAME_HERTZ = 0.004  # as a share, for one window's hum to vouch for the next one's
 
 
@@ -50,7 +52,8 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
         )
 
     shelf, hertz, before, now = Shelf(), list[float](), list[Heard](), list[Heard]()
-    results = context.workers.map("finding hum", listen, windows)
+    held_bytes = HELD_BYTES + HELD_BYTES_A_FRAME * (len(windows[0]) + 2 * MARGIN_SECONDS * source.rate)
+    results = context.workers.map("finding hum", listen, windows, held_bytes)
     for _ in range(len(windows) + 1):
         after = next(results, [])
         sure = [each.hum.hertz for each in before + now + after if each.verdict == Verdict.HUM]
@@ -90,8 +93,10 @@ def apply(source: Source, shelf: Shelf, context: Context) -> Layer:
 def _listen(source: Source, window: range, printed: list[list[Line]], effort: str) -> list[Heard]:
     margin, heard = MARGIN_SECONDS * source.rate, []
     stretch = range(max(0, window.start - margin), min(source.frames, window.stop + margin))
-    for first in range(0, source.channels, CHANNELS_AT_ONCE):
-        for channel, x in enumerate(_read_singles(source, stretch, slice(first, first + CHANNELS_AT_ONCE)), first):
+    at_once = max(1, min(CHANNELS_AT_ONCE, SAMPLES_AT_ONCE // len(stretch)))
+    for first in range(0, source.channels, at_once):
+        samples = read_singles(source, stretch.start, stretch.stop, slice(first, first + at_once))
+        for channel, x in enumerate(samples, first):
             found = find_sources(x, source.rate, printed[channel], effort)
             heard += [Heard(window, channel, stretch.start, *each) for each in found]
     return heard
@@ -104,14 +109,10 @@ def _printed_lines(source: Source, context: Context) -> list[list[Line]]:
             time.nearest_frame(source.rate, "seconds") for time in parse_stretch(context.settings.noise_from)
         )
         if stretch := range(start, min(stop, source.frames, start + LONGEST_PRINT_SECONDS * source.rate)):
-            return [steady_lines(x, source.rate, is_noise=True) for x in _read_singles(source, stretch, slice(None))]
+            return [
+                steady_lines(x, source.rate, is_noise=True) for x in read_singles(source, stretch.start, stretch.stop)
+            ]
     return [[] for _ in range(source.channels)]
-
-
-def _read_singles(source: Source, stretch: range, channels: slice) -> Singles:
-    step = block_frames(source)
-    parts = (read_sound(source, at, min(at + step, stretch.stop))[channels] for at in stretch[::step])
-    return np.hstack([part.astype(np.float32) for part in parts])
 
 
 def _faded(waveform: Singles, block: range, window: range, source: Source) -> Singles:

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from restore_cli.dsp.arrays import Flags, Floats
+from restore_cli.dsp.arrays import Flags, Floats, Singles
 from restore_cli.dsp.resample import resample
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, blocks, read_sound, spare_silence
+from restore_cli.pipeline.source import Source, blocks, held_for, read_singles, spare_silence
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.rumble import RUMBLE, RUMBLE_DBFS
 from restore_cli.stages.rumble.presence import is_present, steady_power
@@ -26,7 +26,8 @@ FILTER_SHARE = 4  # the resampler's filter has died away within this share of a 
 def find(source: Source, context: Context, search: bool) -> Shelf:
     """Returns the rumble at the low rate, wherever it was found or not."""
     grid, low, powers, rumble = blocks(source, BLOCK_SECONDS * source.rate), Shelf(), Shelf(), Shelf()
-    for block, (samples, power) in zip(grid, context.workers.map("finding rumble", partial(_lowered, source), grid)):
+    lowered = context.workers.map("finding rumble", partial(_lowered, source), grid, _held_bytes(source))
+    for block, (samples, power) in zip(grid, lowered):
         low.put(*_low_span(source, block), samples)
         powers.put(*_low_span(source, block), power)
     verdicts, levels = list[Flags](), list[float]()
@@ -45,15 +46,16 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
 
 
 def apply(source: Source, rumble: Shelf, context: Context) -> Layer:
-    def correction(block: range) -> Floats:
+    def correction(block: range) -> Singles:
         start, stop = _low_span(source, block)
-        raised = resample(_summed(rumble, source, start - RATE, stop + RATE), RATE, source.rate)
-        inverse = -raised[:, source.rate :][:, : len(block)].astype(np.float32)
-        return spare_silence(inverse, read_sound(source, block.start, block.stop)).astype(np.float64)
+        inverse = np.empty((source.channels, len(block)), np.float32)
+        for row, low in zip(inverse, _summed(rumble, source, start - RATE, stop + RATE)):
+            row[:] = resample(-low.astype(np.float32), RATE, source.rate)[source.rate :][: len(block)]
+        return spare_silence(inverse, read_singles(source, block.start, block.stop))
 
     layer = Layer(source, context.damage, RUMBLE)
     grid = [block for block in blocks(source, BLOCK_SECONDS * source.rate) if context.damage.touches(block, RUMBLE)]
-    for block, values in zip(grid, context.workers.map("removing rumble", correction, grid)):
+    for block, values in zip(grid, context.workers.map("removing rumble", correction, grid, _held_bytes(source))):
         layer.add(block.start, values)
     enter_changes(layer, context, RUMBLE)
     return layer
@@ -69,6 +71,10 @@ def has_rumble_near(source: Source, frame: int) -> Flags:
     return is_present(*rumble_in(samples, powers), samples, powers)
 
 
+def _held_bytes(source: Source) -> int:
+    return held_for(source, (BLOCK_SECONDS + 2) * source.rate, 8)
+
+
 def _low_span(source: Source, block: range) -> tuple[int, int]:
     return block.start * RATE // source.rate, -(-block.stop * RATE // source.rate)
 
@@ -76,18 +82,16 @@ def _low_span(source: Source, block: range) -> tuple[int, int]:
 def _lowered(source: Source, block: range) -> tuple[Floats, Floats]:
     """The block at the low rate, and each channel's power at the full one."""
     start, stop = _low_span(source, block)
-    samples = read_sound(source, block.start - source.rate, block.stop + source.rate // FILTER_SHARE)
-    power = samples[:, source.rate :][:, : len(block)].var(axis=1)
-    return resample(samples, source.rate, RATE)[:, RATE:][:, : stop - start], power
+    samples = read_singles(source, block.start - source.rate, block.stop + source.rate // FILTER_SHARE)
+    power = np.array([x[source.rate :][: len(block)].var() for x in samples], np.float64)
+    return resample(samples, source.rate, RATE)[:, RATE:][:, : stop - start].astype(np.float64), power
 
 
 def _summed(shelf: Shelf, source: Source, start: int, stop: int) -> Floats:
     """All that the shelf holds of these low frames. Beyond the recording's ends it is mirrored."""
     first, last = max(0, start), min(stop, _low_span(source, range(source.frames))[1])
     total = np.zeros((source.channels, last - first))
-    for origin, (values,) in shelf.get(first, last):
-        part = values[:, max(0, first - origin) : last - origin]
-        total[:, max(0, origin - first) :][:, : part.shape[1]] += part
+    shelf.add_to(total, first)
     return np.pad(total, ((0, 0), (first - start, stop - last)), "reflect")
 
 

@@ -15,6 +15,7 @@ from restore_cli.pipeline.shifted import Shifted, Shifts
 from restore_cli.pipeline.source import Source, block_frames, read_sound
 from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
+from restore_cli.pipeline.workers import MB
 from restore_cli.stages.wow import WOW, WOW_HZ, WOW_PERCENT
 from restore_cli.stages.wow.estimate import CURVE_RATE, Wow, measure_wow
 from restore_cli.stages.wow.partials import RATE
@@ -24,6 +25,7 @@ BLOCK_SECONDS = 24
 MARGIN_SECONDS = 3  # on each side of a block
 FADE_SECONDS = 2  # on each side of a border
 SHORTEST_SECONDS = 2
+HELD_BYTES = 58 * MB  # for a block, at any rate
 NEIGHBOURS = 4  # blocks on each side
 AGREEING_BLOCKS = 3  # in a long recording, a wobble that lasts no longer than two is an effect in the music
 
@@ -58,7 +60,7 @@ def find(source: Source, context: Context, search: bool) -> Shifts:
         def work(index: int) -> Wow | None:
             return measure_wow(_loudest_mix(source, grid[index]), expected[index])
 
-        for index, wow in zip(expected, context.workers.map(label, work, list(expected))):
+        for index, wow in zip(expected, context.workers.map(label, work, list(expected), HELD_BYTES)):
             if wow:
                 shelf.put(index, index + 1, wow.shift)
                 found[index] = wow._replace(shift=np.empty(0))

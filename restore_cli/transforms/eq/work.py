@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.as_picked_up import Preamplifier
-from restore_cli.pipeline.source import Source, read_faded
+from restore_cli.pipeline.source import Source, held_for, read_faded
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
 from restore_cli.transforms.eq import FLAT, Curve, curves_of
@@ -25,6 +25,7 @@ class Equalised(Transformed):
         """`base` runs `speed` times as fast as it did through the curve that was `used`."""
         super().__init__(base, words)
         self._reach = round(REACH_SECONDS * base.rate)
+        self.held_bytes = held_for(base, 2 * self._reach, 24 * base.channels)
         hertz = np.fft.rfftfreq(2 * self._reach, 1 / base.rate).clip(min=1e-6)
         response = _response(wanted, hertz) / _response(used, hertz / speed)
         if _rises_without_end(wanted) and not _rises_without_end(used):

@@ -8,7 +8,8 @@ import numpy as np
 from restore_cli.audio.speakers import usual_mask
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_faded
+from restore_cli.pipeline.source import Source, block_frames, blocks, held_for, read_faded
+from restore_cli.pipeline.transformed import held_in_reading
 from restore_cli.pipeline.workers import Workers
 
 STEP_SECONDS, STEPS_A_GATE = 0.1, 4  # gating blocks of 400 ms that overlap by three quarters
@@ -33,7 +34,8 @@ def measure(source: Source, speaker_mask: int | None, workers: Workers) -> Measu
     step = round(STEP_SECONDS * source.rate)
     grid = blocks(source, max(block_frames(source) // step, 4 * SETTLING_STEPS) * step)
     work = partial(_block, source, step, _channel_weights(source.channels, speaker_mask))
-    found = list(workers.map("measuring loudness", work, grid))
+    held_bytes = held_in_reading(source) + held_for(source, source.rate, 8 * source.channels)
+    found = list(workers.map("measuring loudness", work, grid, held_bytes))
     steps = np.concatenate([np.empty(0), *(powers for powers, _ in found)])
     return Measured(_gated_lufs(steps), max((peak for _, peak in found), default=0.0))
 

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening, uniform_filter, uniform_filter1d
 
 from restore_cli.dsp.arrays import Flags, Floats
-from restore_cli.dsp.stft import analyse, power_of, synthesise
+from restore_cli.dsp.stft import analyse, frame_size, power_of, synthesise
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.source import Source, read_faded
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.transforms.mono.leaning import Products, by_bin, evidence_for_lean
-from restore_cli.transforms.mono.walls import Match, Walls, survey
+from restore_cli.transforms.mono.walls import FRAME_MS, Match, Walls, survey
 
 TILE = (3, 5)  # frames by bins, over which a variance is measured
 SLOW_FRAMES, QUICK_FRAMES = 65, 3  # three quarters of a second for steady noise, and 35 ms for a burst
@@ -20,13 +20,16 @@ LEAST_SURPRISE = 25  # in variances: a smaller departure from the steadier mix i
 LEAST_EVIDENCE = 1
 SHORTEST_DIP_FRAMES = 4  # longer than a click
 MARGIN_FRAMES = SLOW_FRAMES // 2 + 16
-PIECE_FRAMES = 512
+PIECE_FRAMES, PIECE_SAMPLES = 256, 2**18
+HELD_BYTES_A_SAMPLE = 160  # of the output
 
 
 class BestMix(Transformed):
     def __init__(self, base: Source) -> None:
         super().__init__(base, "made mono (best)")
-        self.channels = 1
+        self.channels, hop = 1, frame_size(FRAME_MS, base.rate) // 2
+        self._piece_samples = min(PIECE_FRAMES * hop, PIECE_SAMPLES)
+        self.held_bytes = HELD_BYTES_A_SAMPLE * (self._piece_samples + 2 * MARGIN_FRAMES * hop)
 
     @cached_property
     def _walls(self) -> Walls:
@@ -40,7 +43,7 @@ class BestMix(Transformed):
     def read(self, start: int, stop: int) -> Floats:
         if start == stop:
             return np.empty((1, 0))
-        size = PIECE_FRAMES * self._walls.size // 2
+        size = self._piece_samples
         return np.hstack([self._piece(first, min(first + size, stop)) for first in range(start, stop, size)])[None]
 
     def _piece(self, start: int, stop: int) -> Floats:
@@ -50,18 +53,19 @@ class BestMix(Transformed):
         mix = walls.weights @ samples
         if walls.match and not np.array_equal(*samples):
             spectra = analyse(samples, walls.size, 2, 1)
-            change = _mixed(spectra * walls.match.gains[:, None], walls, walls.match) - np.tensordot(
-                walls.weights, spectra, 1
-            )
+            change = -np.tensordot(walls.weights, spectra, 1)
+            spectra *= walls.match.gains[:, None]
+            change += _mixed(spectra, walls, walls.match)
             mix += synthesise(change, len(mix), 2, 1)
         return np.asarray(mix[start - first : stop - first])
 
 
 def _mixed(matched: np.ndarray, walls: Walls, match: Match) -> np.ndarray:
-    mean, side, starts = (matched[0] + matched[1]) / 2, (matched[0] - matched[1]) / 2, walls.band_starts
-    products = Products(power_of(mean), (mean * side.conj()).real, power_of(side))
+    """`matched` is overwritten."""
+    dips, (mean, side), starts = _dips(matched[..., walls.midrange], match), matched, walls.band_starts
+    mean[:], side[:] = (mean + side) / 2, (mean - side) / 2
+    products = Products(power_of(mean), mean.real * side.real + mean.imag * side.imag, power_of(side))
     smoothed = Products._make(uniform_filter(each, TILE) for each in products)
-    dips = _dips(matched[..., walls.midrange], match)
     leans = steadier = match.leans
     for frames in PASSES:
         found = evidence_for_lean(products, smoothed, leans, starts) * ~(dips[0] | dips[1])[:, None]

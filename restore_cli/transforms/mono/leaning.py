@@ -5,6 +5,7 @@ from right alone at g = -1 to left alone at 1. The likeliest g is found as if th
 for each tile, so the tiles between the notes decide, and little music is cancelled by chance.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,4 +40,5 @@ def evidence_for_lean(products: Products, smoothed: Products, leans: Floats, sta
     )
     say = side / (variance + side)  # what is left of the music in S is slight beside the mix, and so has little
     weighted = products.side * say / variance
-    return np.add.reduceat([-products.mixed * say / variance, weighted, weighted * say / 2], starts, axis=-1)
+    banded = partial(np.add.reduceat, indices=starts, axis=-1)
+    return np.array([-banded(products.mixed * say / variance), banded(weighted), banded(weighted * say) / 2])

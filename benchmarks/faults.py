@@ -1,0 +1,76 @@
+"""Long inputs to time: clips end to end, at any rate and in any number of channels, with the faults that are named."""
+
+import numpy as np
+import soxr
+
+from benchmarks import machines, surface, timing
+from benchmarks.clicks import KINDS
+from benchmarks.common import RATE
+from benchmarks.steady import mains
+
+PIECE_SECONDS = 24  # which is repeated; wow needs about so long
+CLIPPED_SHARE = 0.02
+
+
+def _wow(x, _rate, _generator):
+    return timing.played(x, timing.MACHINES["78, warped"])
+
+
+def _azimuth(x, _rate, _generator):
+    return np.column_stack([x[:, 0], timing.read_at(x[:, 0], np.arange(len(x)) - timing.DELAY_FRAMES)])
+
+
+def _hum(x, rate, _generator):
+    return x + 0.05 * surface.rms(x) * mains(50 * np.arange(len(x)) / rate)
+
+
+def _rumble(x, rate, generator):
+    return x + 0.3 * surface.rms(x) * machines.rumble(len(x), rate, generator)
+
+
+def _hiss(x, _rate, generator):
+    return x + 0.05 * surface.rms(x) * generator.standard_normal(x.shape, np.float32)
+
+
+def _dropouts(x, rate, generator):
+    return np.column_stack([machines.lift(own, rate, generator)[0] for own in x.T])
+
+
+def _clicks(x, rate, generator):
+    clicks = surface.scatter(generator, surface.groove_shapes(generator, rate), x, rate, *KINDS["crackle"][1:])
+    return x + surface.sum_of(clicks, x.shape)
+
+
+def _clipping(x, _rate, _generator):
+    level = np.quantile(np.abs(x[::7]), 1 - CLIPPED_SHARE)
+    return x.clip(-level, level)
+
+
+# In the order in which they befall a recording. The first two are made at the clips' rate.
+OF_TIMING = {"wow": _wow, "azimuth": _azimuth}
+OF_LEVEL = {
+    "hum": _hum,
+    "rumble": _rumble,
+    "hiss": _hiss,
+    "dropouts": _dropouts,
+    "clicks": _clicks,
+    "clipping": _clipping,
+}
+FAULTS = (*OF_TIMING, *OF_LEVEL)
+
+
+def stereo(parts, frames):
+    """The parts' first channels end to end, and on the right seven seconds later."""
+    mono = np.resize(np.concatenate([part[:, 0] for part in parts]), frames)
+    return np.column_stack([mono, np.roll(mono, 7 * RATE)])
+
+
+def with_faults(clips, names, seconds, rate=RATE, channels=2):
+    generator = np.random.default_rng(0)
+    x = stereo([clip.audio for clip in clips], min(seconds, PIECE_SECONDS) * RATE)
+    for name in filter(names.__contains__, OF_TIMING):
+        x = OF_TIMING[name](x, RATE, generator)
+    x = soxr.resample(x, RATE, rate)
+    for name in filter(names.__contains__, OF_LEVEL):
+        x = OF_LEVEL[name](x, rate, generator)
+    return np.resize(x.astype(np.float32)[:, np.arange(channels) % 2], (seconds * rate, channels))
