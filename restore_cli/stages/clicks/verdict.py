@@ -15,6 +15,8 @@ HALFWAY_RATE, RATE_POWER = 0.3, 2.2
 # In dense crackle no one peak is sure. Beyond this rate of likely ones, each factor of e lowers what is needed.
 LIKELY_LOG_ODDS, WORN_RATE, WORN_LOG_ODDS = 2.0, 7.0, 1.5
 LENGTH_LOG_ODDS = 1.2  # for each factor of e in the span's milliseconds; a short mistake costs little
+UNUSUAL_RATIO, UNUSUAL_LOG_ODDS = 2.0, 2.0  # the same again, beyond this many times the length of the sure clicks
+MERGING_RATE = 30.0  # from which likely clicks run into each other, and a long span is no surprise
 LOG_ODDS_PER_SENSITIVITY = 6.0
 WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording has clicks
 # Faint ticks say little about a peak that is far larger, which is what an attack is.
@@ -33,7 +35,11 @@ def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flag
     sure_rate, likely_rate = rates
     needed = CROWDED_LOG_ODDS + (ALONE_LOG_ODDS - CROWDED_LOG_ODDS) / (1 + (sure_rate / HALFWAY_RATE) ** RATE_POWER)
     needed -= WORN_LOG_ODDS * np.log(np.maximum(likely_rate / WORN_RATE, 1))
-    needed += LENGTH_LOG_ODDS * np.log((judged.spans["end"] - judged.spans["start"]) * 1000 / rate)
+    log_ms = np.log((judged.spans["end"] - judged.spans["start"]) * 1000 / rate)
+    usual_log_ms = witness[0] @ log_ms / (witness[0].sum() + 1e-9)
+    unusual = np.maximum(log_ms - usual_log_ms - np.log(UNUSUAL_RATIO), 0)
+    unusual /= 1 + (likely_rate.max(initial=0) / MERGING_RATE) ** 4
+    needed += LENGTH_LOG_ODDS * log_ms + UNUSUAL_LOG_ODDS * unusual
     needed += ATTACK_LOG_ODDS * (1 - judged.steadiness) - LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
     return np.asarray(judged.log_odds > needed)
 
