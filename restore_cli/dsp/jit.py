@@ -2,6 +2,8 @@
 
 import logging
 import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -40,7 +42,11 @@ event.register("numba:compile", _CompileNotice())
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     """numba loads its whole compiler, and scipy.linalg, before it looks in its cache. That doubles our start."""
 
+    compiler: subprocess.Popen[bytes] | None = None
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        if self.compiler:
+            self.compiler.wait()
         rtsys.initialize(context)
         return super().load_overload(signature, _Unrefreshed(context))
 
@@ -80,6 +86,15 @@ def _cached(function: Function, **options: object) -> Function:
         numba.config.CACHE_DIR = str(_private_cache_folder())
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def compile_elsewhere(function: Any, program: str) -> None:
+    """numba compiles on one core. Unless the kernel is cached, run a module that compiles it; its first call waits."""
+    cache, quiet = function._cache, subprocess.DEVNULL
+    if not (function.overloads or cache.compiler or cache._cache_file._load_index()):
+        cache.compiler = subprocess.Popen(
+            [sys.executable, "-P", "-m", program], stdin=quiet, stdout=quiet, stderr=quiet
+        )
 
 
 def part(function: Function) -> Function:

@@ -54,7 +54,7 @@ class Problem:
 
     def alternate(self, orders: list[int]) -> None:
         """At each order, minimise the excitation energy over the model (11) and then over the gaps (12)."""
-        _alternate(self.x, self._where, self._observed, self._bands, np.array(orders, np.int64), self._floor)
+        alternate_steps(self.x, self._where, self._observed, self._bands, np.array(orders, np.int64), self._floor)
 
     @property
     def unknowns(self) -> int:
@@ -128,7 +128,7 @@ def _excitation_variance(energy: float, frames: int, order: int, unknowns: int) 
 
 
 @kernel
-def _alternate(x: Floats, where: Ints, observed: Floats, bands: Floats, orders: Ints, floor: float) -> None:
+def alternate_steps(x: Floats, where: Ints, observed: Floats, bands: Floats, orders: Ints, floor: float) -> None:
     nothing, known = np.empty(0), np.empty((0, 0))
     for order in orders:
         model, first = fit(x, order, nothing, floor), 0

@@ -7,6 +7,7 @@ import numpy as np
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, join, overlapping, paint, select, starts_in
 from restore_cli.dsp.arrays import Floats, runs
+from restore_cli.engines.ar.head_start import start_compiling
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.shelf import Shelf
@@ -34,6 +35,8 @@ def find(source: Source, context: Context, search: bool) -> None:
     if len(context.damage.points):
         _resolve_points(source, context)
     if search:
+        if context.workers.threads > 1:
+            start_compiling()
         _mark_clicks(source, context)
     mark_listed_breaks(source, context)
 
