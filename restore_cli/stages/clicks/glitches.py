@@ -31,7 +31,8 @@ def find_glitches(x: Floats, own: Whitened, clicks: Flags) -> Glitches:
     spans = np.column_stack(runs(clicks))
     noises = np.exp(own.background[FORWARD, spans[:, 0] // own.tick], dtype=np.float64)
     wrong, variances = _glitches(x, own.signals[SHARP], spans, noises, own.taps, own.frame)
-    return Glitches(*(each[variances > 0] for each in (spans, wrong, variances)))
+    is_glitch = variances > 0
+    return Glitches(spans[is_glitch], wrong[is_glitch], variances[is_glitch])
 
 
 @kernel
