@@ -129,6 +129,19 @@ def test_metadata_stays_and_stale_fields_go():
     assert added.startswith("A=PCM,F=44100,W=16,M=mono,T=restore ") and added.count(",") == 4
 
 
+def test_loudness_in_ixml_and_adm_goes_with_the_old_samples():
+    stale = {
+        b"iXML": b"<LOUDNESS><LOUDNESS_VALUE>-9</LOUDNESS_VALUE></LOUDNESS>"
+        b"<BWF_MAX_TRUE_PEAK_LEVEL>0</BWF_MAX_TRUE_PEAK_LEVEL>",
+        b"axml": b'<e:loudnessMetadata a="b"><e:integratedLoudness>-9</e:integratedLoudness></e:loudnessMetadata>',
+    }
+    parts = (chunk(name, b"<a><NOTE>LOUDNESS</NOTE>%b</a>" % xml) for name, xml in stale.items())
+    Path("a.wav").write_bytes(riff(fmt(), *parts, chunk(b"data", MONO)))
+    fix("a.wav", "b.wav")
+    for name, xml in stale.items():
+        assert dict(chunks_of("b.wav"))[name] == b"<a><NOTE>LOUDNESS</NOTE>%b</a>" % (b" " * len(xml))
+
+
 def test_twenty_valid_bits_and_the_speaker_layout_stay():
     extension = struct.pack("<HHIIHH", 22, 20, 0x4, 1, 0, 16) + bytes.fromhex("800000aa00389b71")
     data = (np.rint(BROKEN[:, :1] * 2**19).astype("<i4") << 12).view("u1")[:, 1:].tobytes()

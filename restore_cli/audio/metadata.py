@@ -31,6 +31,11 @@ _OF_EACH_CHANNEL = (b"CHAN", b"chna", b"dbmd")  # Apple's layout, ADM's track li
 # Offsets in a bext chunk, from EBU Tech 3285.
 _BEXT_VERSION, _BEXT_LOUDNESS, _BEXT_HISTORY = 346, 412, 602
 _LOUDNESS_UNSET = b"\xff\x7f" * 5
+# Elements of iXML, of its copy of bext, and of ADM. A search ends at the next of them, so that it takes linear time.
+_LOUDNESS_NAME = (
+    rb"(?:\w++:)?(?:LOUDNESS|BWF_LOUDNESS_\w++|BWF_MAX_(?:TRUE_PEAK_LEVEL|\w+_LOUDNESS)|loudnessMetadata)(?=[\s>])"
+)
+_LOUDNESS_XML = re.compile(rb"<(%b)(?:[^<]++|<(?!/?%b))*+</\1\s*>" % (_LOUDNESS_NAME, _LOUDNESS_NAME))
 
 
 def file_type_of(container: Chunked | flac.FlacHeader | None) -> str | None:
@@ -94,7 +99,9 @@ def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, histor
         elif name in ID3_NAMES:
             data = id3.without_replay_gain(data)
         elif name == b"iXML":
-            data = _refreshed_ixml(data, wanted)
+            data = _without_loudness(_refreshed_ixml(data, wanted))
+        elif name == b"axml":
+            data = _without_loudness(data)
         if name not in STALE_CHUNKS:
             chunks.append(Chunk(name, data))
     return replace(container, chunks=tuple(chunks), trailer=id3.without_replay_gain(container.trailer))
@@ -111,6 +118,11 @@ def _without_comments(block: flac.Block, prefixes: tuple[bytes, ...]) -> flac.Bl
 def _refreshed_ixml(data: bytes, wanted: SampleFormat) -> bytes:
     stated = re.search(rb"<AUDIO_BIT_DEPTH>\s*(\d+)", data)
     return data[: stated.start(1)] + b"%d" % wanted.bits + data[stated.end(1) :] if stated else data
+
+
+def _without_loudness(xml: bytes) -> bytes:
+    """Spaces take its place, so that the samples stay where they were."""
+    return _LOUDNESS_XML.sub(lambda found: b" " * len(found[0]), xml)
 
 
 def _refreshed_bext(data: bytes, wanted: SampleFormat, history: str) -> bytes:
