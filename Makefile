@@ -9,10 +9,16 @@ setup: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/runnable
+
+# Without the tools for development, which take longer to install than the demo takes to run.
+.venv/runnable: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
-demo: setup
-	$(BIN)/python -m sample_audio.demo
+demo: .venv/runnable
+	@$(BIN)/python -m sample_audio.demo demo
 
 test: lint
 	$(BIN)/pytest -n auto
@@ -33,4 +39,4 @@ fuzz: setup
 	$(BIN)/python -m tests.fuzz
 
 clean:
-	rm -rf .venv
+	rm -rf .venv demo

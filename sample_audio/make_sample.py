@@ -45,6 +45,20 @@ def compose(generator):
     return (0.5 * music / np.abs(music).max() + 1e-4 * generator.standard_normal(len(music)))[:, None]
 
 
+def disc_side():
+    """The tune three times between a lead-in and a run-out: clean, and with all that a worn disc and its player add."""
+    generator, groove = np.random.default_rng(45), np.zeros((RATE * 3 // 2, 1))
+    clean = np.vstack([groove, *(compose(generator) for _ in range(3)), groove])
+    shapes = surface.groove_shapes(generator, RATE) + surface.ringing_shapes(generator, RATE, 0.1, 2, 8)
+    clicks = surface.scatter(generator, shapes, clean, RATE, 12, -6, 16)
+    cycles = 50 * np.arange(len(clean))[:, None] / RATE
+    hum = sum(np.sin(2 * np.pi * harmonic * cycles + harmonic**2) / harmonic for harmonic in range(1, 8))
+    worn = clean + surface.sum_of(clicks, clean.shape) + 0.012 * hum
+    worn += 0.008 * surface.coloured_noise(generator, clean.shape, RATE, 0.5)
+    rumble = surface.band_limited(generator.standard_normal(clean.shape), RATE, 45)
+    return clean, worn + 0.02 * rumble / surface.rms(rumble)
+
+
 def main(folder):
     generator = np.random.default_rng(78)
     clean = compose(generator)
