@@ -2,10 +2,12 @@
 
 import csv
 import json
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 from restore_cli.engines import ENGINES
 from tests.support import RATE, SAMPLES, chord, cut, listed, run, song, with_clicks, write, write_gaps
@@ -77,6 +79,10 @@ def test_what_is_left_comes_first_and_gibbs_shows_its_band(visit):
     assert page.locator("h2").first.inner_text() == "Left unrepaired"
     assert "credible band" in page.locator(".card img").get_attribute("alt")
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    for scheme, paper in (("light", 1), ("dark", 0.13)):
+        page.emulate_media(color_scheme=scheme)
+        for image in page.locator("img").all():
+            assert np.median(imread(BytesIO(image.screenshot()))[:3, :, :3]) == pytest.approx(paper, abs=0.03)
 
 
 def test_the_overview_sorts_filters_and_links(visit):

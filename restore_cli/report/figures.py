@@ -1,7 +1,9 @@
 """The pictures of the report and the review, as data URLs."""
 
 import base64
-from io import BytesIO
+import re
+from collections.abc import Iterable
+from io import BytesIO, StringIO
 
 import matplotlib
 import numpy as np
@@ -19,8 +21,9 @@ from restore_cli.report.spectrograms import Spectrograms
 from restore_cli.report.waveforms import column_starts, extremes
 from restore_cli.stages import KINDS
 
-INK, MUTED, RULE = "#23201c", "#6b645a", "#d9d3c7"
+INK, MUTED, RULE, PANEL, WELL = "#23201c", "#6b645a", "#d9d3c7", "#ffffff", "#f3efe6"
 BEFORE, AFTER = "#c8553d", "#1f5673"
+_DARK = {INK: "#ece7dd", MUTED: "#aaa294", RULE: "#4a453d", PANEL: "#23201c", WELL: "#35312a", AFTER: "#82bfdf"}
 COLOURS = "magma"
 CURVE_COLUMNS = 600
 CURVE_DETAIL_POINTS = 2400
@@ -49,6 +52,23 @@ def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
+def _drawn(figure: Figure, images: Iterable[str] = ()) -> str:
+    """As SVG that follows the reader's theme. `images` replace the first ones, which as PNG would weigh far more."""
+    figure.savefig(out := StringIO(), format="svg", metadata={"Date": None, "Creator": None})
+    urls = iter(images)
+    svg = re.sub(r'data:image/png[^"]*', lambda match: next(urls, match[0]), out.getvalue())
+    rules = (
+        f'[style*="{paint}: {colour}"] {{ {paint}: {_in_the_dark(colour)} !important }}'
+        for paint, colour in sorted(set(re.findall(r"(fill|stroke): (#\w{6})", svg)))
+    )
+    style = f"image {{ image-rendering: auto !important }} @media (prefers-color-scheme: dark) {{ {' '.join(rules)} }}"
+    return data_url("image/svg+xml", svg.replace("</style>", f"{style}</style>", 1).encode())
+
+
+def _in_the_dark(colour: str) -> str:
+    return _DARK.get(colour, f"color-mix(in srgb, {colour} 70%, white)")
+
+
 def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int, width_inches: float) -> str:
     """Three spectrograms on one scale, over the repairs on the same time axis."""
     is_narrow = width_inches < 6
@@ -59,8 +79,10 @@ def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int
         low, high = np.log10(pictures.edges_hz[[0, -1]])
         ticks = [hertz for hertz in (50, 200, 1000, 5000, 20_000, 80_000) if hertz <= pictures.edges_hz[-1]]
         for axes, levels, title in zip(panels, pictures.levels_db, ("Before", "After", "Removed")):
-            extent = 0, seconds, low, high
-            image = axes.imshow(levels, COLOURS, aspect="auto", origin="lower", extent=extent, vmin=bottom, vmax=top)
+            blank, extent = np.zeros_like(levels), (0, seconds, low, high)
+            image = axes.imshow(
+                blank, COLOURS, aspect="auto", interpolation="none", extent=extent, vmin=bottom, vmax=top
+            )
             axes.set_yticks(np.log10(ticks), [f"{hertz // 1000} k" if hertz >= 1000 else str(hertz) for hertz in ticks])
             axes.set(title=title, ylabel="Hz")
         scale = figure.colorbar(
@@ -68,9 +90,7 @@ def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int
         )
         scale.outline.set_visible(False)
         _timeline(timeline, found, seconds, rate, is_narrow)
-        out = BytesIO()
-        figure.savefig(out, format="jpeg", dpi=200 if is_narrow else 160, pil_kwargs=_JPEG)
-    return data_url("image/jpeg", out.getvalue())
+        return _drawn(figure, bare(pictures))
 
 
 def bare(pictures: Spectrograms) -> list[str]:
@@ -146,9 +166,7 @@ def curve(followed: Curve, seconds: float, width_inches: float) -> str:
             axes.plot(times, followed.points(first, first + CURVE_DETAIL_POINTS), color=BEFORE, lw=1)
             axes.set(title="Close up", xlim=times[[0, -1]], ylabel=followed.unit)
             _mark_times(axes, times[-1] - times[0], True)
-        out = BytesIO()
-        figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
-    return data_url("image/svg+xml", out.getvalue())
+        return _drawn(figure)
 
 
 def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> str:
@@ -158,7 +176,7 @@ def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> 
         figure = Figure((4.6, 2.0))
         axes = figure.add_axes((0.115, 0.14, 0.83, 0.83))
         if row.kind not in CONTINUOUS:
-            axes.axvspan(0, (row.end - row.start) * 1000 / rate, color="#f3efe6", lw=0)
+            axes.axvspan(0, (row.end - row.start) * 1000 / rate, color=WELL, lw=0)
         if row.band_db:
             inside = np.arange(row.start - first, row.end - first)[:: max(1, (row.end - row.start) // 1500)]
             half = np.interp(
@@ -171,9 +189,7 @@ def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> 
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda time, _: f"{time:g} ms"))
-        out = BytesIO()
-        figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
-    return data_url("image/svg+xml", out.getvalue())
+        return _drawn(figure)
 
 
 def _outline(times: Floats, signal: Floats) -> tuple[Floats, Floats]:
