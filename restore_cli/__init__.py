@@ -1,4 +1,4 @@
-"""Repair damaged recordings. See `fix_file` for files, and `fix` and `find_damage` for arrays."""
+"""Repair damaged recordings. See `survey` and `fix_file` for files, and `fix` and `find_damage` for arrays."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

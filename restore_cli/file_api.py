@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias, cast
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,21 +46,27 @@ def fix_file(
     removed: Name | None = None,
     force: bool = False,
     jobs: int | None = None,
+    **changes: Any,
 ) -> FileResult:
-    """Do what `restore fix` does with one named file. Raises `RestoreError` where that would fail."""
+    """Do what `restore fix` does with one named file. Raises `RestoreError` where that would fail.
+
+    `changes` are settings, which win as the command line does.
+    """
     if profile is not None and settings is not None:
-        raise UsageError("give a profile or settings, not both; load_profile(name, reduction=9) changes a profile")
+        raise UsageError("give a profile or settings, not both; to change a profile, add such as reduction=9")
     request = Request((os.fspath(source),), None, None if output is None else os.fspath(output))
     if not request.is_single or {PIPE, ""} & {*request.inputs, request.output}:
         raise UsageError("fix_file takes one file to one file; call it for each file of a folder, and fix for arrays")
     name = None if profile is None else os.fspath(profile)
     supplied = {} if name is None else read_profile(name)
+    whole = (settings or Settings(**supplied)).with_values(changes)
+    typed = (changes_from_defaults(whole) if settings else {}) | {each: getattr(whole, each) for each in changes}
     template = Job(
         input=None,
         output=None,
         record=None,
-        settings=settings or Settings(**supplied),
-        asked=asked_for(name, supplied, changes_from_defaults(settings) if settings else {}),
+        settings=whole,
+        asked=asked_for(name, supplied, typed),
         lists=named_lists(
             map(Path, [gaps] if isinstance(gaps, str | os.PathLike) else gaps), None if mask is None else Path(mask)
         ),

@@ -65,7 +65,7 @@ def record(data):
     from restore_cli.records.wording import own_settings_in_words, repairs_in_words
 
     parsed = parse_record(data, "record")
-    repairs_in_words(parsed), own_settings_in_words(parsed)
+    repairs_in_words(parsed), own_settings_in_words(parsed.own_settings)
     assert json.loads(parsed.encode())["state"] == parsed.state
 
 

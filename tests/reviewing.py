@@ -38,7 +38,7 @@ class Review:
         """As by Ctrl-C. Returns what it said."""
         self.process.send_signal(signal.SIGINT)
         said = self.process.communicate(timeout=300)[1]
-        assert self.process.returncode == 0 and "Traceback" not in said, said
+        assert self.process.returncode == 130 and "Traceback" not in said, said
         return said
 
 

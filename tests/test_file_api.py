@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from restore_cli import LockedError, RestoreError, Settings, UsageError, fix_file, load_profile
+from restore_cli.api import as_the_command
+from restore_cli.batch.redo import redo
 from restore_cli.batch.staging import Staging
 from tests.support import chord, cut, names, read, run, sdr, with_clicks, write, write_gaps
 
@@ -50,3 +52,16 @@ def test_the_guards_and_locks_hold():
         staging.lock(output)
         fix_file("a.wav", force=True)
     assert names() == files and np.array_equal(read("a.wav"), before)
+
+
+def test_auto_takes_changes_and_is_redone_as_it_was_first_done():
+    write("in/side.wav", with_clicks(chord(2), per_second=80)[0])
+    done = fix_file("in/side.wav", "out/", profile="auto", format="flac", jobs=1)
+    assert done.output.name == "side.flac" and done.record.settings["sensitivity"] == 0.6
+    assert "1 up to date" in run("fix", "in", "-o", "out", "--profile", "auto", "--format", "flac").stderr
+    Path("out/side.gaps.yaml").write_text("settings: {remove: hum}")
+    assert redo(done.output).record.settings["remove"] == ["hum"]
+    Path("out/side.gaps.yaml").write_text("")
+    with as_the_command():
+        again = redo(done.output).record
+    assert (again.output.sha256, again.notes) == (done.record.output.sha256, done.record.notes)

@@ -199,3 +199,23 @@ def test_an_empty_list_that_was_named_may_not_be_dropped():
     Path("none.yaml").touch()
     run("fix", "a.wav", "--gaps", "none.yaml")
     assert "none.yaml, which this run lacks" in run("fix", "a.wav", status=1).stderr
+
+
+def test_a_misnamed_list_among_the_outputs_is_named():
+    for name in ("in/x/side.wav", "in/x/later.wav"):
+        write(name, WORN)
+    Path("out/x").mkdir(parents=True)
+    for name in ("side.gaps.yaml", "later.gaps.yaml", "sied.gaps.yaml", "side.gap.yaml", "../side.gaps.yaml"):
+        Path("out/x", name).write_text(KEEP_FIRST)
+    said = run(*NIGHTLY, "--exclude", "later.wav", "-v", status=1).stderr
+    unmatched = [line.split(": ")[1] for line in said.splitlines() if "matches no recording" in line]
+    assert unmatched == ["out/side.gaps.yaml", "out/x/sied.gaps.yaml"] and "out/x/side.gap.yaml: skipped" in said
+    assert is_first_click_kept("in/x/side.wav", "out/x/side.wav")
+
+
+def test_detect_takes_the_settings_of_a_list_beside_its_input():
+    write("side.wav", np.hstack([WORN, WORN]))
+    Path("side.gaps.yaml").write_text("settings: {channels: right}")
+    done = run("detect", "side.wav")
+    assert "won: --channels 2" in done.stderr and b"channel: 2" in done.stdout and b"channel: 1" not in done.stdout
+    assert "won" not in run("detect", "side.wav", "-o", "side.gaps.yaml", "--force").stderr

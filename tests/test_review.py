@@ -22,6 +22,7 @@ NIGHTLY = ("fix", "archive", "-o", "restored", "--jobs", "1")
 OWN_SETTINGS = {
     "disc.wav": "{mono: sum, speed: 1.25, rate: 32000, eq: 'riaa:columbia-lp', loudness: -42, bits: float}",
     "hissy.wav": "{remove: [clicks, hiss], effort: fast, noise_from: 0-0.5}",
+    "timecode.wav": "{channels: 1}",
 }
 
 
@@ -38,6 +39,7 @@ def served(tmp_path_factory):
     late = np.vstack([np.zeros((RATE // 2, 1)), song()[: RATE * 3 // 2]])
     files["hissy.wav"] = with_clicks(late + 0.003 * noise(late.shape), per_second=5)[0], RATE
     files["long.wav"], files["many.wav"] = (worn(18, 8000, channels=2), 8000), (worn(0.5, 192_000, channels=3), 192_000)
+    files["timecode.wav"] = np.hstack([worn(), 0.5 * np.sign(noise((RATE, 1)))]), RATE
     files["stopped.wav"] = worn(9, 8000), 8000
     for name, (audio, rate) in files.items():
         write(folder / "archive" / name, audio, rate)
@@ -199,3 +201,10 @@ def test_it_opens_a_browser_once_plays_an_mp3_and_stops_cleanly():
         undo_first(review.file())
         assert "a.mp3: its unsaved decisions were dropped" in review.stop()
     assert names() == ["a.mp3", "a.mp3.json", "a.mp3.repairs.csv.gz", "a.wav", "browser", "opened"]
+
+
+def test_a_channel_that_was_left_alone_is_not_heard(served):
+    folder, review = served
+    before, after = review.file("timecode.wav").sound(1)
+    assert np.array_equal(before, read(folder / "archive/timecode.wav")[:, :1])
+    assert np.array_equal(after, read(folder / "restored/timecode.wav")[:, :1])

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from restore_cli.basics.errors import printable
 
+_PLAIN = set(range(32, 127)) - set(b"'\\!")
+
 
 def command_line(words: Iterable[str]) -> str:
     return " ".join(map(_quoted, words))
@@ -14,5 +16,5 @@ def command_line(words: Iterable[str]) -> str:
 def _quoted(word: str) -> str:
     if printable(word) == word:
         return shlex.quote(word)
-    escaped = (chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\x{byte:02x}" for byte in os.fsencode(word))
+    escaped = (chr(byte) if byte in _PLAIN else f"\\x{byte:02x}" for byte in os.fsencode(word))
     return f"$'{''.join(escaped)}'"

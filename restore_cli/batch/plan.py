@@ -9,11 +9,11 @@ from pathlib import Path
 from msgspec import structs
 
 from restore_cli.basics.errors import UsageError
-from restore_cli.batch.discovery import Request, discover
+from restore_cli.batch.discovery import Discovery, Request, discover
 from restore_cli.batch.job import CONTAINERS, LOSSY_SUFFIXES, Job, Result
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, check_outside_bag, identity, real
-from restore_cli.batch.sidecars import Sidecars
+from restore_cli.batch.sidecars import UNMATCHED, Sidecars, is_sidecar
 from restore_cli.batch.tree import Skip, has_audio_suffix
 from restore_cli.records.record import PIPE, ChosenBy, record_path
 
@@ -76,7 +76,24 @@ def plan_jobs(request: Request, template: Job) -> Plan:
         else:
             plan.jobs.append(job)
     plan.refuse_shared_outputs(place)
+    for path in _unread_lists(request, found, [*jobs.values()]):
+        if is_sidecar(path):
+            plan.refuse(replace(template, input=path), UNMATCHED, 1)
+        else:
+            plan.skipped[path] = Skip.NOT_AUDIO
     return plan
+
+
+def _unread_lists(request: Request, found: Discovery, jobs: list[Job]) -> list[Path]:
+    """YAML among the outputs of a folder run that no run of that folder would read."""
+    if not ((folder := request.output_folder) and request.folders):
+        return []
+    places = {folder / below for job in jobs if job.output for below in job.output.relative_to(folder).parents}
+    strays = found.sidecars.strays(
+        sorted(places), (path for path, why in found.skipped.items() if why is Skip.EXCLUDED)
+    )
+    known = Originals([*found.faults, *(path for job in jobs for path in job.sources)] if strays else [])
+    return [path for path in strays if not known.find(path)]
 
 
 def _single_job(request: Request, template: Job) -> Job:

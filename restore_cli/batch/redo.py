@@ -11,7 +11,8 @@ from restore_cli.batch.plan import with_files
 from restore_cli.batch.sidecars import Sidecars, named_in_full
 from restore_cli.pipeline.workers import Progress
 from restore_cli.records.record import PIPE, Asked, Record, read_record, record_path
-from restore_cli.settings.options import OPTIONS, Settings
+from restore_cli.settings.options import Settings
+from restore_cli.settings.profiles import AUTO, read_profile
 
 
 def own_list(output: Path) -> Path:
@@ -28,6 +29,8 @@ def redo(output: Path, threads: int = 1, progress: Progress | None = None, moved
     job = recorded_job(output, _record_of(output), Sidecars(), moved_input)
     if job.input is None:
         raise RestoreError(f"the input of {output} came from a pipe; run that command again")
+    if job.is_auto:  # the survey starts from what was asked for, and not from what it chose last time
+        job = replace(job, settings=Settings.from_json(read_profile(AUTO) | job.asked.settings))
     return run_job(replace(job, threads=threads), progress)
 
 
@@ -41,7 +44,7 @@ def recorded_job(output: Path, record: Record, sidecars: Sidecars, moved_input: 
         for role in Role
         if role == role_in(key) and role not in FOUND_ROLES
     )
-    settings = Settings(**{name: value for name, value in record.base_settings.items() if name in OPTIONS})
+    settings = Settings.from_json(record.base_settings)
     asked = record.asked or Asked("name" if given else "folder", settings=changes_from_defaults(settings))
     removed = record.removed and record.removed.location(anchor)
     template = Job(None, None, None, settings, asked, given, removed if removed and removed.exists() else None)

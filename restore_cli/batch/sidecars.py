@@ -6,17 +6,19 @@ The part of a list's name before `.gaps.yaml` is its subject.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
 from restore_cli.batch.list_files import ListFile, Role, role_in
 from restore_cli.batch.originals import Originals, folded
-from restore_cli.batch.tree import has_audio_suffix, readable_record, record_of_own
+from restore_cli.batch.tree import has_audio_suffix, is_hidden, readable_record, record_of_own
 from restore_cli.records.record import record_path
 
 _SUFFIXES = (".gaps.yaml", ".gaps.yml")
 _SIDECAR = re.compile(r"(.+)\.gaps\.ya?ml", re.IGNORECASE | re.DOTALL)
+_YAML = re.compile(r"\.ya?ml(\.txt)?$", re.IGNORECASE)
+UNMATCHED = "this list matches no recording; name it after one, as in song.wav.gaps.yaml"
 
 
 def is_sidecar(path: Path) -> bool:
@@ -30,6 +32,13 @@ def named_in_full(audio: Path) -> Path:
 
 def _subject(sidecar: Path) -> str:
     return sidecar.name.rsplit(".", 2)[0]
+
+
+def _unclaimed(paths: list[Path], files: Iterable[Path]) -> list[Path]:
+    """`a.mp3.wav` claims the lists of `a`, `a.mp3` and `a.mp3.wav`."""
+    names = (folded(file.name) + "." for file in (files if paths else ()) if has_audio_suffix(file))
+    subjects = {name[:end] for name in names for end, letter in enumerate(name) if letter == "."}
+    return [path for path in paths if not is_sidecar(path) or folded(_subject(path)) not in subjects]
 
 
 class _Folder:
@@ -53,6 +62,11 @@ class _Folder:
     def fitting(self, subject: str) -> list[Path]:
         """The files that a subject names, in any letter case."""
         return self._by_subject.get(folded(subject), [])
+
+    def strays(self) -> list[Path]:
+        """YAML that is not a list for any audio here."""
+        paths = [self._path / name for name in self._names if _YAML.search(name) and not is_hidden(name)]
+        return _unclaimed(paths, (self._path / name for name in self._names))
 
     @cached_property
     def _by_subject(self) -> dict[str, list[Path]]:
@@ -98,6 +112,10 @@ class Sidecars:
 
     def is_orphan(self, sidecar: Path, recordings: set[Path]) -> bool:
         return recordings.isdisjoint(self._owners(sidecar))
+
+    def strays(self, folders: Iterable[Path], awaited: Iterable[Path]) -> list[Path]:
+        """YAML in the folders that is no list for audio there, nor for any that is named like the `awaited`."""
+        return _unclaimed([path for folder in folders for path in self._folder(folder).strays()], awaited)
 
     def _beside_input(self, source: Path) -> Iterator[ListFile]:
         folder = self._folder(source.parent)

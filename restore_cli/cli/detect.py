@@ -52,7 +52,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.pipeline.driver import examine
     from restore_cli.pipeline.source import shape_of
     from restore_cli.pipeline.workers import Workers
-    from restore_cli.records.wording import damage_in_words
+    from restore_cli.records.wording import damage_in_words, own_settings_in_words
     from restore_cli.settings.profiles import AUTO
 
     show_notices(quiet)
@@ -71,6 +71,9 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
             raise RestoreError(
                 f"{target} exists and may hold your edits; choose another name, or replace it with --force"
             )
+    own = _own_settings(path, target) if path else {}
+    won = {name: value for name, value in own.items() if value != getattr(settings, name)}
+    settings = settings.with_values(own)
     check_idle_settings(options, settings)
     is_labels = style == "audacity" if style else output.lower().endswith(".txt")
     lines = audacity_lines if is_labels else yaml_lines
@@ -80,7 +83,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
         if asked.profile == AUTO:
             from restore_cli.surveying.examination import as_suggested
 
-            settings, _ = as_suggested(recording, settings, asked.settings, workers)
+            settings, _ = as_suggested(recording, settings, asked.settings | own, workers)
         context, removals = Context(DamageMap(), settings, workers), settings.removals(False)
         # Plain labels stay one line a click, for scripts that count them.
         settles = () if is_labels and settings.remove is None else removals
@@ -95,3 +98,15 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
             sys.stdout.flush()
     if not quiet:
         say(f"{source}: {damage_in_words(context.ledger.totals) or 'no damage found'}")
+        if won:
+            say(f"{source}: {own_settings_in_words(won)}")
+
+
+def _own_settings(source: Path, target: Path | None) -> dict[str, Any]:
+    """From the lists beside the input, but for one that is about to be replaced."""
+    from restore_cli.batch.listed import Lists
+    from restore_cli.batch.originals import Originals
+    from restore_cli.batch.sidecars import Sidecars
+
+    replaced = Originals([target] if target else [])
+    return Lists((file for file in Sidecars().of_input(source) if not replaced.find(file.path)), source).settings

@@ -1,6 +1,5 @@
 """`restore fix`."""
 
-import shlex
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 from restore_cli.basics.errors import UsageError
+from restore_cli.basics.shell import command_line
 from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import (
     FILE,
@@ -82,7 +82,8 @@ def fix(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
     if request.is_single:
         _check_single(plan.jobs[0].output, options)
         for path in () if options["quiet"] else shut_out_lists(plan.jobs[0]):
-            say(f"{path} is not read, since the damage is given; to use it too, add --gaps {shlex.quote(str(path))}")
+            option = command_line(["--gaps", str(path)])
+            say(f"{path} is not read, since the damage is given; to use it too, add {option}")
     if plan.jobs:
         check_idle_settings(options, template.settings, [file for job in plan.jobs for file in job.lists])
     summary = Summary(request.is_single, options["quiet"], options["verbose"], options["as_json"], plan.skipped)

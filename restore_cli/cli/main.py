@@ -28,7 +28,7 @@ from restore_cli.cli.verify import verify
 )
 @click.version_option(__version__, prog_name="restore")
 def restore() -> None:
-    """Repair gaps, clicks, clipping, hum and hiss in recordings. The input is never changed."""
+    """Repair gaps, clicks, clipping, hum, hiss, rumble and wow in recordings. The input is never changed."""
 
 
 def main() -> NoReturn:
@@ -40,7 +40,7 @@ def main() -> NoReturn:
     except SystemExit as end:
         status = end.code if isinstance(end.code, int) else 1
         if status > 128:
-            say("restore: interrupted; unfinished outputs were removed")
+            say("restore: interrupted; nothing is left half written")
     except RestoreError as error:
         say(f"restore: {error}")
         status = error.exit_status

@@ -1,6 +1,5 @@
 """`restore review`."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -25,7 +24,8 @@ def review(path: Path, port: int, no_browser: bool, moved_input: Path | None, jo
     check_moved_input(path, moved_input)
     with listen(port) as listener:
         collection = Collection(path, moved_input, jobs)
-        with suppress(SystemExit):  # a signal is its ordinary end
+        try:
             serve(collection, listener, lambda address: say(f"reviewing at {address} (Ctrl-C stops)"), not no_browser)
-        for name in collection.stop():
-            say(f"{name}: its unsaved decisions were dropped")
+        finally:
+            for name in collection.stop():
+                say(f"{name}: its unsaved decisions were dropped")

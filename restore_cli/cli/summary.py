@@ -34,7 +34,7 @@ class Summary:
     def add(self, result: Result) -> None:
         self._counts[result.status] += 1
         self._older += bool(result.status == "current" and result.record and is_from_older_version(result.record))
-        own_settings = own_settings_in_words(result.record) if result.record else ""
+        own_settings = result.record.own_settings if result.record else {}
         self._own += bool(own_settings)
         if result.exit_status:
             self._troubles.append(result)
@@ -45,7 +45,7 @@ class Summary:
         if self._single or self._verbose or result.status in ("planned", "waiting", "kept"):
             say(f"{result.job.name}{_outcome(result)}")
         if own_settings and (self._single or self._verbose or result.status in ("done", "planned")):
-            say(f"{result.job.name}: its list's own settings won: {own_settings}")
+            say(f"{result.job.name}: {own_settings_in_words(own_settings)}")
         if result.status == "done" and result.record:
             for note in result.record.notes:
                 say(f"{result.job.name}: {note}")

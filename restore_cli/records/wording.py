@@ -1,8 +1,11 @@
 """A record in plain words, for the terminal and the report."""
 
+from typing import Any
+
 from restore_cli.basics.declarations import Kind
 from restore_cli.basics.times import clock
 from restore_cli.records.record import Audio, LeftAlone, Record, Totals
+from restore_cli.settings.options import as_options
 from restore_cli.stages import KINDS
 
 NOUNS = {word: kind.noun for word, kind in KINDS.items() if kind.noun}
@@ -57,17 +60,9 @@ def repairs_in_words(record: Record) -> str:
     return words
 
 
-def own_settings_in_words(record: Record) -> str:
-    """As options, such as `--remove clicks,hiss --reduction 9`."""
-
-    def typed(name: str, value: object) -> str:
-        if value is None:
-            return "all" if name == "channels" else "none"
-        if isinstance(value, list):
-            return ",".join(map(str, value)) or "none"
-        return f"{value:g}" if isinstance(value, float) else str(value)
-
-    return " ".join(f"--{name.replace('_', '-')} {typed(name, value)}" for name, value in record.own_settings.items())
+def own_settings_in_words(own: dict[str, Any]) -> str:
+    """Of those in which a file's lists won."""
+    return f"its list's own settings won: {' '.join(as_options(own))}"
 
 
 def left_alone_in_words(span: LeftAlone, audio: Audio) -> str:

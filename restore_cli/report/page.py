@@ -34,7 +34,7 @@ def page(subject: Subject, workers: Workers, overview_link: str | None) -> bytes
             cards.append(_card(subject, pick))
             size += sum(map(len, cards[-1]["sounds"].values()))
     found.picks = found.picks[: len(cards)]
-    pictures = spectrograms(subject.pair, range(subject.after.frames), workers)
+    pictures = spectrograms(subject.pair.only(subject.chosen_channels), range(subject.after.frames), workers)
     seconds = max(audio.frames, 1) / audio.rate
     wide, narrow = (
         figures.overview(pictures, found, seconds, audio.rate, width) for width in (WIDE_INCHES, NARROW_INCHES)

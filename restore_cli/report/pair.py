@@ -12,13 +12,13 @@ class Pair(NamedTuple):
     frames: int
     read: Callable[[int, int], tuple[Floats, Floats]]  # each as `read_sound` gives it; their difference was removed
 
-    def only(self, channel: int | None) -> "Pair":
-        """One channel, counted from 0. None leaves them all."""
-        if channel is None:
+    def only(self, channels: list[int]) -> "Pair":
+        """They are counted from 0."""
+        if len(channels) == self.channels:
             return self
 
         def read(start: int, stop: int) -> tuple[Floats, Floats]:
             before, after = self.read(start, stop)
-            return before[channel, None], after[channel, None]
+            return before[channels], after[channels]
 
-        return self._replace(channels=1, read=read)
+        return self._replace(channels=len(channels), read=read)

@@ -17,7 +17,7 @@ from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 from restore_cli.records.repairs import Row
 from restore_cli.report.pair import Pair
-from restore_cli.settings.options import OPTIONS, Settings
+from restore_cli.settings.options import Settings
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Subject:
     @property
     def pair(self) -> Pair:
         return Pair(self.after.rate, self.after.channels, self.after.frames, self.read)
+
+    @property
+    def chosen_channels(self) -> list[int]:
+        """Those of the output that were restored. A timecode track beside them would drown them."""
+        return self.settings.chosen_channels(self.after.channels) if self.after.channels > 1 else [0]
 
     def read(self, start: int, stop: int) -> tuple[Floats, Floats]:
         """Frames of the output. Both are on the input's scale, so that their difference is what was removed."""
@@ -90,7 +95,7 @@ def open_subject(
             stack.enter_context(open_recording(stack.enter_context(path.open("rb")), piped))
             for path, piped in ((source, record.input.path == PIPE), (output, False))
         )
-        settings = Settings(**{name: value for name, value in record.settings.items() if name in OPTIONS})
+        settings = Settings.from_json(record.settings)
         yield Subject(
             record,
             settings,

@@ -16,7 +16,10 @@ class Nothing(Struct):
 
 
 class OfChannel(Struct, kw_only=True):
-    channel: Count | None = None  # from 0; None means all
+    channel: Count | None = None  # from 0; None means all that were restored
+
+    def channels(self, opened: Opened) -> list[int]:
+        return opened.subject.chosen_channels if self.channel is None else [self.channel]
 
     def open(self, desk: Desk) -> Opened:
         opened = desk.opened()

@@ -39,6 +39,7 @@ def state(desk: Desk, _: Nothing) -> dict[str, Any]:
         "notes": list(map(printable, notes)),
         "rate": subject.after.rate,
         "channels": subject.after.channels,
+        "are_all_restored": len(subject.chosen_channels) == subject.after.channels,
         "frames": subject.after.frames,
         "frames_a_second": subject.original.rate * opened.timeline.stretch,  # of the input's clock
         "sound": {"rate": sound.rate, "chunk_frames": sound.chunk_frames},

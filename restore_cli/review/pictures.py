@@ -34,7 +34,7 @@ def waveform(desk: Desk, view: View) -> dict[str, Any]:
         starts, extremes = opened.outline.summary(view.frames, view.columns)
     else:
         starts, extremes = read_outline(opened.previews.pair(draft), view.frames, view.columns)
-    lows, highs = extremes if view.channel is None else extremes[:, :, view.channel, None]
+    lows, highs = extremes[:, :, view.channels(opened)]
     if lows.shape[1] > MOST_CHANNELS:
         lows, highs = lows.min(axis=1, keepdims=True), highs.max(axis=1, keepdims=True)
     lanes = np.array([lows, highs], np.float64).transpose(2, 1, 0, 3).round(8)
@@ -48,7 +48,8 @@ def waveform(desk: Desk, view: View) -> dict[str, Any]:
 
 def spectrogram(desk: Desk, view: View) -> dict[str, Any]:
     opened = view.open(desk)
-    pair, columns = opened.previews.pair(view.draft_shown(desk)).only(view.channel), min(view.columns, MOST_SPECTRA)
+    pair = opened.previews.pair(view.draft_shown(desk)).only(view.channels(opened))
+    columns = min(view.columns, MOST_SPECTRA)
     if isinstance(opened.subject.before, Transformed) and len(view.frames) > SPARSE_SECONDS * pair.rate:
         columns = min(columns, SPARSE_SPECTRA)
     pictures = spectrograms(pair, view.frames, Workers(), columns, is_quick=True)

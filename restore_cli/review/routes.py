@@ -30,7 +30,8 @@ class Chunk(OfChannel, kw_only=True):
 
 
 def sound(desk: Desk, asked: Chunk) -> bytes:
-    return Sound(asked.open(desk).previews.pair(desk.draft).only(asked.channel)).chunk(asked.number)
+    opened = asked.open(desk)
+    return Sound(opened.previews.pair(desk.draft).only(asked.channels(opened))).chunk(asked.number)
 
 
 QUESTIONS: list[Handler] = [

@@ -95,6 +95,11 @@ class Settings(_Declared, _Shared):  # type: ignore[misc]
     def for_repairs_alone(self) -> "Settings":
         return self.with_values(dict.fromkeys(FINISHING))
 
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Settings":
+        """A newer version may have stored settings that this one lacks."""
+        return cls(**{name: value for name, value in values.items() if name in OPTIONS})
+
     def as_json(self) -> dict[str, Any]:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
 
@@ -111,3 +116,16 @@ def parse_option(name: str, value: object) -> Any:
         return OPTIONS[name].metadata["parse"](text)
     except ValueError as error:
         raise UsageError(f"{name.replace('_', '-')}: {error}") from None
+
+
+def as_options(values: dict[str, Any]) -> list[str]:
+    """The words that give these settings to `fix`."""
+
+    def typed(name: str, value: object) -> str:
+        if value is None:
+            return "all" if name == "channels" else "none"
+        if isinstance(value, list | tuple):
+            return ",".join(map(str, value)) or "none"
+        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+    return [word for name, value in values.items() for word in ("--" + name.replace("_", "-"), typed(name, value))]

@@ -13,13 +13,13 @@ from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import look_for
 from restore_cli.pipeline.source import Source
 from restore_cli.pipeline.workers import Workers
-from restore_cli.settings.options import OPTIONS, Settings
+from restore_cli.settings.options import OPTIONS, Settings, as_options
 from restore_cli.stages import STAGES
 from restore_cli.surveying import findings
 from restore_cli.surveying.bandwidth import bandwidth_of
 from restore_cli.surveying.excerpts import view_for
 from restore_cli.surveying.faults import Fault, Stored, faults_of
-from restore_cli.surveying.findings import MEASURES, Survey, as_options
+from restore_cli.surveying.findings import MEASURES, Survey
 from restore_cli.surveying.statistics import FINEST_BITS, Statistics, gather
 
 Assessed = list[tuple[Stage, Assessment]]

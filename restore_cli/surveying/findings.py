@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from restore_cli.basics.declarations import Measure
+from restore_cli.settings.options import as_options
 from restore_cli.stages import STAGES
 
 SECONDS = Measure("seconds", "Length", 2)
@@ -40,12 +41,3 @@ class Survey:
     @property
     def suggested(self) -> list[str]:
         return as_options(self.settings)
-
-
-def as_options(settings: dict[str, Any]) -> list[str]:
-    """The words that give these settings to `fix`."""
-    words = []
-    for name, value in settings.items():
-        text = (",".join(map(str, value)) or "none") if isinstance(value, tuple) else str(value)
-        words += ["--" + name.replace("_", "-"), text]
-    return words

@@ -11,9 +11,10 @@ const MOST_BOOST_DB = 36;
 function channels() {
   const count = state.file.channels;
   const names = count === 2 ? ["Left", "Right"] : Array.from({ length: count }, (_, index) => `Channel ${index + 1}`);
+  const together = !state.file.are_all_restored ? "Those restored" : count === 2 ? "Both channels" : "All, mixed";
   const choose = ({ target }) => update({ channel: target.selectedIndex ? target.selectedIndex - 1 : null });
   return html`<select aria-label="Channel" title="Channel (H)" @change=${choose}>
-    <option .selected=${state.channel === null}>${count === 2 ? "Both channels" : "All, mixed"}</option>
+    <option .selected=${state.channel === null}>${together}</option>
     ${names.map((name, index) => html`<option .selected=${state.channel === index}>${name}</option>`)}
   </select>`;
 }

@@ -18,8 +18,9 @@ export function repairs() {
   if (!state.repairs) return nothing;
   const { count, rows } = state.repairs;
   if (!count) return html`<h2>Repairs</h2><p class="muted">There are no single repairs to step through.</p>`;
-  const place = state.repair ? `${(state.rank + 1).toLocaleString("en")} of ` : "";
-  const places = `${count.toLocaleString("en")} place${count > 1 ? "s" : ""}`;
+  const total = count.toLocaleString("en");
+  const places = `${total} place${count > 1 ? "s" : ""}`;
+  const place = state.repair ? `${(state.rank + 1).toLocaleString("en")} of ${total}` : places;
   return html`<div class="row spread">
       <h2>Repairs</h2>
       <div class="row">
@@ -29,7 +30,7 @@ export function repairs() {
     <ol>${rows.map(item)}</ol>
     <div class="row spread">
       ${button("previous", { label: "Previous" })}
-      <span class="muted" role="status">${place}${places}</span>
+      <span class="muted" role="status">${place}</span>
       ${button("next", { label: "Next" })}
     </div>`;
 }
