@@ -11,14 +11,8 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
 from restore_cli.stages.wow.partials import HOP, RATE, STEPS_PER_SECOND, find_pieces
 from restore_cli.stages.wow.tone import tone_speed
-from restore_cli.stages.wow.verdict import (
-    MOST_DISC_HARM,
-    MOST_HARM,
-    harm,
-    is_like_vibrato,
-    machine_wheels,
-    without_steady_hum,
-)
+from restore_cli.stages.wow.verdict import MOST_DISC_HARM, MOST_HARM, harm, is_like_vibrato, machine_wheels
+from restore_cli.stages.wow.voices import without_steady_hum
 from restore_cli.stages.wow.wheels import MOMENT_STEPS, Fit, Search, lead_seconds
 
 CURVE_RATE = 400  # points a second

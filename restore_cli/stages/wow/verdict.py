@@ -1,7 +1,8 @@
 """Whether a wobble is the machine's or the music's.
 
-The machine moves every partial, upwards as well as downwards, through one note after another, and out of step with
-the beat. A player's vibrato, a synthesiser's oscillator and the falling pitch of a drum each fail one of those.
+The machine moves every partial, upwards as well as downwards, regularly, through one note after another, and out of
+step with the beat. A player's vibrato or intonation, a synthesiser's oscillator and the falling pitch of a drum each
+fail one of those.
 """
 
 from dataclasses import replace
@@ -10,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from restore_cli.dsp.arrays import Flags, Floats
-from restore_cli.stages.wow.partials import STEPS_PER_SECOND, Pieces
+from restore_cli.dsp.arrays import Floats
+from restore_cli.stages.wow.partials import STEPS_PER_SECOND
+from restore_cli.stages.wow.voices import company, has_pilot, is_one_note
 from restore_cli.stages.wow.wheels import MOMENT_STEPS, SEARCH_STEPS, Fit, Search, Wheel
 
-VIBRATO_HZ = (3.6, 8.5)
+VIBRATO_HZ = (3.4, 8.5)
 DEEPEST_FLUTTER = 0.006  # at those rates, a deeper wobble is a vibrato
 LEAST_DEPTH, MOST_DEPTH = 0.0005, 0.04
 SURE_GAIN, LIKELY_GAIN = 35.0, 10.0
@@ -30,10 +32,10 @@ NOTE_MOMENTS = 10  # the longest that one note's vibrato is taken to last
 LEAST_REACH = 0.2
 BEAT_PROMINENCE = 12  # of the level's power at a wheel's rate, over that at the rates around
 BEAT_DEPTH = 0.05  # nepers of power
-MAINS_HZ = np.array([[50], [60]])
-HIGHEST_HUM_HZ = 1300
-HIGHEST_PILOT_HZ = 190
-STEADY_PITCH = 3e-4
+# Of the support, beyond one voice: a soloist in a room reaches the first, and a sampler's chorus seldom the second.
+SOLO_COMPANY, ENSEMBLE_COMPANY = 0.15, 0.4
+LEAST_PURITY, LEAST_PREVALENCE = 0.9, 0.8
+FEW_TURNS, MANY_TURNS = 6, 12  # that a regular wheel is seen to make: with that prevalence, and without
 
 
 class Evidence(NamedTuple):
@@ -41,18 +43,12 @@ class Evidence(NamedTuple):
     dissent: float  # what partials that were steady without the wheel lose, as a share of what the others gain
     balance: float  # the lesser of the gains while the speed rises and while it falls, as a share of both
     moments: int  # that gain clearly
+    prevalence: float  # their share of all that have a pitch
     seconds: float  # from the first of those to the last
     reach: float  # the share of the gain that lies outside its best few seconds
+    company: float
     is_one_note: bool
     has_pilot: bool
-
-
-def without_steady_hum(pieces: Pieces) -> Pieces:
-    """Hum that came with the transfer does not wobble, and says nothing against the recording's wow."""
-    is_steady = (
-        pieces.mean(pieces.pitch**2) - pieces.mean(pieces.pitch) ** 2 < 2 * pieces.mean(pieces.noise) + STEADY_PITCH**2
-    )
-    return pieces.select(~(is_steady & _is_mains(pieces.hertz, 0.002, HIGHEST_HUM_HZ).any(axis=0)))
 
 
 def machine_wheels(search: Search, levels: Floats) -> Fit | None:
@@ -79,10 +75,12 @@ def evidence(search: Search, fit: Fit, wheel: Wheel) -> Evidence:
         float(_loss(search, gains, DISSENT_RATIO) / (each.clip(min=0).sum() + 1e-9)),
         float(min(rising, gains.sum() - rising) / (abs(gains.sum()) + 1e-9)),
         len(clear),
+        len(clear) / int(np.count_nonzero(np.bincount(search.moments))),
         float(np.ptp(clear)) * MOMENT_STEPS / STEPS_PER_SECOND if len(clear) else 0,
         float(1 - np.convolve(by_moment, np.ones(NOTE_MOMENTS)).max() / (abs(gains.sum()) + 1e-9)),
-        _is_one_note(pieces.hertz, each.clip(min=0) + 1e-9),
-        _has_pilot(search, gains),
+        company(pieces, gains),
+        is_one_note(pieces, gains),
+        has_pilot(search, gains),
     )
 
 
@@ -120,13 +118,22 @@ def _is_credible(wheel: Wheel, found: Evidence) -> bool:
 
 
 def _is_sure(wheel: Wheel, found: Evidence, levels: Floats) -> bool:
-    could_be_played = is_like_vibrato(wheel.hertz) or found.is_one_note or _is_beat(wheel.hertz, levels)
+    if wheel.depth < LEAST_DEPTH or found.balance < SURE_BALANCE:
+        return False
+    is_regular = wheel.purity >= LEAST_PURITY and wheel.hertz * found.seconds >= FEW_TURNS
+    is_throughout = is_regular and found.prevalence >= LEAST_PREVALENCE
+    is_lasting = is_regular and wheel.hertz * found.seconds >= MANY_TURNS and wheel.depth >= PLAIN_DEPTH
+    # A soloist's pitch wanders, with all its harmonics, and a wheel that may drift can be fitted to that.
+    is_wandering = found.company < SOLO_COMPANY and not (is_throughout or is_lasting)
+    if not found.has_pilot and (
+        is_wandering or found.is_one_note or is_like_vibrato(wheel.hertz) or _is_beat(wheel.hertz, levels)
+    ):
+        return False
+    if is_throughout and (found.has_pilot or found.company >= ENSEMBLE_COMPANY):
+        return found.gain >= SURE_GAIN and found.moments >= LEAST_MOMENTS
     return (
-        wheel.depth >= LEAST_DEPTH
-        and found.gain >= (SURE_GAIN if found.seconds > BRIEF_SECONDS else BRIEF_GAIN)
+        found.gain >= (SURE_GAIN if found.seconds > BRIEF_SECONDS else BRIEF_GAIN)
         and found.moments >= LEAST_MOMENTS * max(1, PLAIN_DEPTH / wheel.depth) ** 0.5
-        and found.balance >= SURE_BALANCE
-        and (found.has_pilot or not could_be_played)
     )
 
 
@@ -136,26 +143,3 @@ def _is_beat(hertz: float, levels: Floats) -> bool:
     distances = np.abs(fft.rfftfreq(SEARCH_STEPS, 1 / STEPS_PER_SECOND) - hertz)
     own = amplitudes[distances.argmin()]
     return bool(own > BEAT_DEPTH and own**2 > BEAT_PROMINENCE * np.median(amplitudes[distances < 0.5]) ** 2)
-
-
-def _is_one_note(hertz: Floats, support: Floats) -> bool:
-    """Whether nearly all the support comes from the harmonics of one pitch."""
-    numbers = hertz / hertz[support.argmax()] * np.arange(1, 13)[:, None]
-    is_harmonic = np.abs(numbers - np.rint(numbers)) < np.minimum(0.02 * numbers, 0.2)
-    return bool((is_harmonic @ support).max() > 0.9 * support.sum())
-
-
-def _has_pilot(search: Search, gains: Floats) -> bool:
-    """Whether the lowest harmonics of the mains follow the wheel for most of the time."""
-    for is_hum in _is_mains(search.pieces.hertz, 0.01, HIGHEST_PILOT_HZ):
-        support = np.bincount(search.moments, gains * search.pieces.spread(is_hum))
-        if np.count_nonzero(support > 0.5) > 0.5 * search.steps / MOMENT_STEPS:
-            return True
-    return False
-
-
-def _is_mains(hertz: Floats, tolerance: float, highest_hz: float) -> Flags:
-    """For each of the two mains frequencies."""
-    return np.asarray(
-        (np.abs(hertz - MAINS_HZ * np.rint(hertz / MAINS_HZ)) < 0.2 + tolerance * hertz) & (hertz < highest_hz)
-    )

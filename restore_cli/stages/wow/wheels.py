@@ -46,6 +46,11 @@ class Wheel:
     def depth(self) -> float:
         return float(np.linalg.norm(self.amplitudes))
 
+    @property
+    def purity(self) -> float:
+        """The share of its power that lies at its own rate."""
+        return float(abs(self.amplitudes[len(self.amplitudes) // 2]) / (self.depth + 1e-12)) ** 2
+
 
 @dataclass(frozen=True)
 class Fit:
