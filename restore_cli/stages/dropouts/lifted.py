@@ -35,7 +35,8 @@ def mark_dips(source: Source, context: Context) -> None:
             is_near = np.abs(spans["start"][:, None] - around["start"]) < reach
             totals = is_near @ (their_weights[:, None] * (around["channel"][:, None] == range(source.channels)))
             listed = context.damage.near(start, int(spans["end"].max()), DIP)
-            context.damage.add(select(spans, is_believed(weights, totals.max(axis=1)) & ~overlapping(spans, listed)))
+            believed = is_believed(spans["confidence"], weights, totals.max(axis=1))
+            context.damage.add(select(spans, believed & ~overlapping(spans, listed)))
 
 
 def leave_long_dips(source: Source, context: Context) -> None:

@@ -2,15 +2,13 @@
 
 from restore_cli.pipeline.assessment import Assessment, Evidence, Scale
 from restore_cli.records.wording import counted
-from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.dropouts import DIP, DROPOUT, DROPOUTS, SILENCE
 
 COUNT = Scale(1, 2, 20)  # however long the recording, since each is heard
-CRACKLE_PER_MINUTE = 600  # a lull in it looks like a dip, and a disc has no head to lift from
 
 
 def assess(evidence: Evidence[None]) -> Assessment:
-    starts = evidence.starts(DROPOUT, SILENCE, *[DIP] * (evidence.per_minute(CLICK) < CRACKLE_PER_MINUTE))
+    starts = evidence.starts(DROPOUT, SILENCE, DIP)
     if not len(starts):
         return Assessment({DROPOUTS: 0})
     words = counted(len(starts), "dropout") + evidence.place_in_words(starts)

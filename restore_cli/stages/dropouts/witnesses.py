@@ -12,11 +12,13 @@ from scipy import special
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.quantisation import smallest_step
 from restore_cli.stages.dropouts import dips
+from restore_cli.stages.dropouts.crackle import is_lull
 from restore_cli.stages.dropouts.runs import has_coarse_steps
 
 NEAR_SECONDS = 4
-# With the first total, the witnesses themselves are believed. With the second, so is every likely dip.
-FOR_WITNESSES, FOR_ALL = 2, 3
+# With the first total, the witnesses and the sure dips are believed. With the second, so is every likely dip.
+FOR_SURE, FOR_ALL = 2, 3
+SURE_LOG_ODDS = 8  # beside witnesses, 80 of 80 such dips in held-out music were true
 FIRST_HISS_BAND, STEADY_DB = 6, 2.5  # hiss is above 2.4 kHz, and its middle quantiles lie this close
 
 
@@ -39,11 +41,15 @@ def likely_dips(x: Floats, rate: int) -> Dips:
     weights = _weights(levels, starts, ends, log_odds)
     if weights.any() and has_coarse_steps(x, smallest_step(x)):
         weights[:] = 0  # a coder's noise rises and falls with the music
+    if weights.any():
+        is_true = ~is_lull(x, rate, starts * hop, ends * hop)
+        starts, ends, log_odds, weights = starts[is_true], ends[is_true], log_odds[is_true], weights[is_true]
     return Dips(starts * hop, ends * hop, special.expit(log_odds), weights)
 
 
-def is_believed(own_weights: np.ndarray, totals: np.ndarray) -> Flags:
-    return np.asarray(totals >= np.where(own_weights > 0, FOR_WITNESSES, FOR_ALL))
+def is_believed(chances: np.ndarray, own_weights: np.ndarray, totals: np.ndarray) -> Flags:
+    is_sure = (own_weights > 0) | (chances > special.expit(SURE_LOG_ODDS))
+    return np.asarray(totals >= np.where(is_sure, FOR_SURE, FOR_ALL))
 
 
 def _weights(levels: dips.Levels, starts: Ints, ends: Ints, log_odds: Singles) -> Floats:
@@ -58,6 +64,6 @@ def _weights(levels: dips.Levels, starts: Ints, ends: Ints, log_odds: Singles) -
         2.0: has_hiss_dipped & (log_odds > 9),
         1.5: has_hiss_dipped & (log_odds > 5),
         # With no hiss to go by, it must be briefer than a change of bow or a consonant.
-        1.0: (log_odds > 8) & (span_ms < 60) & (depth_db > 15),
+        1.0: (log_odds > SURE_LOG_ODDS) & (span_ms < 60) & (depth_db > 15),
     }
     return np.select(list(grades.values()), list(grades))
