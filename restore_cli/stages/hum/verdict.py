@@ -20,6 +20,10 @@ MOST_ECHO, ECHO_FRAMES = 4.0, 100  # and one more for so many frames, since a lo
 HELD_SECONDS = 4.0  # without a jump, on average; few bass notes last longer
 DRONE_SHARE = 0.015  # of the power: a steady note that is louder is meant to be heard
 TONE_AMPLITUDE, TONE_SHARE = 0.02, 0.8  # -34 dBFS, and nearly all that there is
+MOST_SWELL = 0.1  # nepers, between jumps
+FLAT_SHARE = 0.25  # of a comb's power, in its strongest line; a rectifier's hum falls away faster
+LEAKED_SHARE = 1e-4  # of a comb's power: lines this faint may be its own, leaking through the window
+LONE_SHARE = 0.1  # of a comb's power: a faint low line must not vouch for a note far above it
 RICH_HARMONICS = 5
 MOST_STRAYS, STRAY_SHARE = 2, 0.05
 
@@ -43,20 +47,27 @@ def judge(fit: Fit, hertz: float) -> Verdict:
     ):
         return Verdict.MUSIC
     evidence = float(np.log(np.maximum(ratios, 1)).sum())
-    held_seconds = inside.sum() * HOP_CYCLES / hertz / len(np.unique(fit.path.parts[inside]))
+    seconds = inside.sum() * HOP_CYCLES / hertz
+    held_seconds = seconds / len(np.unique(fit.path.parts[inside]))
     semitones = 12 * np.log2(hertz / 440)
     cents = 100 * abs(semitones - round(semitones))
-    if _lowest_pitch(fit, clear) > (2 if is_on_speed(hertz) else 1):  # a rectifier doubles the mains
+    pitch, powers = _lowest_pitch(fit, clear), power_of(fit.trusted)
+    share = powers.sum() * np.mean(fit.path.gains**2) / power_of(fit.aligned).sum(axis=1).mean()
+    if pitch > (2 if is_on_speed(hertz) else 1):  # a rectifier doubles the mains
         return Verdict.MUSIC
     if is_on_speed(hertz):
-        needed = NOTE_EVIDENCE if cents < NEAR_NOTE_CENTS else ON_SPEED_EVIDENCE
+        is_brief = seconds < HELD_SECONDS and not inside.all()
+        needed = NOTE_EVIDENCE if cents < NEAR_NOTE_CENTS or is_brief else ON_SPEED_EVIDENCE
+        is_even = pitch == 2 or powers[::2].sum() < LEAKED_SHARE * powers.sum()
+        if is_even and _seems_meant(fit, share, held_seconds):
+            return Verdict.PLAUSIBLE if evidence > needed / 3 else Verdict.MUSIC
         # A transformer or a ground loop may give one or two low lines and nothing more.
-        lone = np.log(ratios[clear[clear <= LONE_HARMONICS] - 1]).sum() / LONE_EVIDENCE
+        low = clear[clear <= LONE_HARMONICS] - 1
+        lone = np.log(ratios[low]).sum() / LONE_EVIDENCE * (powers[low].sum() > LONE_SHARE * powers.sum())
         if cents >= NEAR_NOTE_CENTS and ((lone > 1 and held_seconds > 2 * HELD_SECONDS) or (lone > 2 and inside.all())):
             return Verdict.HUM
     else:
         needed = NOTE_EVIDENCE if cents < ON_NOTE_CENTS else OFF_SPEED_EVIDENCE
-        share = power_of(fit.trusted).sum() * np.mean(fit.path.gains**2) / power_of(fit.aligned).sum(axis=1).mean()
         is_note = cents < ON_NOTE_CENTS and (share > DRONE_SHARE or not inside.all())
         if is_note or held_seconds < HELD_SECONDS or np.count_nonzero(clear <= 6) < 2:
             return Verdict.MUSIC
@@ -79,6 +90,15 @@ def tone_tiles(lines: Lines) -> Flags:
     is_alone = (powers * is_own).sum(axis=1) > TONE_SHARE * (powers + 4 * lines.noise).sum(axis=1)
     is_mains = (numbers == 1) & (is_own.sum(axis=1) >= RICH_HARMONICS)
     return np.asarray(is_own & (is_alone & (loudest > TONE_AMPLITUDE**2) & ~is_mains)[:, None])
+
+
+def _seems_meant(fit: Fit, share: float, held_seconds: float) -> bool:
+    """Whether a comb with no odd harmonics is a loud note that swells or stops, or a test signal of bare pulses."""
+    inside, powers = is_inside(fit.path), power_of(fit.trusted)
+    levels, parts = np.log(fit.path.gains[inside]), fit.path.parts[inside]
+    swell = np.std(levels - np.bincount(parts, levels)[parts] / np.bincount(parts)[parts])
+    is_note = share > DRONE_SHARE and (swell > MOST_SWELL or held_seconds < HELD_SECONDS)
+    return bool(is_note or (share > TONE_SHARE and powers.max() < FLAT_SHARE * powers.sum()))
 
 
 def _lowest_pitch(fit: Fit, clear: Ints) -> int:
