@@ -1,6 +1,7 @@
 """Where a recording's spectrum ends, and what ended it.
 
 Sound dies away gently. A lossy coder cuts it off within a few hundred hertz, and a resampler near half of a usual rate.
+A resampler that cuts slowly leaves a mirror image there instead.
 """
 
 from typing import NamedTuple
@@ -22,12 +23,16 @@ AMBIGUOUS_HZ = 15_700  # from here up, a cliff is likelier a coder's than a resa
 LAST_BAND_HZ = 16_000  # MP3 keeps little or nothing above
 # As shares of half the old rate. A resampler may begin to cut at the first, and a poor one ends at the last.
 PASSED, STOPPED = 0.87, 1.2
-DROOP_DB = 3.5
-KNEE_DB, LOW_KNEE_DB, LOW_KNEE_HZ = 25, 40, 10_000  # a dull instrument ends steeply too
+LATEST_CUT = 0.993  # a steep resampler is halfway down by here; a coder's bands may end at that very half
+IMAGE_HZ, IMAGE_DB, LEAST_IMAGE_BINS = 1400, 3, 40  # how far an image is compared, and how much fainter it is
+RIPPLE_BINS, LEAST_LIKENESS = 7, 0.6
+KNEE_DB = 25
 QUIETEST_DB, DITHER_DB = -70, 8  # what counts as occupied: against the whole sound, and over the file's rounding
 
 
 class Bandwidth(NamedTuple):
+    """With both an old rate and `is_coded`, the spectrum would end alike either way."""
+
     hertz: float
     old_rate: int | None = None  # that it seems to have been upsampled from
     is_coded: bool = False
@@ -38,17 +43,42 @@ def bandwidth_of(statistics: Statistics) -> Bandwidth:
     levels = _smoothed(statistics.typical_db, hertz)
     beyond = np.maximum.accumulate(levels[::-1])[::-1]
     rates = [rate for rate in USUAL_RATES if rate < 1.9 * hertz[-1]]
-    if edge := _cliff_hz(hertz, levels, beyond):
-        old_rate = next((rate for rate in rates if PASSED < 2 * edge / rate < 1.01), None)
-        if CODED_HZ[0] < edge < CODED_HZ[1] and (edge > AMBIGUOUS_HZ or not old_rate):
-            return Bandwidth(edge, is_coded=True)
-        if old_rate:
-            return Bandwidth(edge, old_rate)
-    edge = min(edge or np.inf, _highest_hz(statistics))
-    old_rate = next((rate for rate in rates if _has_knee(hertz, levels, beyond, rate / 2)), None)
-    if old_rate == 2 * LAST_BAND_HZ and not _has_droop(hertz, levels, LAST_BAND_HZ):
+    cliff = _cliff_hz(hertz, levels, beyond)
+    edge = min(cliff or np.inf, _highest_hz(statistics))
+    for rate in rates:
+        half = rate / 2
+        last, rest = np.interp(PASSED * half, hertz, levels), np.interp(STOPPED * half, hertz, beyond, right=-np.inf)
+        ends_here = (cliff or np.inf) > PASSED * half and rest < max(last - KNEE_DB, ROUNDING_DBFS)
+        if ends_here and _is_mirrored(hertz, statistics.typical_db, half):
+            return Bandwidth(min(edge, half), rate)
+    if cliff and (band := _ended_by(cliff, rates)):
+        return band
+    halves = [rate / 2 for rate in rates if rate / 2 >= LAST_BAND_HZ]  # lower down, a dull tape ends as steeply
+    knee_hz = next((half for half in halves if _has_knee(hertz, levels, beyond, half)), 0)
+    if knee_hz == LAST_BAND_HZ:
         return Bandwidth(LAST_BAND_HZ, is_coded=True)
-    return Bandwidth(min(edge, old_rate / 2) if old_rate else edge, old_rate)
+    return Bandwidth(min(edge, knee_hz), round(2 * knee_hz)) if knee_hz else Bandwidth(edge)
+
+
+def _ended_by(cliff_hz: float, rates: list[int]) -> Bandwidth | None:
+    old_rate = next((rate for rate in rates if PASSED < 2 * cliff_hz / rate < 1.01), None)
+    if not CODED_HZ[0] < cliff_hz < CODED_HZ[1]:
+        return Bandwidth(cliff_hz, old_rate) if old_rate else None
+    if not old_rate or cliff_hz > AMBIGUOUS_HZ:
+        return Bandwidth(cliff_hz, is_coded=True)
+    return Bandwidth(cliff_hz, old_rate, old_rate == 2 * LAST_BAND_HZ or 2 * cliff_hz / old_rate > LATEST_CUT)
+
+
+def _is_mirrored(hertz: Floats, levels: Floats, mirror_hz: float) -> bool:
+    """A quick resampler lets through a fainter image of what lay under half the old rate, ripple for ripple."""
+    distances = np.arange(2 * hertz[1], min(IMAGE_HZ, hertz[-1] - mirror_hz), hertz[1])
+    if len(distances) < LEAST_IMAGE_BINS:
+        return False
+    sides = mirror_hz + np.outer([-1, 1], distances)
+    ripples = np.interp(sides, hertz, levels - ndimage.uniform_filter1d(levels, RIPPLE_BINS))
+    below, above = ripples.argsort().argsort() - (len(distances) - 1) / 2  # ranks, so that a few partials cannot decide
+    fall_db = -np.diff(np.median(np.interp(sides, hertz, levels), axis=1))[0]
+    return bool(below @ above > LEAST_LIKENESS * below @ below and fall_db > IMAGE_DB)
 
 
 def _smoothed(levels: Floats, hertz: Floats) -> Floats:
@@ -76,13 +106,7 @@ def _has_knee(hertz: Floats, levels: Floats, beyond: Floats, knee_hz: float) -> 
         return False
     earlier, last = (np.median(levels[(shares > top - 0.1) & (shares < top)]) for top in (PASSED**2 / STOPPED, PASSED))
     fall = last - beyond[shares.searchsorted(STOPPED)]
-    return bool(fall > max(KNEE_DB if knee_hz > LOW_KNEE_HZ else LOW_KNEE_DB, 2 * (earlier - last)))
-
-
-def _has_droop(hertz: Floats, levels: Floats, knee_hz: float) -> bool:
-    """A resampler has begun to cut before half the old rate."""
-    earlier, last = np.interp(knee_hz * np.array([0.93, 0.99]), hertz, levels)
-    return bool(earlier - last > DROOP_DB)
+    return bool(fall > max(KNEE_DB, 2 * (earlier - last)))
 
 
 def _highest_hz(statistics: Statistics) -> float:

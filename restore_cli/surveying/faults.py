@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.pipeline.assessment import MARKED, SEVERE, SLIGHT, decibels
-from restore_cli.surveying.bandwidth import LAST_BAND_HZ, Bandwidth
+from restore_cli.surveying.bandwidth import Bandwidth
 from restore_cli.surveying.statistics import Statistics
 
 UNUSED_DB = 40  # under the loudest channel; crosstalk reaches about this
@@ -70,8 +70,10 @@ def _faults_of_history(bits: int, band: Bandwidth, stored: Stored) -> Iterator[F
     if stored.bits and bits <= (MOST_BITS_IN_FLOAT if stored.is_float else stored.bits - LEAST_SPARE_BITS):
         yield Fault("padded", SLIGHT, f"{bits} bits padded to {stored.bits}{'-bit float' * stored.is_float}")
     ending = f"it ends at {band.hertz / 1000:.1f} kHz, as if"
-    if stored.is_lossy or band.is_coded:
-        yield Fault("lossy", SLIGHT, "a lossy file" if stored.is_lossy else f"{ending} it was once MP3 or the like")
+    if stored.is_lossy:
+        yield Fault("lossy", SLIGHT, "a lossy file")
     elif band.old_rate:
-        doubt = ", or once MP3" * (band.old_rate == 2 * LAST_BAND_HZ)
-        yield Fault("upsampled", SLIGHT, f"{ending} upsampled from {band.old_rate / 1000:g} kHz{doubt}")
+        name, doubt = ("band-limited", ", or once MP3 or the like") if band.is_coded else ("upsampled", "")
+        yield Fault(name, SLIGHT, f"{ending} upsampled from {band.old_rate / 1000:g} kHz{doubt}")
+    elif band.is_coded:
+        yield Fault("lossy", SLIGHT, f"{ending} it was once MP3 or the like")
