@@ -68,7 +68,7 @@ def _mixed(matched: np.ndarray, walls: Walls, match: Match) -> np.ndarray:
     smoothed = Products._make(uniform_filter(each, TILE) for each in products)
     leans = steadier = match.leans
     for frames in PASSES:
-        found = evidence_for_lean(products, smoothed, leans, starts) * ~(dips[0] | dips[1])[:, None]
+        found = evidence_for_lean(products, smoothed, leans, starts, match.stakes) * ~(dips[0] | dips[1])[:, None]
         pull, evidence, chance = frames * uniform_filter1d(found, frames, axis=1)
         pull -= evidence * steadier
         belief = np.maximum(1 - LEAST_SURPRISE * np.abs(chance) / (pull**2 + 1e-30), 0)

@@ -30,7 +30,15 @@ def by_bin(leans: Floats, starts: Ints, bins: int) -> Floats:
     return np.asarray(leans @ np.array([np.interp(np.arange(bins), centres, row) for row in np.eye(len(starts))]))
 
 
-def evidence_for_lean(products: Products, smoothed: Products, leans: Floats, starts: Ints) -> Floats:
+def stakes_of(side: Floats, starts: Ints) -> Floats:
+    """How much each bin counts, given its usual power of S. Those with little noise must not decide for the rest."""
+    widths = np.diff(starts, append=len(side))
+    return np.asarray(
+        np.minimum(1, np.abs(side) / (np.add.reduceat(np.abs(side), starts) / widths + 1e-60).repeat(widths))
+    )
+
+
+def evidence_for_lean(products: Products, smoothed: Products, leans: Floats, starts: Ints, stakes: Floats) -> Floats:
     """Three arrays of frames by bands. Summed over any frames, the first over the second is a better g than `leans`,
     and the third is the variance that chance gives the first.
     """
@@ -38,7 +46,7 @@ def evidence_for_lean(products: Products, smoothed: Products, leans: Floats, sta
     variance = np.maximum(
         smoothed.mean + g * (2 * smoothed.mixed + g * side), 1e-9 * (abs(smoothed.mean) + side) + 1e-24
     )
-    say = side / (variance + side)  # what is left of the music in S is slight beside the mix, and so has little
+    say = stakes * side / (variance + side)  # what is left of the music in S is slight beside the mix, and has little
     weighted = products.side * say / variance
     banded = partial(np.add.reduceat, indices=starts, axis=-1)
     return np.array([-banded(products.mixed * say / variance), banded(weighted), banded(weighted * say) / 2])

@@ -13,7 +13,7 @@ import numpy as np
 from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.stft import analyse, frame_size, power_of
 from restore_cli.pipeline.source import Source, read_sound
-from restore_cli.transforms.mono.leaning import Products, band_centres, evidence_for_lean
+from restore_cli.transforms.mono.leaning import Products, band_centres, evidence_for_lean, stakes_of
 
 FRAME_MS = 23
 NARROWEST_BAND_BINS, BANDS_AN_OCTAVE = 4, 3
@@ -28,6 +28,7 @@ DEVIATIONS = 3
 CLEAR_TILT, LARGEST_TILT = 0.12, 3.5  # in nepers: 1 dB and 30 dB
 CLEANER = 0.99
 NEARLY_ONE_WALL = 0.9  # the other's share would gain only 0.2 dB
+MOST_DOUBT = 0.4  # of a lean: with more, one wall might be taken for their mean
 STEADY_PASSES = 4
 
 
@@ -35,6 +36,7 @@ STEADY_PASSES = 4
 class Match:
     gains: np.ndarray  # walls by bins, complex: with these, the music is the same in both
     leans: Floats  # by band: the best steady mix, from right alone at -1 to left alone at 1
+    stakes: Floats  # by bin
     quiet_powers: Floats  # of each matched wall's midrange in a frame: where it is low,
     own_powers: Floats  # and the part that the other wall usually lacks
 
@@ -103,15 +105,25 @@ def _match(gains: np.ndarray, powers: Floats, cross: np.ndarray, starts: Ints, m
     matched, common = powers * power_of(gains)[:, None], (cross * gains[1] * gains[0].conj()).real
     total = matched.sum(axis=0)
     products = Products((total + 2 * common) / 4, (matched[0] - matched[1]) / 4, (total - 2 * common) / 4)
-    leans = np.zeros(len(starts))
+    leans, stakes = np.zeros(len(starts)), stakes_of(products.side.sum(axis=0), starts)
     for _ in range(STEADY_PASSES):
-        pull, evidence, chance = evidence_for_lean(products, products, leans, starts).sum(axis=1)
+        pull, evidence, chance = evidence_for_lean(products, products, leans, starts, stakes).sum(axis=1)
         leans = (pull / (evidence + 1e-9)).clip(-1, 1)
-    doubt = DEVIATIONS * np.sqrt(np.abs(chance) / FRAMES_A_CHUNK) / (evidence + 1e-9)
+    leans, doubt = _pooled(pull, evidence, np.abs(chance) / FRAMES_A_CHUNK)
     is_one_wall = 1 - np.abs(leans) < np.maximum(doubt, 1 - NEARLY_ONE_WALL)
     leans = np.where(np.abs(leans) < doubt, 0, np.where(is_one_wall, np.sign(leans), leans))
     levels, common = (each[..., midrange].sum(axis=-1) / FRAMES_A_CHUNK for each in (matched, common))
-    return Match(gains, leans, np.quantile(levels, 0.05, axis=1), np.median(levels - common, axis=1))
+    return Match(gains, leans, stakes, np.quantile(levels, 0.05, axis=1), np.median(levels - common, axis=1))
+
+
+def _pooled(pull: Floats, evidence: Floats, chance: Floats) -> tuple[Floats, Floats]:
+    """Each band's lean, and the doubt of it. Where the music hides whose the noise is, the nearest bands must say."""
+    bands = np.arange(len(pull))
+    pools = np.abs(bands[:, None] - bands) <= bands[:, None, None]  # ever wider
+    weights = pools @ evidence + 1e-9
+    doubts = DEVIATIONS * np.sqrt(pools @ chance) / weights
+    narrowest = np.maximum(doubts, MOST_DOUBT).argmin(axis=0)
+    return (pools @ pull / weights)[narrowest, bands].clip(-1, 1), doubts[narrowest, bands]
 
 
 def _band_starts(bins: int) -> Ints:
