@@ -44,6 +44,7 @@ class Shifted(Transformed):
         """The same move, of a source in which this one's channels have these indices."""
         wider = copy(self)
         wider.base, wider.channels, wider._moved = whole, whole.channels, [indices[own] for own in self._moved]
+        wider.is_float = whole.is_float  # the other channels keep even their corrupt samples
         return wider
 
     def positions(self, frames: Floats) -> Floats:
@@ -55,6 +56,6 @@ class Shifted(Transformed):
         positions = self.positions(np.arange(start, stop, dtype=np.float64))
         first, last = min(start, int(positions[0])) - REACH - 1, max(stop, int(positions[-1])) + REACH + 1
         samples = read_sound(self.base, first, last)
-        result = samples[:, start - first : stop - first].copy()
+        result = self.base.read(start, stop) if self.is_float else samples[:, start - first : stop - first].copy()
         result[self._moved] = sample_at(samples[self._moved], positions, first)
         return result

@@ -31,7 +31,8 @@ class Target(NamedTuple):
 
     def quantised(self, source: Source, block: range) -> bytes:
         """A sample that the format holds exactly gets no dither, so one that was only moved stays as it was."""
-        wanted, new = self.format, np.ascontiguousarray(read_sound(source, block.start, block.stop).T) * self.gain
+        wanted, ends = self.format, (block.start, block.stop)
+        new = np.ascontiguousarray((source.read(*ends) if wanted.is_float else read_sound(source, *ends)).T) * self.gain
         if wanted.is_float or wanted.is_companded:
             return wanted.encode(new)
         nearest = np.rint(new / wanted.step).clip(max=1 / wanted.step - 1) * wanted.step
