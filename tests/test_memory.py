@@ -12,7 +12,7 @@ from restore_cli.pipeline import workers
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.source import ArraySource, read_singles, read_sound
 from restore_cli.pipeline.workers import LIGHT_BYTES, SHARED_BYTES, Workers
-from tests.support import chord, with_clicks
+from tests.support import RATE, chord, with_clicks
 
 
 def test_a_shelf_finds_and_sums_what_was_put_in_any_order():
@@ -41,6 +41,12 @@ def test_heavy_blocks_get_fewer_threads(held_bytes, threads, monkeypatch):
     assert list(Workers(16).map("", work, range(80), held_bytes)) == list(range(80)) and sizes == [threads]
 
 
+def test_hiss_is_lowered_alike_whether_or_not_its_spectra_are_kept():
+    worn = chord(4, channels=2, floor=0.01)
+    kept, lean = (fix(worn, RATE, settings=Settings(remove="hiss"), jobs=jobs).audio for jobs in (1, 16))
+    assert np.array_equal(kept, lean) and not np.array_equal(kept, worn)
+
+
 def test_singles_are_read_as_sound_is():
     audio = np.random.default_rng(0).standard_normal((300_000, 4))
     audio[200_000, 1] = np.nan
@@ -51,10 +57,8 @@ def test_singles_are_read_as_sound_is():
 
 def test_no_pass_holds_much_more_than_it_says(monkeypatch):
     rate, shares, unweighed = 96_000, {}, Workers.map
-    music = (
-        chord(7, rate, channels=2, floor=0.003) + 0.01 * np.sin(2 * np.pi * 50 / rate * np.arange(7 * rate))[:, None]
-    )
-    worn = with_clicks(music, rate, per_second=5)[0]
+    hum = 0.01 * np.sin(2 * np.pi * 50 / rate * np.arange(7 * rate))[:, None]
+    worn = with_clicks(chord(7, rate, channels=2, floor=0.003) + hum, rate, per_second=5)[0]
     settings = Settings(remove="all", mono="best", eq="riaa", loudness=-18)
 
     def weighed(self, label, work, items, held_bytes=LIGHT_BYTES):

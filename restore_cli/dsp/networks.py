@@ -100,4 +100,5 @@ def _session(name: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # ours already fill the cores
     options.enable_cpu_mem_arena = False  # it would keep the largest block's memory for each thread
+    options.enable_mem_pattern = False  # its one large array seldom fits a hole that another left
     return onnxruntime.InferenceSession(WEIGHTS / f"{name}.onnx", options, providers=["CPUExecutionProvider"])

@@ -28,7 +28,7 @@ from restore_cli.stages.gaps import GAPS
 from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable
 
 BLOCK_MS = 4000
-SCENE_BYTES = 56  # for each sample
+SCENE_BYTES, DISTURBED_SCENE_BYTES = 28, 56  # for each sample
 LARGEST_MATRIX_BYTES = 64 * MB
 WINDOW_FRAMES = range(8, 2**21)
 
@@ -65,7 +65,9 @@ def fill(source: Source, context: Context, disturbance: Disturbance | None = Non
     layer, layout = Layer(source, context.damage), _layout(context.settings, source.rate)
     work = partial(_fill_block, source, context, layout, disturbance, _engines(context.settings))
     grid = _grid(source, context, layout, disturbance)
-    for filled in context.workers.map("filling", work, grid, _held_bytes(source, context, layout, grid)):
+    frames = max(map(len, grid), default=0) + 2 * layout.reach
+    scene_bytes = held_for(source, frames, (DISTURBED_SCENE_BYTES if disturbance else SCENE_BYTES) * source.channels)
+    for filled in context.workers.map("filling", work, grid, scene_bytes + _matrix_bytes(source, context)):
         for change in filled.changes:
             layer.replace(change)
         if context.ledger.on_spread:
@@ -91,12 +93,11 @@ def _grid(source: Source, context: Context, layout: Layout, disturbance: Disturb
     ]
 
 
-def _held_bytes(source: Source, context: Context, layout: Layout, grid: list[range]) -> int:
-    """The scene, and the matrix of the longest gap if it should have a neighbour."""
+def _matrix_bytes(source: Source, context: Context) -> int:
+    """What an engine holds for the longest gap, should it have a neighbour as long."""
     lengths = (each["end"] - each["start"] for each in context.damage.tables(source, *GAPS))
     longest = max((int(each.max()) for each in lengths), default=0)
-    frames = max(map(len, grid), default=0) + 2 * layout.reach
-    return held_for(source, frames, SCENE_BYTES * source.channels) + min(16 * longest**2, LARGEST_MATRIX_BYTES)
+    return min(16 * longest**2, LARGEST_MATRIX_BYTES)
 
 
 def _kinds(disturbance: Disturbance | None) -> tuple[Kind, ...]:

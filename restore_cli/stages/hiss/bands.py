@@ -35,15 +35,19 @@ def centres_hz(rate: int) -> Floats:
 def spreading(size: int, rate: int) -> Singles:
     """Bands by bins: the straight lines from each band's centre to the next."""
     bins, centres = np.fft.rfftfreq(size, 1 / rate), centres_hz(rate)
-    return np.array([np.interp(bins, centres, row) for row in np.eye(len(centres))], np.float32)
+    rows = (np.interp(bins, centres, row) for row in np.eye(len(centres)))
+    return np.fromiter(rows, (np.float32, len(bins)), len(centres))
 
 
 @cache
 def pooling(size: int, rate: int) -> Singles:
     """Bins by bands: a weighted mean around each centre, or zeros for a band that the rate cannot hold."""
     bins, centres = np.fft.rfftfreq(size, 1 / rate), centres_hz(rate)
-    weights = np.maximum(1 - np.abs(bins[:, None] - centres) / np.maximum(np.gradient(centres), rate / size), 0)
-    return np.asarray(weights / np.maximum(weights.sum(axis=0), 1e-9), np.float32)
+    pool = np.empty((len(bins), len(centres)), np.float32)  # filled band by band, since every thread may be at it
+    for column, centre, width in zip(pool.T, centres, np.maximum(np.gradient(centres), rate / size)):
+        weights = np.maximum(1 - np.abs(bins - centre) / width, 0)
+        column[:] = weights / max(weights.sum(), 1e-9)
+    return pool
 
 
 def mean_power(powers: Singles, rate: int) -> Floats:

@@ -1,6 +1,6 @@
 """Measuring hiss through a recording, and lowering it."""
 
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.source import Source, blocks, crossfade, held_for, read_singles, spare_silence
 from restore_cli.pipeline.work import Work
-from restore_cli.pipeline.workers import MB
+from restore_cli.pipeline.workers import LIGHT_BYTES, MB
 from restore_cli.stages.hiss import HISS, HISS_DBFS
 from restore_cli.stages.hiss.bands import centres_hz, mean_power, step_frames
 from restore_cli.stages.hiss.floor import (
@@ -31,9 +31,10 @@ from restore_cli.stages.hiss.separation import evened, music_in
 
 BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 16, 6, 2
 BLOCK_SAMPLES, PADDED_FRAMES = 2**20, 360_000  # of all channels, and with margins; they bound memory at high rates
-HELD_BYTES_A_SAMPLE, QUICKLY_HELD_BYTES_A_SAMPLE = 115, 40  # of a pair, while it is lowered
+# Held for each sample of a pair of channels.
+MEASURING_BYTES, QUICK_BYTES, LEAN_BYTES, LOWERING_BYTES = 8, 40, 90, 115
 STRETCH_STEPS, CONTEXT_STEPS = 512, 64  # the floor is estimated this much at a time, with 12 s on each side
-FLOOR_HELD_BYTES = 50 * MB
+FLOOR_HELD_BYTES, LOW_END_SECONDS = 44 * MB, 10  # and the audio that may be read at once to judge its low end
 # Hiss is judged above the notes' fundamentals, where it is heard and where music leaves it bare. So far under the
 # music, or so near to 16-bit rounding, it is not worth changing every sample for.
 TREBLE_HZ, INAUDIBLE_DB, INAUDIBLE_DBFS = 1500, -58, -90
@@ -45,12 +46,14 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
     """The floor, as channels by steps by bands. If any channel has audible hiss, all are marked from end to end."""
     step, noise_print, cells, floors = step_frames(source.rate), _noise_print(source, context), Shelf(), Shelf()
     grid, levels = _grid(source), []
-    held_bytes = _held_bytes(source, 8)
+    held_bytes = _held_bytes(source, MEASURING_BYTES)
     for block, measured in zip(grid, context.workers.map("measuring hiss", partial(_cells, source), grid, held_bytes)):
         cells.put(block.start, block.stop, measured)
     stretches = blocks(source, STRETCH_STEPS * step)
-    floor_of = partial(_floor, source, cells, noise_print)
-    estimates = context.workers.map("measuring hiss", floor_of, stretches, FLOOR_HELD_BYTES)
+    held_bytes = FLOOR_HELD_BYTES + held_for(source, LOW_END_SECONDS * source.rate, 0)
+    estimates = context.workers.map(
+        "measuring hiss", partial(_floor, source, cells, noise_print), stretches, held_bytes
+    )
     for stretch, (floor, music) in zip(stretches, estimates):
         floors.put(stretch.start, stretch.stop, floor)
         floor = without_rumble(floor, source.rate)
@@ -69,8 +72,9 @@ def apply(source: Source, floors: Shelf, context: Context) -> Layer:
     layer = Layer(source, context.damage, HISS)
     grid = [block for block in _grid(source) if context.damage.touches(block, HISS)]
     is_quick = context.settings.effort == "fast" and context.settings.method != "gabor-smc"
-    held_bytes = _held_bytes(source, QUICKLY_HELD_BYTES_A_SAMPLE if is_quick else HELD_BYTES_A_SAMPLE)
-    lower = partial(_lower, source, floors, context)
+    is_lean = not context.workers.all_fit(_held_bytes(source, LOWERING_BYTES))
+    held_bytes = _held_bytes(source, QUICK_BYTES if is_quick else LEAN_BYTES if is_lean else LOWERING_BYTES)
+    lower = partial(_lower, source, floors, context, is_lean)
     for start, correction in context.workers.map("lowering hiss", lower, grid, held_bytes):
         layer.add(start, correction)
     enter_changes(layer, context, HISS)
@@ -84,8 +88,9 @@ def _grid(source: Source) -> list[range]:
 
 
 def _held_bytes(source: Source, bytes_a_sample: int) -> int:
+    """The network takes as much at any rate."""
     frames = len(_grid(source)[0]) + 2 * MARGIN_STEPS * step_frames(source.rate)
-    return held_for(source, frames, bytes_a_sample * min(2, source.channels))
+    return max(held_for(source, frames, bytes_a_sample * min(2, source.channels)), LIGHT_BYTES)
 
 
 def _steps(source: Source, block: range, margin: int = 0) -> range:
@@ -135,23 +140,28 @@ def _noise_print(source: Source, context: Context) -> Singles | None:
         raise UsageError(f"{name} goes past the end of the audio, at {clock(source.frames, source.rate)}")
     if stop - start < source.rate // 10:
         raise UsageError(f"{name} is too short; give START-END at least 0.1 s apart")
-    samples = read_singles(source, start, min(stop, source.frames, start + 60 * source.rate))
-    if not samples.any():
+    stop = min(stop, source.frames, start + 60 * source.rate)
+
+    def channel(index: int) -> Singles:
+        return np.asarray(read_singles(source, start, stop, slice(index, index + 1))[0])
+
+    is_sounding = reduce(np.logical_or, (channel(index) != 0 for index in range(source.channels)))
+    if not is_sounding.any():
         raise UsageError(f"{name} is digital silence; choose a stretch with hiss in it")
-    sounding = samples[:, samples.any(axis=0)]
+    spare = -np.count_nonzero(is_sounding) % step_frames(source.rate)
     # Mirrored to a whole step, so that no music beside it is heard.
-    sounding = np.pad(sounding, ((0, 0), (0, -sounding.shape[1] % step_frames(source.rate))), "reflect")
+    sounding = (np.pad(channel(index)[is_sounding], (0, spare), "reflect") for index in range(source.channels))
     return np.array([printed_floor(measure_cells(x, source.rate)) for x in sounding])
 
 
-def _lower(source: Source, floors: Shelf, context: Context, block: range) -> tuple[int, Singles]:
+def _lower(source: Source, floors: Shelf, context: Context, is_lean: bool, block: range) -> tuple[int, Singles]:
     settings, rate, steps = context.settings, source.rate, _steps(source, block, MARGIN_STEPS)
     samples, floor = _read(source, steps), _shelved(source, floors, steps)
     correction, share = np.empty_like(samples), np.float32(10 ** (-settings.reduction / 20))
     for group in _groups(mean_power(floor, rate).mean(axis=1)):
         generator = np.random.default_rng([settings.seed, block.start]) if settings.method == "gabor-smc" else None
         shared = floor[group].mean(axis=0)
-        noise = samples[group] - music_in(samples[group], shared, rate, settings.effort, generator)
+        noise = samples[group] - music_in(samples[group], shared, rate, settings.effort, generator, is_lean)
         left = noise
         if settings.effort != "fast":  # the less that is asked for, the more of its unevenness stays too
             left = evened(noise, shared, rate) * (1 - share) + noise * share
