@@ -2,7 +2,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import clicks, gaps, recorded, speed, steady, timing, transport
+from benchmarks import clicks, gaps, recorded, scaling, speed, steady, timing, transport
 from benchmarks.common import load_clips
 
 SECTIONS = {
@@ -13,6 +13,7 @@ SECTIONS = {
     "timing": timing,
     "transport": transport,
     "speed": speed,
+    "scaling": scaling,
 }
 
 parser = argparse.ArgumentParser(description="Measure quality and speed on clean audio, and print Markdown tables.")

@@ -4,12 +4,12 @@ import numpy as np
 import soxr
 
 from benchmarks import machines, surface, timing
-from benchmarks.clicks import KINDS
 from benchmarks.common import RATE
 from benchmarks.steady import mains
 
 PIECE_SECONDS = 24  # which is repeated; wow needs about so long
-CLIPPED_SHARE = 0.02
+CLICKS = (60, -10, 12)  # a second, and the range of their peaks against the RMS in dB
+CLIPPED_SHARE = 0.005
 
 
 def _wow(x, _rate, _generator):
@@ -37,8 +37,8 @@ def _dropouts(x, rate, generator):
 
 
 def _clicks(x, rate, generator):
-    clicks = surface.scatter(generator, surface.groove_shapes(generator, rate), x, rate, *KINDS["crackle"][1:])
-    return x + surface.sum_of(clicks, x.shape)
+    shapes = surface.groove_shapes(generator, rate)
+    return x + surface.sum_of(surface.scatter(generator, shapes, x, rate, *CLICKS), x.shape)
 
 
 def _clipping(x, _rate, _generator):
@@ -63,6 +63,11 @@ def stereo(parts, frames):
     """The parts' first channels end to end, and on the right seven seconds later."""
     mono = np.resize(np.concatenate([part[:, 0] for part in parts]), frames)
     return np.column_stack([mono, np.roll(mono, 7 * RATE)])
+
+
+def scattered_mask(frames):
+    """One sample in twenty, in runs of ten."""
+    return np.convolve(np.random.default_rng(0).random(frames) < 0.005, np.ones(10), "same") > 0
 
 
 def with_faults(clips, names, seconds, rate=RATE, channels=2):

@@ -12,6 +12,7 @@ import restore_cli
 from benchmarks import surface
 from benchmarks.clicks import worn
 from benchmarks.common import RATE, RESTORE, fix, table, wall_seconds
+from benchmarks.faults import scattered_mask, stereo, with_faults
 from benchmarks.steady import with_noise
 
 SECONDS = 120
@@ -20,19 +21,18 @@ FILES_FOR_FFMPEG = 100  # its loop is as slow for each further file
 
 
 def _long(parts):
-    mono = np.resize(np.concatenate([part[:, 0] for part in parts]), SECONDS * RATE)
-    return np.column_stack([mono, np.roll(mono, 7 * RATE)])
+    return stereo(parts, SECONDS * RATE)
+
+
+def _warm_seconds(command, folder):
+    """The first run may compile."""
+    return min(wall_seconds(command, folder) for _ in range(2))
 
 
 def _rows(clips, folder, inputs):
     def timed(source, options, graph):
-        soundfile.write(folder / "in.wav", inputs[source][: 2 * RATE], RATE)
-        if source != "mask":
-            wall_seconds(f"{RESTORE} fix in.wav -q --force {options}", folder)  # compiles
         soundfile.write(folder / "in.wav", inputs[source], RATE)
-        ours = min(
-            wall_seconds(f"{RESTORE} fix in.wav -q --force {options}", folder) for _ in range(1 + (source == "mask"))
-        )
+        ours = _warm_seconds(f"{RESTORE} fix in.wav -q --force {options}", folder)
         theirs = graph and wall_seconds(f"ffmpeg -v error -y -i in.wav -af {graph} out.wav", folder)
         return [
             f"{source}, file `{options}`".removesuffix(" ``"),
@@ -52,6 +52,11 @@ def _rows(clips, folder, inputs):
     yield timed("ticks", "--effort fast", "adeclick")
     yield timed("hiss", "--remove hiss", "")
     yield timed("hiss", "--remove hiss --effort fast", "afftdn")
+    yield timed("clipped", "--remove clipping", "adeclip")
+    yield timed("worn", "--remove clicks,hum,hiss", "adeclick,afftdn")
+    yield timed("worn", "--remove clicks,hum,hiss --effort fast", "adeclick,afftdn")
+    surveyed = _warm_seconds(f"{RESTORE} survey in.wav -q > /dev/null", folder)
+    yield ["worn, `survey`", surveyed, SECONDS / surveyed, ""]
 
     x, spans = clips[0].audio[:, :1], [(RATE, RATE + 441)]
     for options in ({}, {"effort": "best"}):
@@ -85,14 +90,15 @@ def _collection(audio, folder):
 
 
 def report(clips, _noises):
-    generator, music = np.random.default_rng(0), _long([clip.audio for clip in clips])
-    mask = np.convolve(generator.random(len(music)) < 0.005, np.ones(10), "same") > 0
+    music, mask = _long([clip.audio for clip in clips]), scattered_mask(SECONDS * RATE)
     inputs = {
         "mask": music * ~mask[:, None],
         "ticks": _long(
             [truth + surface.sum_of(clicks, truth.shape) for truth, clicks in (worn(clip, "ticks") for clip in clips)]
         ),
         "hiss": _long([with_noise(clip, 0, -25) for clip in clips]),
+        "clipped": with_faults(clips, ["clipping"], SECONDS),
+        "worn": with_faults(clips, ["clicks", "hum", "hiss"], SECONDS),
     }
     with tempfile.TemporaryDirectory() as name:
         np.save(Path(name) / "mask.npy", mask)
