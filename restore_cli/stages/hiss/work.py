@@ -148,7 +148,7 @@ def _noise_print(source: Source, context: Context) -> Singles | None:
     is_sounding = reduce(np.logical_or, (channel(index) != 0 for index in range(source.channels)))
     if not is_sounding.any():
         raise UsageError(f"{name} is digital silence; choose a stretch with hiss in it")
-    spare = -np.count_nonzero(is_sounding) % step_frames(source.rate)
+    spare = -int(np.count_nonzero(is_sounding)) % step_frames(source.rate)
     # Mirrored to a whole step, so that no music beside it is heard.
     sounding = (np.pad(channel(index)[is_sounding], (0, spare), "reflect") for index in range(source.channels))
     return np.array([printed_floor(measure_cells(x, source.rate)) for x in sounding])
