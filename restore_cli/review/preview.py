@@ -21,7 +21,7 @@ from restore_cli.review.timeline import Timeline
 CELL_SECONDS, MARGIN_SECONDS = 4, 4
 REACH_SECONDS = 0.5  # how far from itself a decision can be heard
 FADE_SECONDS = 0.02  # on each side of a border between cells
-CACHED_CELLS = 12
+CACHED_CELLS = 8  # the longest view that is drawn from them touches seven
 
 
 class Cell(NamedTuple):
@@ -81,20 +81,22 @@ class Previews:
         fade = round(FADE_SECONDS * subject.after.rate)
         borders = range(self._timeline.to_output(own.start), self._timeline.to_output(own.stop))
         frames = _widened(borders, fade, subject.after.frames)
-        old = subject.read(frames.start, frames.stop)[1]
 
         def heard(rehearsed: Rehearsed) -> Floats:
             return read_sound(rehearsed.transformed_like(subject.before), frames.start, frames.stop)
 
         new = self._rehearsed(number, draft)
-        if new.has_lost_steady:  # two such runs lack it alike, so their difference is what the draft does
-            old = heard(self._rehearsed(number, Draft()))
-        change = heard(new) - old
+        change, table, has_lost_steady = heard(new), new.table, new.has_lost_steady
+        del new  # its audio would add to the next run's memory
+        if has_lost_steady:  # two such runs lack it alike, so their difference is what the draft does
+            change -= heard(self._rehearsed(number, Draft()))
+        else:
+            change -= subject.read(frames.start, frames.stop)[1]
         time = np.arange(frames.start, frames.stop) + 0.5
         for border, inside in ((own.start, time - borders.start), (own.stop, borders.stop - time)):
             if 0 < border < subject.original.frames:
                 change *= np.clip(0.5 + inside / (2 * fade), 0, 1)
-        table = select(new.table, new.table["start"] // self._cell_frames == number)
+        table = select(table, table["start"] // self._cell_frames == number)
         return Cell(frames.start, change.astype(np.float32), table)
 
     def _rehearsed(self, number: int, draft: Draft) -> Rehearsed:
