@@ -66,7 +66,9 @@ def open_subject(
 ) -> Iterator[Subject]:
     record = read_record(record_path)
     if record is None:
-        raise RestoreError(f"{record_path} does not exist; name an output of restore fix, with its record beside it")
+        named = record_path.with_suffix("")
+        fault = f"has no record ({record_path.name})" if named.exists() else "does not exist"
+        raise RestoreError(f"{named} {fault}; name an output of restore fix, with its record beside it")
     if record.state != "done" or not (record.output and record.table and record.audio and record.totals):
         raise RestoreError(
             f"{record_path}: the run did not finish ({record.error or 'cut short'}); run restore fix again"
