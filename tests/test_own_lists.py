@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from restore_cli.batch.redo import own_list, recorded_job, redo
 from restore_cli.batch.run_job import run_job
 from restore_cli.batch.sidecars import Sidecars
 from restore_cli.records.record import read_record
-from tests.support import ROOT, chord, cut, read, record, run, with_clicks, write, write_gaps
+from tests.support import RESTORE, ROOT, chord, cut, read, record, run, with_clicks, write, write_gaps
 
 WORN, PLACES = with_clicks(chord(0.5), per_second=8)
 NIGHTLY = "fix", "in", "-o", "out", "--jobs", "1"
@@ -219,3 +220,11 @@ def test_detect_takes_the_settings_of_a_list_beside_its_input():
     done = run("detect", "side.wav")
     assert "won: --channels 2" in done.stderr and b"channel: 2" in done.stdout and b"channel: 1" not in done.stdout
     assert "won" not in run("detect", "side.wav", "-o", "side.gaps.yaml", "--force").stderr
+
+
+def test_a_read_only_archive_asks_for_another_place():
+    write("in/side.wav", WORN)
+    Path("in").chmod(0o555)
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    done = subprocess.run([*as_a_user, RESTORE, "fix", "in/side.wav"], capture_output=True, text=True)
+    assert done.returncode == 1 and "side.restored.wav cannot be written" in done.stderr and "with -o" in done.stderr

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from restore_cli.basics.errors import LockedError
+from restore_cli.basics.errors import LockedError, RestoreError
 from restore_cli.records.record import Fingerprint
 
 _MARK = ".restore-"
@@ -40,6 +40,9 @@ def _locked(path: Path, what: Path) -> Iterator[None]:
         try:
             lock.acquire()
         except OSError as error:
+            if error.errno in (errno.EACCES, errno.EROFS):
+                remedy = "make its folder writable, or put the output elsewhere with -o"
+                raise RestoreError(f"{what} cannot be written: {error.strerror}; {remedy}") from None
             if error.errno not in _NO_LOCKS_HERE:
                 raise
             from filelock import SoftFileLock
@@ -70,7 +73,7 @@ def sweep(folder: Path, names: list[str]) -> None:
     """Remove what killed runs left among a folder's `names`."""
     left = [name for name in names if name.startswith(_MARK) and name.endswith((".lock", ".part"))]
     for stem in {name.split(".")[1] for name in left}:
-        with suppress(LockedError, OSError), _locked(folder / f".{stem}.lock", folder):
+        with suppress(RestoreError, OSError), _locked(folder / f".{stem}.lock", folder):
             for name in left:
                 if name.startswith(f".{stem}.") and name.endswith(".part"):
                     (folder / name).unlink(missing_ok=True)
