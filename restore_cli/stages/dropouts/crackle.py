@@ -8,7 +8,7 @@ from restore_cli.dsp.resample import resample
 RATE = 24_000  # above its band, a copy may hold nothing but its own noise
 CHUNKS_PER_SECOND = 125
 SPIKE_RATIO = 7  # of a chunk's peak to its median; hiss seldom reaches it
-LEAST_SPIKY_SHARE = 0.05  # of the quieter chunks; the recorded grooves that misled had twice this or more
+LEAST_SPIKY_SHARE = 0.05  # of the quieter chunks
 AROUND_CHUNKS = 30
 DEEPEST_LULL_DB = 10
 
@@ -18,7 +18,7 @@ def is_lull(x: Floats, rate: int, starts: Ints, ends: Ints) -> Flags:
     treble, size = np.abs(np.diff(resample(x.astype(np.float32), rate, RATE), 3)), RATE // CHUNKS_PER_SECOND
     chunks = treble[: len(treble) // size * size].reshape(-1, size)
     levels = np.median(chunks, axis=1)
-    is_quiet = levels <= np.median(levels)  # a voice or a trumpet has spikes of its own
+    is_quiet = levels <= np.quantile(levels, 0.75)  # a loud voice or trumpet has spikes of its own
     if np.mean((chunks.max(axis=1) > SPIKE_RATIO * levels)[is_quiet]) < LEAST_SPIKY_SHARE:
         return np.zeros(len(starts), bool)
 

@@ -27,16 +27,14 @@ def mark_dips(source: Source, context: Context) -> None:
     results = context.workers.map("finding dips", partial(_likely, source, context), grid, _held_bytes(source))
     for block, found in zip(grid, results):
         likely.put(block.start, block.stop, *found)
-    for start, (spans, weights) in likely.get():
+    for start, (spans, _) in likely.get():
         if len(spans):
-            parts = [arrays for _, arrays in likely.get(start - reach, start + len(grid[0]) + reach)]
-            around, their_weights = join(*(part[0] for part in parts)), np.concatenate([part[1] for part in parts])
-            # Each channel's witnesses are summed alone, since the same music is in the others.
-            is_near = np.abs(spans["start"][:, None] - around["start"]) < reach
-            totals = is_near @ (their_weights[:, None] * (around["channel"][:, None] == range(source.channels)))
+            block = range(start, start + len(grid[0]))
+            parts = [arrays for _, arrays in likely.get(block.start - 2 * reach, block.stop + 2 * reach)]
+            around, weights = join(*(part[0] for part in parts)), np.concatenate([part[1] for part in parts])
+            believed = select(around, is_believed(around, weights, reach) & starts_in(around, block))
             listed = context.damage.near(start, int(spans["end"].max()), DIP)
-            believed = is_believed(spans["confidence"], weights, totals.max(axis=1))
-            context.damage.add(select(spans, believed & ~overlapping(spans, listed)))
+            context.damage.add(select(believed, ~overlapping(believed, listed)))
 
 
 def leave_long_dips(source: Source, context: Context) -> None:

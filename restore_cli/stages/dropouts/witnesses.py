@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from restore_cli.damage.spans import Spans
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.quantisation import smallest_step
 from restore_cli.stages.dropouts import dips
@@ -16,8 +17,8 @@ from restore_cli.stages.dropouts.crackle import is_lull
 from restore_cli.stages.dropouts.runs import has_coarse_steps
 
 NEAR_SECONDS = 4
-# With the first total, the witnesses and the sure dips are believed. With the second, so is every likely dip.
-FOR_SURE, FOR_ALL = 2, 3
+# With the first total, a witness is believed, and the sure dips near it. With the second, so is every likely dip.
+FOR_WITNESSES, FOR_ALL = 2, 3
 SURE_LOG_ODDS = 8  # beside witnesses, 80 of 80 such dips in held-out music were true
 FIRST_HISS_BAND, STEADY_DB = 6, 2.5  # hiss is above 2.4 kHz, and its middle quantiles lie this close
 
@@ -42,14 +43,17 @@ def likely_dips(x: Floats, rate: int) -> Dips:
     if weights.any() and has_coarse_steps(x, smallest_step(x)):
         weights[:] = 0  # a coder's noise rises and falls with the music
     if weights.any():
-        is_true = ~is_lull(x, rate, starts * hop, ends * hop)
-        starts, ends, log_odds, weights = starts[is_true], ends[is_true], log_odds[is_true], weights[is_true]
+        weights[is_lull(x, rate, starts * hop, ends * hop)] = 0
     return Dips(starts * hop, ends * hop, special.expit(log_odds), weights)
 
 
-def is_believed(chances: np.ndarray, own_weights: np.ndarray, totals: np.ndarray) -> Flags:
-    is_sure = (own_weights > 0) | (chances > special.expit(SURE_LOG_ODDS))
-    return np.asarray(totals >= np.where(is_sure, FOR_SURE, FOR_ALL))
+def is_believed(spans: Spans, weights: Floats, reach_frames: int) -> Flags:
+    """Each channel's witnesses are summed alone, since the same music is in the others."""
+    is_near = np.abs(spans["start"][:, None] - spans["start"]) < reach_frames
+    totals = (is_near @ (weights[:, None] * (spans["channel"][:, None] == np.unique(spans["channel"])))).max(axis=1)
+    is_proven = (weights > 0) & (totals >= FOR_WITNESSES)
+    is_vouched_for = (spans["confidence"] > special.expit(SURE_LOG_ODDS)) & (is_near @ is_proven)
+    return np.asarray(is_proven | is_vouched_for | (totals >= FOR_ALL))
 
 
 def _weights(levels: dips.Levels, starts: Ints, ends: Ints, log_odds: Singles) -> Floats:
