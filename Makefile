@@ -29,10 +29,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# ONLY="gaps clicks" picks sections; NOISE=folder adds recorded hiss and hum.
+# ONLY="gaps clicks" picks sections; NOISE=folder adds recorded noise, and TRANSFERS=folder real transfers.
 bench: setup
 	$(BIN)/pip install --quiet --editable '.[bench]'
-	$(BIN)/python -m benchmarks "$(CORPUS)" $(if $(NOISE),--noise "$(NOISE)") $(ONLY)
+	$(BIN)/python -m benchmarks "$(CORPUS)" $(if $(NOISE),--noise "$(NOISE)") $(if $(TRANSFERS),--transfers "$(TRANSFERS)") $(ONLY)
 
 fuzz: setup
 	$(BIN)/pip install --quiet atheris

@@ -2,8 +2,8 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import clicks, gaps, recorded, scaling, speed, steady, timing, transport
-from benchmarks.common import load_clips
+from benchmarks import clicks, gaps, recorded, scaling, speed, steady, timing, transfers, transport
+from benchmarks.common import load_clips, load_noises
 
 SECTIONS = {
     "recorded": recorded,
@@ -18,7 +18,12 @@ SECTIONS = {
 
 parser = argparse.ArgumentParser(description="Measure quality and speed on clean audio, and print Markdown tables.")
 parser.add_argument("corpus", type=Path, help="a folder of clean recordings, or one")
-parser.add_argument("--noise", type=Path, help="a folder of recorded noise; hum must have that word in its name")
+parser.add_argument(
+    "--noise", type=Path, help="a folder of recorded noise; each name begins with its medium, or with hum"
+)
+parser.add_argument(
+    "--transfers", type=Path, help=f"a folder of real transfers, each named with one of {sorted(transfers.NOISY_WORDS)}"
+)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
 arguments = parser.parse_intermixed_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
@@ -29,5 +34,7 @@ clips = load_clips(arguments.corpus) if arguments.corpus.exists() else []
 if not clips:
     parser.error(f"{arguments.corpus} holds no WAV, FLAC or AIFF audio of 3 s or more")
 print(f"{len(clips)} clips")
+if arguments.transfers:
+    transfers.report(arguments.transfers)
 for name in arguments.sections or SECTIONS:
-    SECTIONS[name].report(clips, load_clips(arguments.noise) if arguments.noise else [])
+    SECTIONS[name].report(clips, load_noises(arguments.noise) if arguments.noise else [])

@@ -21,6 +21,7 @@ RATE = 44100
 SECONDS = 6
 PEAK = 0.35  # leaves room for the damage
 UNTOUCHED_DB = 80
+ADECLICK = "adeclick=t=4:b=4:m=s"  # at its defaults it does more harm than good
 RESTORE = str(Path(sys.executable).with_name("restore"))
 
 
@@ -28,11 +29,15 @@ class Clip(NamedTuple):
     name: str
     audio: np.ndarray
 
+    @property
+    def words(self):
+        return self.name.lower().split("_")
+
     def generator(self, purpose):
         return np.random.default_rng(zlib.crc32(f"{purpose} in {self.name}".encode()))
 
 
-def load_clips(path, seconds=SECONDS):
+def load_clips(path, seconds=SECONDS, least_seconds=3):
     """The start of each recording, at one rate, in at most two channels."""
     files = (
         sorted(each for each in path.rglob("*") if each.suffix.lower() in (".wav", ".flac", ".aif", ".aiff"))
@@ -42,7 +47,7 @@ def load_clips(path, seconds=SECONDS):
     clips = []
     for file in files:
         audio, rate = soundfile.read(file, seconds * soundfile.info(file).samplerate, always_2d=True)
-        if len(audio) >= 3 * rate and audio.any():
+        if len(audio) >= least_seconds * rate and audio.any():
             audio = signal.resample_poly(audio[:, :2], RATE, rate, axis=0)
             clips.append(Clip(file.stem, audio * PEAK / np.abs(audio).max()))
     return clips
@@ -77,6 +82,20 @@ def ffmpeg(graph, audio, rate=RATE):
         out = soundfile.read(f"{folder}/out.wav", always_2d=True)[0]
     delay = int(np.argmax(signal.correlate(out[:, 0], audio[:, 0], "valid"))) if graph.startswith("afftdn") else 0
     return out[delay : delay + len(audio)]
+
+
+def noisereduce(audio, rate=RATE, noise=None):
+    """It lowers noise by 12 dB. Without the `noise` itself, it follows the floor."""
+    from noisereduce import reduce_noise
+
+    known = {} if noise is None else {"stationary": True, "y_noise": noise.T}
+    return np.nan_to_num(reduce_noise(audio.T, rate, prop_decrease=0.75, **known).T)
+
+
+def load_noises(path):
+    """Each as long as a clip. A lead-in groove is brief, so it goes back and forth."""
+    noises = load_clips(path, least_seconds=1)
+    return [Clip(name, np.pad(x, ((0, max(0, SECONDS * RATE - len(x))), (0, 0)), "reflect")) for name, x in noises]
 
 
 def mean_over(clips, measure):

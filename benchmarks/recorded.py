@@ -3,17 +3,17 @@
 import subprocess
 import tempfile
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import soundfile
 
 from benchmarks import surface
 from benchmarks.clicks import worn
-from benchmarks.common import RATE, ffmpeg, fix, gain, mean_over, perceptual, table
+from benchmarks.common import ADECLICK, RATE, ffmpeg, fix, gain, mean_over, noisereduce, perceptual, table
 from benchmarks.surface import rms
 
 SNR_DB = 14  # A-weighted
-ADECLICK = "adeclick=t=4:b=4:m=s"
 # FFmpeg's options, ending in a file name.
 COPIES = {
     "none": "-c:a pcm_f32le copy.wav",
@@ -34,12 +34,13 @@ def _noisered(noise, audio):
     with tempfile.TemporaryDirectory() as folder:
         for name, samples in (("noise", noise), ("in", np.pad(audio, ((0, 4096), (0, 0)), "reflect"))):
             soundfile.write(f"{folder}/{name}.wav", samples, RATE, "PCM_24")
-        for words in ("noise.wav -n noiseprof print", "in.wav out.wav noisered print 0.1"):
+        for words in ("noise.wav -n noiseprof print", "in.wav out.wav noisered print 0.05"):
             subprocess.run(["sox", "-V1", *words.split()], cwd=folder, check=True)
         return soundfile.read(f"{folder}/out.wav", len(audio), always_2d=True)[0]
 
 
-def _surface(noise, clip):
+def _surface(pair):
+    clip, (_, noise) = pair
     frames = min(len(clip.audio), len(noise))
     truth, noise = clip.audio[:frames, :1], noise[:frames, :1] - noise[:, 0].mean()
     noise = noise * rms(_weighted(truth)) / rms(_weighted(noise)) * 10 ** (-SNR_DB / 20)
@@ -49,6 +50,7 @@ def _surface(noise, clip):
     outs = [
         ffmpeg(f"afftdn=nr=40:nf={level_db:.1f}", declicked),
         _noisered(noise, declicked),
+        noisereduce(declicked, noise=noise),
         fix(truth + noise, remove="clicks,hum,hiss", reduction=40),
     ]
     scores = [(gain(*map(_weighted, (truth, truth + noise, out))), perceptual(truth, out)) for out in outs]
@@ -69,14 +71,16 @@ def _copied_ticks(options, clip):
 
 
 def report(clips, noises):
-    def row(noise):
-        before, *figures = mean_over(clips[::2], partial(_surface, noise.audio))
-        return [noise.name, before, *(f"{db:.1f} dB, {score:.2f}" for db, score in zip(figures[::2], figures[1::2]))]
+    def row(medium):
+        own = [noise for noise in noises if noise.words[0] == medium]
+        before, *figures = mean_over(list(zip(clips[::2], cycle(own))), _surface)
+        scores = (f"{db:.1f} dB, {score:.2f}" for db, score in zip(figures[::2], figures[1::2]))
+        return [f"{medium} ({len(own)})", before, *scores]
 
     table(
         f"Recorded noise {SNR_DB} dB under the music: A-weighted gain, and perceptual score (1 to 5)",
-        ["Noise", "Noisy", "adeclick, afftdn", "adeclick, SoX", "restore"],
-        (row(noise) for noise in noises if "hum" not in noise.name),
+        ["Noise", "Noisy", "adeclick, afftdn", "adeclick, SoX", "adeclick, noisereduce", "restore"],
+        map(row, sorted({noise.words[0] for noise in noises})),
     )
     rows = ([name, *mean_over(clips[::2], partial(_copied_ticks, options))] for name, options in COPIES.items())
     table("Simulated ticks in a copy: gain (dB)", ["Copy", "adeclick, t=4", "restore"], rows)

@@ -42,9 +42,7 @@ def hiss(clips, noises):
         before, *figures = mean_over(clips[::2], partial(measure, noise))
         return [name, before, *(f"{db:.1f} dB, {score:.2f}" for db, score in zip(figures[::2], figures[1::2]))]
 
-    sources = {"white": 0, "pink": 1} | {
-        noise.name: noise.audio for noise in noises if "hiss" in noise.name or "static" in noise.name
-    }
+    sources = {"white": 0, "pink": 1} | {noise.name: noise.audio for noise in noises if "tape" in noise.words}
     header = ["Hiss", "Noisy", "afftdn, told the level", *(f"--reduction {db}" for db in REDUCTIONS)]
     table(
         f"Hiss {-HISS_DB} dB under the music: gain, and perceptual score (1 to 5)",
@@ -72,7 +70,7 @@ def hum(clips, noises):
         "Spikes at 100 Hz": np.resize(np.r_[1, -2, 1, np.zeros(438)], (len(time), 1)),
         "A whistle at 7 kHz": np.sin(2 * np.pi * 7013 * time)[:, None],
     }
-    sources |= {noise.name: noise.audio for noise in noises if "hum" in noise.name}
+    sources |= {noise.name: noise.audio for noise in noises if "hum" in noise.words}
     table(
         "Hum 20 dB under the music",
         ["Hum", "Gain (dB)"],
