@@ -32,7 +32,7 @@ def test_a_shelf_finds_and_sums_what_was_put_in_any_order():
 @pytest.mark.parametrize(("held_bytes", "threads"), [(1, 16), (SHARED_BYTES // 5, 5), (3 * SHARED_BYTES, 2)])
 def test_heavy_blocks_get_fewer_threads(held_bytes, threads, monkeypatch):
     sizes, together = [], threading.Barrier(threads)
-    monkeypatch.setattr(workers, "ThreadPoolExecutor", lambda size: sizes.append(size) or ThreadPoolExecutor(size))
+    monkeypatch.setattr(workers, "ThreadPoolExecutor", lambda size, **_: sizes.append(size) or ThreadPoolExecutor(size))
 
     def work(item):
         together.wait(60)

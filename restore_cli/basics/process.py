@@ -7,7 +7,9 @@ from contextlib import suppress
 from functools import cache
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_REUSED_BYTES = 2**25  # the highest that glibc's own threshold goes
+_TOKEN_BYTES = 2**16  # the least whose release makes glibc consider shrinking a heap
 
 
 def tune_process() -> None:
@@ -16,17 +18,33 @@ def tune_process() -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     gc.set_threshold(200_000)  # loading numba makes many lasting objects, and scanning them is wasted
     reuse_freed_memory()
-    _ask_glibc("mallopt", _M_ARENA_MAX, 1)  # or each thread keeps all that it ever freed
 
 
 @cache
 def reuse_freed_memory() -> None:
-    """Once it has freed a block this large, glibc reuses memory instead of mapping it afresh."""
-    bytes(31 * 2**20)
+    """Instead of mapping it afresh for each block. glibc reaches these values itself once it frees a large array."""
+    _ask_glibc("mallopt", _M_MMAP_THRESHOLD, _REUSED_BYTES)
+    _ask_glibc("mallopt", _M_TRIM_THRESHOLD, 2 * _REUSED_BYTES)
 
 
-def release_freed_memory() -> None:
-    _ask_glibc("malloc_trim", 0)
+class Heaps:
+    """glibc gives each thread a heap, which keeps what was freed in it even after the thread has ended.
+
+    Sharing one heap would cure that, but it slows two threads by a tenth.
+    """
+
+    def __init__(self) -> None:
+        self._tokens: list[bytearray] = []
+
+    def enter(self) -> None:
+        """In each thread. A heap shrinks only when something in it is freed."""
+        self._tokens.append(bytearray(_TOKEN_BYTES))
+
+    def shrink(self) -> None:
+        _ask_glibc("mallopt", _M_TRIM_THRESHOLD, 0)
+        self._tokens.clear()
+        _ask_glibc("malloc_trim", 0)
+        _ask_glibc("mallopt", _M_TRIM_THRESHOLD, 2 * _REUSED_BYTES)
 
 
 def _ask_glibc(function: str, *arguments: int) -> None:

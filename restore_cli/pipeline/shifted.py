@@ -11,6 +11,7 @@ from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
 from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.pipeline.transformed import Transformed
+from restore_cli.pipeline.workers import MB
 
 
 class Shifts:
@@ -35,6 +36,8 @@ class Shifts:
 
 
 class Shifted(Transformed):
+    held_bytes = 8 * MB
+
     def __init__(self, base: Source, words: str, shifts: Shifts, moved: Sequence[int]) -> None:
         """Channels other than `moved` stay as they are."""
         super().__init__(base, words)

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
-from restore_cli.basics.process import release_freed_memory
+from restore_cli.basics.process import Heaps
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,6 +15,7 @@ Progress: TypeAlias = Callable[[str, float], None]  # a pass, and the share of i
 MB = 2**20
 SHARED_BYTES = 150 * MB  # for the blocks in work; with the libraries, a process then stays under 500 MB
 LIGHT_BYTES = 20 * MB  # what a pass holds for a block that it only copies or scans
+HEAVY_BYTES = 56 * MB  # before and after a pass that holds more in all, freed memory goes back to the system
 
 
 @dataclass(frozen=True)
@@ -30,26 +31,32 @@ class Workers:
     ) -> Iterator[Result]:
         """`held_bytes` is the most that `work` holds for one item. Heavy items get fewer threads, but at least two."""
         threads = min(self.threads, len(items), max(2, SHARED_BYTES // max(held_bytes, 1)))
-        if threads > 2:
-            release_freed_memory()  # the holes that other passes left may not fit this one's arrays
-        for done, result in enumerate(_in_order(work, items, threads), 1):
+        results = (
+            _in_order(work, items, threads, threads * held_bytes > HEAVY_BYTES) if threads > 1 else map(work, items)
+        )
+        for done, result in enumerate(results, 1):
             if self.progress and len(items) > 1:
                 self.progress(label, done / len(items))
             yield result
 
 
-def _in_order(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+def _in_order(work: Callable[[Item], Result], items: Sequence[Item], threads: int, is_heavy: bool) -> Iterator[Result]:
     """Only a few results are computed ahead, which bounds memory."""
-    if threads <= 1:
-        yield from map(work, items)
-        return
-    pool, ahead = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    heaps, ahead = Heaps(), deque[Future[Result]]()
+    if is_heavy:
+        heaps.shrink()
+    pool = ThreadPoolExecutor(threads, initializer=heaps.enter)
     try:
         for item in items:
             ahead.append(pool.submit(work, item))
             if len(ahead) > 2 * threads:
                 yield ahead.popleft().result()
-        while ahead:
+        while len(ahead) > 1:
             yield ahead.popleft().result()
+        last = ahead.pop().result()
+        pool.shutdown()  # so that the next pass's threads inherit these heaps
+        if is_heavy:
+            heaps.shrink()
+        yield last  # after which a caller need not ask again
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -30,7 +30,8 @@ from restore_cli.stages.hiss.low_end import with_low_end
 from restore_cli.stages.hiss.separation import evened, music_in
 
 BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 16, 6, 2
-BLOCK_SAMPLES, PADDED_FRAMES = 2**20, 360_000  # of all channels, and with margins; they bound memory at high rates
+# Of all channels, and of a pair with its margins. They bound memory at high rates.
+BLOCK_SAMPLES, PAIR_SAMPLES = 2**20, 900_000
 # Held for each sample of a pair of channels.
 MEASURING_BYTES, QUICK_BYTES, LEAN_BYTES, LOWERING_BYTES = 8, 40, 90, 115
 STRETCH_STEPS, CONTEXT_STEPS = 512, 64  # the floor is estimated this much at a time, with 12 s on each side
@@ -83,7 +84,8 @@ def apply(source: Source, floors: Shelf, context: Context) -> Layer:
 
 def _grid(source: Source) -> list[range]:
     step = step_frames(source.rate)
-    steps = min(BLOCK_STEPS, BLOCK_SAMPLES // source.channels // step, PADDED_FRAMES // step - 2 * MARGIN_STEPS)
+    padded_steps = PAIR_SAMPLES // min(2, source.channels) // step
+    steps = min(BLOCK_STEPS, BLOCK_SAMPLES // source.channels // step, padded_steps - 2 * MARGIN_STEPS)
     return blocks(source, max(steps, LEAST_BLOCK_STEPS) * step)
 
 
@@ -157,7 +159,7 @@ def _noise_print(source: Source, context: Context) -> Singles | None:
 def _lower(source: Source, floors: Shelf, context: Context, is_lean: bool, block: range) -> tuple[int, Singles]:
     settings, rate, steps = context.settings, source.rate, _steps(source, block, MARGIN_STEPS)
     samples, floor = _read(source, steps), _shelved(source, floors, steps)
-    correction, share = np.empty_like(samples), np.float32(10 ** (-settings.reduction / 20))
+    share = np.float32(10 ** (-settings.reduction / 20))
     for group in _groups(mean_power(floor, rate).mean(axis=1)):
         generator = np.random.default_rng([settings.seed, block.start]) if settings.method == "gabor-smc" else None
         shared = floor[group].mean(axis=0)
@@ -165,9 +167,10 @@ def _lower(source: Source, floors: Shelf, context: Context, is_lean: bool, block
         left = noise
         if settings.effort != "fast":  # the less that is asked for, the more of its unevenness stays too
             left = evened(noise, shared, rate) * (1 - share) + noise * share
-        correction[group] = share * left - noise
+        samples[group] = spare_silence(share * left - noise, samples[group])  # the correction takes their place
+        del noise, left
     margin = MARGIN_STEPS * step_frames(rate)
-    return crossfade(spare_silence(correction, samples), block, margin, margin // 4, source.frames)
+    return crossfade(samples, block, margin, margin // 4, source.frames)
 
 
 def _groups(noise_powers: Floats) -> list[slice]:
