@@ -11,7 +11,7 @@ import numpy as np
 
 from restore_cli.dsp.jit import kernel
 
-BATCH_SAMPLES = 2**18  # are framed at once, so that the result is the only large array
+BATCH_SAMPLES = 3 * 2**18  # are framed at once, so that the result is the only large array
 BATCH_MULTIPLE = 8  # numpy transforms several frames in one vector
 
 

@@ -54,13 +54,14 @@ def _carried_on(side: Floats, length: int, rate: int, seed: list[int]) -> Floats
     if side.shape[1] < frames_in(SHORTEST_SIDE_MS, rate):
         return None
     order = min(frames_in(ORDER_MS, rate), HIGHEST_ORDER, side.shape[1] // 5)
-    noise, rows = np.random.default_rng(seed).standard_normal(length), []
-    for x in np.ascontiguousarray(side):
+    noise, carried = np.random.default_rng(seed).standard_normal(length), np.empty((len(side), length))
+    for row, x in zip(carried, np.ascontiguousarray(side)):
         model = fit(x, order, NO_DRAW, 0.0)
-        rows.append(extrapolate(x, model.taps, 0.5 * noise * np.sqrt(model.energy / (len(x) - order)))[len(x) :])
-    carried, recent = np.array(rows), frames_in(LEVEL_MS, rate)
+        row[:] = extrapolate(x, model.taps, 0.5 * noise * np.sqrt(model.energy / (len(x) - order)))[len(x) :]
+    recent = frames_in(LEVEL_MS, rate)
     gain = np.clip(np.sqrt(np.mean(side[:, -recent:] ** 2)) / _level(carried, rate), 0, 30)
-    return np.asarray(carried * (1 + (gain - 1) * np.minimum(1, np.arange(length) / recent)))
+    carried *= 1 + (gain - 1) * np.minimum(1, np.arange(length) / recent)
+    return carried
 
 
 def find_donor(x: Floats, unusable: Flags, start: int, end: int, lead: int, trail: int, rate: int) -> int | None:

@@ -1,5 +1,6 @@
 """All that is known of one recording's damage, listed or found, and what must be kept. Looked up by position."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -32,6 +33,7 @@ class DamageMap:
     def __init__(self) -> None:
         self._shelves: dict[Kind, Shelf] = {}
         self._keep = Shelf()
+        self.longest = Counter[Kind]()  # the frames of each kind's longest span that was ever added
         self.points = NO_SPANS  # markers near damage whose extent is still to be found
 
     def __contains__(self, kind: Kind) -> bool:
@@ -46,7 +48,9 @@ class DamageMap:
 
     def add(self, spans: Spans) -> None:
         for kind in _kinds_in(spans):
-            _shelve(self._shelves.setdefault(kind, Shelf()), select(spans, spans["kind"] == kind.code))
+            own = select(spans, spans["kind"] == kind.code)
+            _shelve(self._shelves.setdefault(kind, Shelf()), own)
+            self.longest[kind] = max(self.longest[kind], int((own["end"] - own["start"]).max()))
 
     def add_listed(self, listed: Listed) -> None:
         self.add(listed.damage)

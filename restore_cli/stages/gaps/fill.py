@@ -67,7 +67,7 @@ def fill(source: Source, context: Context, disturbance: Disturbance | None = Non
     grid = _grid(source, context, layout, disturbance)
     frames = max(map(len, grid), default=0) + 2 * layout.reach
     scene_bytes = held_for(source, frames, (DISTURBED_SCENE_BYTES if disturbance else SCENE_BYTES) * source.channels)
-    for filled in context.workers.map("filling", work, grid, scene_bytes + _matrix_bytes(source, context)):
+    for filled in context.workers.map("filling", work, grid, scene_bytes + _matrix_bytes(context)):
         for change in filled.changes:
             layer.replace(change)
         if context.ledger.on_spread:
@@ -93,10 +93,9 @@ def _grid(source: Source, context: Context, layout: Layout, disturbance: Disturb
     ]
 
 
-def _matrix_bytes(source: Source, context: Context) -> int:
+def _matrix_bytes(context: Context) -> int:
     """What an engine holds for the longest gap, should it have a neighbour as long."""
-    lengths = (each["end"] - each["start"] for each in context.damage.tables(source, *GAPS))
-    longest = max((int(each.max()) for each in lengths), default=0)
+    longest = max(context.damage.longest[kind] for kind in GAPS)
     return min(16 * longest**2, LARGEST_MATRIX_BYTES)
 
 

@@ -47,11 +47,12 @@ def synthesise(source: Source, context: Context, spans: Spans) -> Source:
         if fill is None:
             context.ledger.enter(describe(gap, unless_kept(gap, Outcome.NO_FILL, context)), NO_FILL_REASON)
             continue
-        for (_, _, channel, code, _), values in zip(gap.tolist(), fill):
+        before, change = read_sound(source, start, end), np.zeros(len(gap))
+        for index, ((_, _, channel, code, _), values) in enumerate(zip(gap.tolist(), fill)):
             kept = paint(context.damage.kept(start, end, KINDS_BY_CODE[code]), source.channels, start, end)[channel]
             layer.replace(Replacement(channel, np.flatnonzero(~kept) + start, values[~kept]))
-        after, before = read_sound(layer, start, end), read_sound(source, start, end)
-        change = np.array([np.abs(after[channel] - before[channel]).max() for channel in gap["channel"]])
+            change[index] = np.abs(values - before[channel])[~kept].max(initial=0)
+        del before, fill, values  # while the next gap is waited for
         context.ledger.enter(describe(gap, unless_kept(gap, Outcome.SYNTHESISED, context), change))
     return layer
 
@@ -69,29 +70,29 @@ def _plausible_audio(source: Source, context: Context, gap: Spans) -> Floats | N
     if not lead and not trail:
         return None
 
-    around = slice(start - lead, end + trail)
-    guide = np.zeros((len(channels), lead + end - start + trail))
-    for row, channel in zip(guide, channels):
-        prediction = predicted_from_others(
-            samples[:, around], absent[:, around], channel, slice(lead, lead + end - start), rate
-        )
-        row += 0 if prediction is None else prediction
+    around, hole = slice(start - lead, end + trail), slice(lead, lead + end - start)
+    guide = _guide(samples[:, around], absent[:, around], channels, hole, rate)
     own = samples if len(channels) == len(samples) else samples[channels]
-    rest = (own[:, around] - guide) * ~unusable[around]
-    is_guided = np.sum(rest**2) < (1 - EXPLAINED_SHARE) * np.sum(own[:, around] ** 2)
-    rest = rest if is_guided else own[:, around]
-    fill = continued(
-        rest[:, :lead],
-        rest[:, lead + end - start :][:, ::-1],
-        end - start,
-        rate,
-        [context.settings.seed, first + start],
-    )
-    if is_guided:
-        fill += guide[:, lead : lead + end - start]
+    rest = own[:, around] if guide is None else own[:, around] - guide
+    seed = [context.settings.seed, first + start]
+    fill = continued(rest[:, :lead], rest[:, hole.stop :][:, ::-1], end - start, rate, seed)
+    if guide is not None:
+        fill += guide[:, hole]
     elif (shift := find_donor(own, unusable, start, end, lead, trail, rate)) is not None:
         fill = borrowed(own, start, end, lead, trail, shift, fill, rate)
     return fill if np.abs(fill).max() <= LOUDEST_FILL * max(own.max(), -own.min()) + 1e-9 else None
+
+
+def _guide(samples: Floats, absent: Flags, channels: np.ndarray, hole: slice, rate: int) -> Floats | None:
+    """These channels as the others predict them, if that explains enough of what lies around the hole."""
+    guide, is_usable = np.zeros((len(channels), samples.shape[1])), ~absent[channels].any(axis=0)
+    left = whole = 0.0
+    for row, channel in zip(guide, channels):
+        if (prediction := predicted_from_others(samples, absent, channel, hole, rate)) is not None:
+            row += prediction
+        left += np.sum((samples[channel] - row)[is_usable] ** 2)
+        whole += np.sum(samples[channel] ** 2)
+    return guide if left < (1 - EXPLAINED_SHARE) * whole else None
 
 
 def _intact(unusable: Flags, rate: int) -> int:
