@@ -35,6 +35,8 @@ TILT_CORNER_HZ, TILT_POWER = 2000, 0.6
 
 def declip(y: Floats, lower: Floats, upper: Floats, rate: int, effort: str) -> Floats:
     """The signal between the bounds, which are equal where a sample is intact. Passes are averaged."""
+    if not (lower == upper).any():
+        return y
     scale = float(np.abs(y).max()) + 1e-30
     start, low, high = ((each / scale).astype(np.float32) for each in (y, lower, upper))
     estimates = [_iterate(start, low, high, rate, each) for each in PASSES[effort]]
