@@ -70,7 +70,9 @@ def test_lists_count_in_the_whole_recording():
 def test_a_hole_is_no_less_a_hole_for_the_timecode_beside_it():
     write("a.wav", np.hstack([cut(chord(1.0), [(RATE * 3 // 10, RATE * 6 // 10)]), timecode(RATE)]))
     Path("labels.txt").write_text("0.3\t0.6\tsecond verse\n")
-    assert "1 gap, 1 synthesised" in run("fix", "a.wav", "--gaps", "labels.txt", "--channels", "1", "-n").stderr
+    assert (
+        "1 gap, among them 1 synthesised" in run("fix", "a.wav", "--gaps", "labels.txt", "--channels", "1", "-n").stderr
+    )
 
 
 @pytest.mark.parametrize(

@@ -276,6 +276,7 @@ def test_a_wrong_mask_is_named(array, message):
 
 def test_profiles():
     assert set(built_in_profiles()) == {
+        "auto",
         "gentle",
         "shellac",
         "tape",

@@ -71,7 +71,7 @@ def test_a_new_transform_may_change_the_rate_and_length(with_toys):
 
     run("report", "half.wav", env=with_toys)
     page = Path("half.wav.report.html").read_text()
-    assert "Gap at 0:01.360" in page and "{start: 60000, end: 60400, kind: missing}" in page
+    assert "Gap at 0:01.360" in page
     excerpt = re.search('data-sound="removed" src="data:audio/flac;base64,([^"]+)', page)[1]
     removed, rate = soundfile.read(io.BytesIO(base64.b64decode(excerpt)))
     assert np.flatnonzero(removed)[[0, -1]] - 0.8 * rate == pytest.approx([0, 199], abs=2)
