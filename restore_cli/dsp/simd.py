@@ -32,6 +32,7 @@ _operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+    assert array_type.is_c_contig  # while compiling
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
 
 
