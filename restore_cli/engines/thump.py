@@ -20,7 +20,7 @@ WIDENING_SECONDS = 0.025  # bumps are twice as wide by then
 DECAYS_SECONDS = (0.006, 0.012, 0.025, 0.05, 0.1)
 SMOOTHNESS_BUMPS = (0.7, 1.5, 3.0, 6.0)
 # In power, against the largest sample. Bumps fit no tail more closely, and in silence would swing wildly to try.
-LEAST_MISFIT = 3e-5
+LEAST_MISFIT = 3e-6
 LARGEST_TAIL = 1.5  # against the audio that it is taken from
 SIZES = np.geomspace(1e-3, 3, 10)  # against the largest sample
 
