@@ -88,12 +88,18 @@ def _in_rows(peaks: Ints, log_power: Singles, tick: int, longest: int) -> Flags:
 @kernel
 def _peaks(signals: Singles, inverse_background: Singles, tick: int, threshold: float, spacing: int) -> Ints:
     peaks, count, best = np.empty(signals.shape[1] // spacing + 2, np.int64), 0, 0.0
+    scores = np.empty(tick, np.float32)
     for index in range(inverse_background.shape[1]):
         sharp, smooth = inverse_background[SHARP, index], inverse_background[SMOOTH, index]
         low = inverse_background[LOW_SHARP, index]
-        for t in range(index * tick, (index + 1) * tick):
-            score = max(signals[SHARP, np.uint64(t)] ** 2 * sharp, signals[SMOOTH, np.uint64(t)] ** 2 * smooth)
-            score = max(score, signals[LOW_SHARP, np.uint64(t)] ** 2 * low)
+        above = 0
+        for t in range(tick):  # apart from the rest, so that it runs in vectors
+            at = np.uint64(index * tick + t)
+            a, b, c = signals[SHARP, at], signals[SMOOTH, at], signals[LOW_SHARP, at]
+            scores[t] = max(a * a * sharp, b * b * smooth, c * c * low)
+            above += scores[t] > threshold
+        for t in range(index * tick, (index + min(above, 1)) * tick):
+            score = scores[t - index * tick]
             if score > threshold:
                 if count == 0 or t - peaks[count - 1] > spacing:
                     count, best = count + 1, 0.0

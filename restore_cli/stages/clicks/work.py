@@ -15,7 +15,7 @@ from restore_cli.pipeline.source import Source, block_frames, blocks, held_for, 
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
-from restore_cli.stages.clicks.candidates import CONTEXT_MS
+from restore_cli.stages.clicks.candidates import CONTEXT_MS, PEAK_DEVIATIONS
 from restore_cli.stages.clicks.envelope import BANDS, click_precision
 from restore_cli.stages.clicks.finder import Judged, judge_peaks
 from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps, tails_after
@@ -27,6 +27,7 @@ WEIGHED_BLOCKS = 4  # at a time, so that their neighbourhood is the smaller part
 JUDGING_BYTES = 42  # for each sample of a pair, and of the pair before it
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
 PILE_SHARES, PILE_RATIO = (0.996, 0.999), 1.04
+FAST_DEVIATIONS = 5.2  # which halves the peaks to judge, and costs under 0.1 dB
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
 CLICKS = Disturbance(CLICK, BANDS, click_precision)
 
@@ -56,7 +57,8 @@ def foresee(source: Source, context: Context) -> None:
 def _mark_clicks(source: Source, context: Context) -> None:
     # Margins stay a small share of a block, however many channels there are.
     grid, shelf = blocks(source, max(block_frames(source), source.rate)), Shelf()
-    judge = partial(_judge, source, context)
+    deviations = FAST_DEVIATIONS if context.settings.effort == "fast" else PEAK_DEVIATIONS
+    judge = partial(_judge, source, context, deviations=deviations)
     for block, judged in zip(
         grid, context.workers.map("finding clicks", judge, grid, _held_bytes(source)), strict=True
     ):
