@@ -22,7 +22,8 @@ WITNESS_LOG_ODDS = 6.3  # a peak this sure is half a proof that the recording ha
 # Faint ticks say little about a peak that is far larger, which is what an attack is.
 SIZE_STEP, LIKE_STEPS, UNLIKE_WEIGHT = 0.7, 2, 0.4  # steps of 3 dB; the weight is for each step beyond
 ATTACK_LOG_ODDS = 1.8  # more is needed where the music swells, since a mistake there costs most
-THUMP_LOG_ODDS, BREAK_LOG_ODDS = 2.5, 4.0  # that a tail follows, and that the peak is a click at all
+THUMP_LOG_ODDS = 2.5  # both that the peak is a click, and that a tail follows
+LONE_CRACK_LOG_ODDS, LEAST_COMPANY = 4.0, 8  # for the first of those, with fewer clicks than this around
 
 
 def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flags:
@@ -44,10 +45,11 @@ def accepted(judged: Judged, rate: int, frames: int, sensitivity: float) -> Flag
     return np.asarray(judged.log_odds > needed)
 
 
-def are_breaks(judged: Judged, sensitivity: float) -> Flags:
-    """A crack stands alone, so it need not be among other clicks; the network must be sure instead."""
+def are_breaks(judged: Judged, clicks: Flags, sensitivity: float) -> Flags:
+    """A crack stands alone, so it need not be among clicks of its size; the network must be sure instead."""
+    needed = THUMP_LOG_ODDS if np.count_nonzero(clicks) >= LEAST_COMPANY else LONE_CRACK_LOG_ODDS
     eased = LOG_ODDS_PER_SENSITIVITY * (sensitivity - 0.5)
-    return np.asarray((judged.thump_log_odds + eased > THUMP_LOG_ODDS) & (judged.log_odds + eased > BREAK_LOG_ODDS))
+    return np.asarray((judged.thump_log_odds + eased > THUMP_LOG_ODDS) & (judged.log_odds + eased > needed))
 
 
 def _click_rates(starts: Ints, witness: Singles, log_sizes: Singles, rate: int, frames: int) -> Floats:

@@ -67,8 +67,8 @@ def _mark_clicks(source: Source, context: Context) -> None:
 
     def chosen(block: range) -> tuple[Spans, Spans]:
         nearby = _joined([Judged(*arrays) for _, arrays in shelf.get(block.start - reach, block.stop + reach)])
-        wanted, is_break = accepted(nearby, source.rate, source.frames, sensitivity), are_breaks(nearby, sensitivity)
-        mine = starts_in(nearby.spans, block)
+        wanted = accepted(nearby, source.rate, source.frames, sensitivity)
+        is_break, mine = are_breaks(nearby, wanted, sensitivity), starts_in(nearby.spans, block)
         return select(nearby.spans, (wanted | is_break) & mine), select(nearby.spans, is_break & mine)
 
     for clicks, cracks in context.workers.map("choosing clicks", chosen, blocks(source, WEIGHED_BLOCKS * len(grid[0]))):
