@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.arrays import Flags, Floats, Singles
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.stft import analyse, frame_size, synthesise
 from restore_cli.engines.gabor.shrinkage import shrink
@@ -20,13 +20,14 @@ class Pass(NamedTuple):
     overlap: int
     iterations: int
     last_threshold: float
+    reach_hops: int  # from a clipped sample; the audio beyond is cut out
     momentum: float  # it does for 48 rounds what 72 do without
 
 
 PASSES = {
-    "fast": (Pass(93, 2, 28, 0.02, 0.4),),
-    "normal": (Pass(186, 2, 48, 0.012, 0.4),),
-    "best": tuple(Pass(frame_ms, 4, 400, 0.02, 0.0) for frame_ms in (186, 372)),
+    "fast": (Pass(93, 2, 28, 0.02, 1, 0.4),),
+    "normal": (Pass(186, 2, 48, 0.012, 1, 0.4),),
+    "best": tuple(Pass(frame_ms, 4, 400, 0.02, 8, 0.0) for frame_ms in (186, 372)),
 }
 FIRST_THRESHOLD = 5.0  # thresholds are amplitudes, against the clipping level
 # Music falls with frequency faster than distortion does, so the threshold rises with it.
@@ -35,12 +36,21 @@ TILT_CORNER_HZ, TILT_POWER = 2000, 0.6
 
 def declip(y: Floats, lower: Floats, upper: Floats, rate: int, effort: str) -> Floats:
     """The signal between the bounds, which are equal where a sample is intact. Passes are averaged."""
-    if not (lower == upper).any():
+    if (lower == upper).all() or (lower != upper).all():
         return y
     scale = float(np.abs(y).max()) + 1e-30
     start, low, high = ((each / scale).astype(np.float32) for each in (y, lower, upper))
-    estimates = [_iterate(start, low, high, rate, each) for each in PASSES[effort]]
+    estimates = np.tile(start, (len(PASSES[effort]), 1))
+    for estimate, plan in zip(estimates, PASSES[effort]):
+        near = _in_frames_with(low != high, frame_size(plan.frame_ms, rate) // plan.overlap, plan.reach_hops)
+        estimate[near] = _iterate(start[near], low[near], high[near], rate, plan)
     return np.asarray(np.clip(np.mean(estimates, axis=0, dtype=np.float64) * scale, lower, upper))
+
+
+def _in_frames_with(unknown: Flags, hop: int, reach_hops: int) -> Flags:
+    hops = np.logical_or.reduceat(unknown, np.arange(0, len(unknown), hop))
+    near = np.convolve(hops, np.ones(2 * reach_hops + 1))[reach_hops:-reach_hops] > 0
+    return np.repeat(near, hop)[: len(unknown)]
 
 
 def _iterate(x: Singles, lower: Singles, upper: Singles, rate: int, plan: Pass) -> Singles:
