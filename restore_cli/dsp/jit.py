@@ -1,4 +1,4 @@
-"""The one way that kernels are compiled: cached on disk, and free of the interpreter lock."""
+"""The one way that kernels are compiled: cached on disk, and all but the briefest free of the interpreter lock."""
 
 import logging
 import os

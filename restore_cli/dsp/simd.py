@@ -7,12 +7,13 @@ LLVM maps these vectors to whatever the processor has. Arrays are contiguous and
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
 Vector: TypeAlias = Any
 VECTOR_BYTES, SINGLES = 64, 16
+HAS_WIDE_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))  # one vector fits in each
 _FUSED = ("contract",)
 
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel, part
-from restore_cli.dsp.simd import VECTOR_BYTES, Vector, element, filled, load, plus_scaled, store
+from restore_cli.dsp.simd import HAS_WIDE_REGISTERS, VECTOR_BYTES, Vector, element, filled, load, plus_scaled, store
 
 TILE = 8  # vectors in a tile, and doubles in a vector
 _CACHED_ROWS = 256  # of TILE samples, which stay in the first-level cache
+_Four = tuple[Vector, Vector, Vector, Vector]
 
 
 @part
@@ -42,18 +43,26 @@ def tile_product(
 
     The sums stay in registers, so the processor multiplies at its full rate.
     """
-    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = filled(vectors, 0)
+    zero, lanes = filled(vectors, 0), VECTOR_BYTES // vectors.itemsize
+    early = late = zero, zero, zero, zero
     for k in range(count):
-        vector, own = load(vectors, first + k * (VECTOR_BYTES // vectors.itemsize)), at + k * step
-        s0 = plus_scaled(s0, element(weights, own), vector)
-        s1 = plus_scaled(s1, element(weights, own + stride), vector)
-        s2 = plus_scaled(s2, element(weights, own + 2 * stride), vector)
-        s3 = plus_scaled(s3, element(weights, own + 3 * stride), vector)
-        s4 = plus_scaled(s4, element(weights, own + 4 * stride), vector)
-        s5 = plus_scaled(s5, element(weights, own + 5 * stride), vector)
-        s6 = plus_scaled(s6, element(weights, own + 6 * stride), vector)
-        s7 = plus_scaled(s7, element(weights, own + 7 * stride), vector)
-    return s0, s1, s2, s3, s4, s5, s6, s7
+        vector = load(vectors, first + k * lanes)
+        early = _four_more(early, vector, weights, at + k * step, stride)
+        if HAS_WIDE_REGISTERS:
+            late = _four_more(late, vector, weights, at + k * step + 4 * stride, stride)
+    for k in range(0 if HAS_WIDE_REGISTERS else count):  # narrower ones hold only four sums at a time
+        late = _four_more(late, load(vectors, first + k * lanes), weights, at + k * step + 4 * stride, stride)
+    return early + late
+
+
+@part
+def _four_more(sums: _Four, vector: Vector, weights: np.ndarray, at: int, stride: int) -> _Four:
+    return (
+        plus_scaled(sums[0], element(weights, at), vector),
+        plus_scaled(sums[1], element(weights, at + stride), vector),
+        plus_scaled(sums[2], element(weights, at + 2 * stride), vector),
+        plus_scaled(sums[3], element(weights, at + 3 * stride), vector),
+    )
 
 
 @part
