@@ -51,15 +51,13 @@ def judge_peaks(
                 (peaks * stride < samples.shape[1]) & ~_near_any(peaks * stride, excluded[first + index], rate)
             ]
             outputs = perceptron("classifier", evidence(own, companion(pair, index), peaks))
-            rises = _rises(own, peaks)
             outputs[are_periodic(own, peaks) | are_echoes(own, peaks), 0] = NO_CLICK_LOG_ODDS
-            is_onset = rises[0] > ONSET_LOG_POWER
-            outputs[is_onset, 0], outputs[is_onset, 3] = (
-                outputs[is_onset, 0].clip(max=ONSET_LOG_ODDS),
-                NO_CLICK_LOG_ODDS,
-            )
             likely = outputs[:, 0] > least_log_odds
             peaks, (log_odds, log_lead, log_tail, thump_log_odds) = peaks[likely], outputs[likely].T
+            rises = _rises(own, peaks)
+            is_onset = rises[0] > ONSET_LOG_POWER
+            log_odds[is_onset & (log_odds > ONSET_LOG_ODDS)] = ONSET_LOG_ODDS
+            thump_log_odds[is_onset] = NO_CLICK_LOG_ODDS
             lead, tail = (
                 np.ceil(np.exp(np.minimum(log_ms, np.log(limit))) * rate / 1000).astype(np.int64)
                 for log_ms, limit in ((log_lead, LONGEST_LEAD_MS), (log_tail, LONGEST_TAIL_MS))
@@ -68,7 +66,7 @@ def judge_peaks(
             confidence = np.round(probability(log_odds), 2)
             spans = make_spans(starts + origin, ends + origin, first + index, CLICK, confidence)
             log_sizes = _log_sizes(own, starts // stride, -(-ends // stride))
-            steadiness = np.clip(2 - rises[:, likely].max(axis=0) / np.float32(0.6), 0, 1)
+            steadiness = np.clip(2 - rises.max(axis=0) / np.float32(0.6), 0, 1)
             judged.append(Judged(spans, log_odds, steadiness, thump_log_odds, log_sizes))
     return judged
 
