@@ -12,7 +12,7 @@ Spans: TypeAlias = NDArray[np.void]
 SPAN = np.dtype([("start", "i8"), ("end", "i8"), ("channel", "i2"), ("kind", "i2"), ("confidence", "f4")])
 NO_SPANS: Spans = np.empty(0, SPAN)
 EVERY_KIND = 255  # the code in a keep stretch that names no kind
-_LANE_BITS = 44  # frames: eight months at the highest rate
+LANE_BITS = 44  # frames: eight months at the highest rate
 
 
 class Listed(NamedTuple):
@@ -58,7 +58,7 @@ def starts_in(spans: Spans, block: range) -> Flags:
 
 def lanes(spans: Spans) -> Ints:
     """Added to a frame, this gives each channel a range of its own on one axis."""
-    return np.asarray(spans["channel"].astype(np.int64) * (EVERY_KIND + 1) << _LANE_BITS)
+    return np.asarray(spans["channel"].astype(np.int64) * (EVERY_KIND + 1) << LANE_BITS)
 
 
 def join(*tables: Spans) -> Spans:
@@ -74,7 +74,7 @@ def merge(spans: Spans) -> Spans:
     """Unite the spans of one kind and channel that overlap or touch. Sorts by channel, kind and time."""
     if not len(spans):
         return spans
-    lane = lanes(spans) + (spans["kind"].astype(np.int64) << _LANE_BITS)
+    lane = lanes(spans) + (spans["kind"].astype(np.int64) << LANE_BITS)
     order = np.argsort(lane + spans["start"], kind="stable")
     spans, lane = spans.take(order), lane[order]
     reached = np.maximum.accumulate(lane + spans["end"])

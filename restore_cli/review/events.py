@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 
-from restore_cli.damage.spans import SPAN, Spans, select
+from restore_cli.damage.spans import LANE_BITS, SPAN, Spans, select
 from restore_cli.dsp.arrays import Ints
 from restore_cli.records.repairs import Outcome, Repairs, Row, read_rows
 from restore_cli.report.picks import doubt
@@ -18,7 +18,6 @@ Table: TypeAlias = NDArray[np.void]
 TABLE = np.dtype([*SPAN.descr, ("outcome", "u1"), ("change_db", "i2"), ("doubt", "f4")])
 LEFT_DOUBT = 3  # what was left unrepaired comes before any repair
 _COUNTED = [kind.code for kind in KINDS.values() if not kind.is_continuous]
-_LANE_BITS = 44  # frames, as in a table of spans
 
 
 def read_table(path: Path) -> Table:
@@ -53,7 +52,7 @@ class Events:
     def __init__(self, rows: Table, channel: int | None) -> None:
         is_wanted = np.isin(rows["kind"], _COUNTED) & (rows["outcome"] != Outcome.KEPT)
         rows = select(rows, is_wanted if channel is None else is_wanted & (rows["channel"] == channel))
-        lane = (rows["kind"].astype(np.int64) * len(Outcome) + rows["outcome"]) << _LANE_BITS
+        lane = (rows["kind"].astype(np.int64) * len(Outcome) + rows["outcome"]) << LANE_BITS
         order = np.argsort(lane + rows["start"], kind="stable")
         rows, lane = rows[order], lane[order]
         reached = np.append(-1, np.maximum.accumulate(lane + rows["end"]))[:-1]
