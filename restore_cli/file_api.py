@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from restore_cli.api import as_the_command, checked_jobs, prepared
 from restore_cli.basics.errors import LockedError, RestoreError, UsageError
-from restore_cli.batch.asking import asked_for, changes_from_defaults
+from restore_cli.batch.asking import asked_for
 from restore_cli.batch.discovery import Request
 from restore_cli.batch.inputs import open_named_input
 from restore_cli.batch.job import Job
@@ -60,7 +60,7 @@ def fix_file(
     name = None if profile is None else os.fspath(profile)
     supplied = {} if name is None else read_profile(name)
     whole = (settings or Settings(**supplied)).with_values(changes)
-    typed = (changes_from_defaults(whole) if settings else {}) | {each: getattr(whole, each) for each in changes}
+    typed = (whole.changes_from_defaults() if settings else {}) | {each: getattr(whole, each) for each in changes}
     template = Job(
         input=None,
         output=None,

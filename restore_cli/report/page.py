@@ -19,7 +19,7 @@ from restore_cli.report.spectrograms import spectrograms
 from restore_cli.report.subject import Subject
 from restore_cli.report.templating import filled
 from restore_cli.report.words import extent_facts, file_facts, repair_facts
-from restore_cli.settings.options import OPTIONS, as_options
+from restore_cli.settings.options import as_options
 
 LISTEN_MS = 800  # on each side of a repair
 MOST_EXCERPT_BYTES = 10_000_000
@@ -48,9 +48,7 @@ def page(subject: Subject, workers: Workers, overview_link: str | None) -> bytes
         input_name=subject.input_path.name,
         record=record,
         facts=file_facts(subject),
-        options=as_options(
-            {name: value for name, value in vars(subject.settings).items() if value != OPTIONS[name].default}
-        ),
+        options=as_options(subject.settings.changes_from_defaults()),
         damage=damage_in_words(totals),
         is_changed_throughout=is_recoded or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
         figures=_figures(subject),

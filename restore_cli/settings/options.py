@@ -92,6 +92,9 @@ class Settings(_Declared, _Shared):  # type: ignore[misc]
     def with_values(self, values: dict[str, Any]) -> "Settings":
         return replace(self, **values)
 
+    def changes_from_defaults(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value != OPTIONS[name].default}
+
     def for_repairs_alone(self) -> "Settings":
         return self.with_values(dict.fromkeys(FINISHING))
 

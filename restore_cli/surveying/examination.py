@@ -13,7 +13,7 @@ from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import look_for
 from restore_cli.pipeline.source import Source
 from restore_cli.pipeline.workers import Workers
-from restore_cli.settings.options import OPTIONS, Settings, as_options
+from restore_cli.settings.options import Settings, as_options
 from restore_cli.stages import STAGES
 from restore_cli.surveying import findings
 from restore_cli.surveying.bandwidth import bandwidth_of
@@ -95,7 +95,7 @@ def _summed_up(assessed: Assessed, faults: list[Fault], measures: dict[Measure, 
     damage = [(each.severity, each.words) for stage, each in said if stage.is_optional]
     ranked = sorted([*damage, *((fault.severity, fault.words) for fault in faults)], key=lambda pair: -pair[0])
     suggested = {"remove": tuple(found)} | {name: value for _, each in said for name, value in each.settings.items()}
-    stated = {name: value for name, value in vars(given).items() if name != "remove" and value != OPTIONS[name].default}
+    stated = {name: value for name, value in given.changes_from_defaults().items() if name != "remove"}
     return Survey(
         float(ranked[0][0]) if ranked else 0.0,
         found,
