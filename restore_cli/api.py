@@ -26,13 +26,13 @@ from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.layer import Replacement, layers_between
-from restore_cli.pipeline.source import ArraySource, Source, block_frames, blocks, shape_of
 from restore_cli.pipeline.target import quantised_blocks, target_for
 from restore_cli.pipeline.transformed import untransformed
-from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.settings.options import Settings
 from restore_cli.stages import KINDS, KINDS_BY_CODE
+from restore_cli.streaming.source import ArraySource, Source, block_frames, blocks, shape_of
+from restore_cli.streaming.workers import Workers
 
 
 class Gap(NamedTuple):

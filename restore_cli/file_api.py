@@ -18,11 +18,11 @@ from restore_cli.batch.job import Job
 from restore_cli.batch.list_files import named_lists
 from restore_cli.batch.plan import plan_jobs
 from restore_cli.batch.runner import run_plan
-from restore_cli.pipeline.source import Source
-from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import PIPE, Record
 from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import profile_files, read_profile
+from restore_cli.streaming.source import Source
+from restore_cli.streaming.workers import Workers
 from restore_cli.surveying.findings import Survey
 
 Name: TypeAlias = str | os.PathLike[str]

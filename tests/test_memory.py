@@ -9,14 +9,14 @@ import pytest
 
 from restore_cli import Settings, fix
 from restore_cli.pipeline import workers
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import ArraySource, read_singles, read_sound
-from restore_cli.pipeline.workers import LIGHT_BYTES, SHARED_BYTES, Workers
+from restore_cli.streaming.source import ArraySource, read_singles, read_sound
+from restore_cli.streaming.spill import SpillStore
+from restore_cli.streaming.workers import LIGHT_BYTES, SHARED_BYTES, Workers
 from tests.support import RATE, chord, with_clicks
 
 
 def test_a_shelf_finds_and_sums_what_was_put_in_any_order():
-    generator, shelf, whole, extents = np.random.default_rng(0), Shelf(), np.zeros((2, 1200)), []
+    generator, shelf, whole, extents = np.random.default_rng(0), SpillStore(), np.zeros((2, 1200)), []
     for start, length in generator.integers((0, 1), (1000, 200), (60, 2)).tolist():
         values = generator.integers(9, size=(2, length)).astype(np.float32)
         shelf.put(start, start + length, values)

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from restore_cli.pipeline.workers import Workers
 from restore_cli.report.spectrograms import COLUMNS, spectrograms
 from restore_cli.report.subject import open_subject
+from restore_cli.streaming.workers import Workers
 from tests.support import RATE, cut, run, write, write_gaps
 
 

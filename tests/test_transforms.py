@@ -8,8 +8,8 @@ import pytest
 from scipy import signal
 
 from restore_cli import Settings, UsageError, find_damage, fix
-from restore_cli.pipeline.source import ArraySource
 from restore_cli.pipeline.transformed import transformed
+from restore_cli.streaming.source import ArraySource
 from restore_cli.transforms.eq import CURVES
 from tests.support import RATE, chord, cut, needs, noise, read, sdr, song, with_clicks, write
 

@@ -20,8 +20,8 @@ from restore_cli.damage.lists import read_gap_list
 from restore_cli.damage.markers import regions_list
 from restore_cli.damage.masks import read_mask
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.source import read_sound, shape_of
 from restore_cli.stages import KINDS
+from restore_cli.streaming.source import read_sound, shape_of
 
 
 class Lists:

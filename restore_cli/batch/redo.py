@@ -9,10 +9,10 @@ from restore_cli.batch.job import Job, Result
 from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role, role_in
 from restore_cli.batch.plan import with_files
 from restore_cli.batch.sidecars import Sidecars, named_in_full
-from restore_cli.pipeline.workers import Progress
 from restore_cli.records.record import PIPE, Record, read_record, record_path
 from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import AUTO, read_profile
+from restore_cli.streaming.workers import Progress
 
 
 def own_list(output: Path) -> Path:

@@ -28,7 +28,6 @@ from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.render import render
 from restore_cli.pipeline.transformed import transformed
-from restore_cli.pipeline.workers import Progress, Workers
 from restore_cli.records.record import (
     Audio,
     Fingerprint,
@@ -36,6 +35,7 @@ from restore_cli.records.record import (
     fingerprint,
     relative,
 )
+from restore_cli.streaming.workers import Progress, Workers
 
 SETTLED_AFTER_SECONDS = 60
 

@@ -25,8 +25,8 @@ def compare(source: Path, as_json: bool, **options: Any) -> None:
     from restore_cli.batch.inputs import open_named_input
     from restore_cli.batch.listed import Lists
     from restore_cli.batch.originals import Originals
-    from restore_cli.pipeline.workers import Workers
     from restore_cli.report.compare import compare as compare_engines
+    from restore_cli.streaming.workers import Workers
 
     settings, lists = settings_from(options), lists_from(options)
     if not lists:

@@ -50,10 +50,10 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.pipeline.context import Context
     from restore_cli.pipeline.damage_map import DamageMap
     from restore_cli.pipeline.driver import examine
-    from restore_cli.pipeline.source import shape_of
-    from restore_cli.pipeline.workers import Workers
     from restore_cli.records.wording import damage_in_words, own_settings_in_words
     from restore_cli.settings.profiles import AUTO
+    from restore_cli.streaming.source import shape_of
+    from restore_cli.streaming.workers import Workers
 
     show_notices(quiet)
     settings, path, target = (

@@ -36,8 +36,8 @@ def report(
     path: Path, output: Path | None, moved_input: Path | None, pages: int, force: bool, jobs: int, quiet: bool
 ) -> None:
     """Write a self-contained HTML page for the output PATH, or an overview and a CSV for a folder of outputs."""
-    from restore_cli.pipeline.workers import Workers
     from restore_cli.report.publish import publish_collection, publish_page
+    from restore_cli.streaming.workers import Workers
 
     show_notices(quiet)
     if output and output.suffix.lower() not in (".html", ".htm"):

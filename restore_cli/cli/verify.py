@@ -25,8 +25,8 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool,
     from restore_cli.batch.sidecars import Sidecars
     from restore_cli.batch.tree import files_named_by
     from restore_cli.batch.verify import problems
-    from restore_cli.pipeline.workers import Workers
     from restore_cli.records.wording import counted
+    from restore_cli.streaming.workers import Workers
 
     records, unreadable = take_inventory(paths)
     Originals(files_named_by(records)).check_streams()

@@ -9,8 +9,8 @@ from restore_cli.damage.spans import Spans, make_spans
 from restore_cli.dsp.arrays import Floats, Ints, expand
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.source import Source, block_frames, read_sound
 from restore_cli.records.repairs import BAND_POINTS, Outcome, Repairs, levels_db
+from restore_cli.streaming.source import Source, block_frames, read_sound
 
 BAND_DEVIATIONS = 1.96
 

@@ -11,8 +11,8 @@ import numpy as np
 from restore_cli.basics.declarations import Kind, Measure, Stage
 from restore_cli.basics.times import clock
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.source import Source
 from restore_cli.pipeline.work import Finding
+from restore_cli.streaming.source import Source
 
 SLIGHT, MARKED, SEVERE = 1, 2, 3
 

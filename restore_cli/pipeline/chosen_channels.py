@@ -12,7 +12,7 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, layers_between
 from restore_cli.pipeline.shifted import Shifted
-from restore_cli.pipeline.source import Source, block_frames
+from restore_cli.streaming.source import Source, block_frames
 
 
 class Chosen:

@@ -9,11 +9,11 @@ import numpy as np
 from restore_cli.basics.declarations import Figure
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.layer import Replacement
-from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.records.repairs import UNREPAIRED, Outcome, Repairs
 from restore_cli.settings.options import Settings
 from restore_cli.stages import KINDS_BY_CODE
+from restore_cli.streaming.workers import Workers
 
 MOST_NAMED = 100
 KEPT_REASON = "it is in a keep stretch"

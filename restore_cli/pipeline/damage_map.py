@@ -21,9 +21,9 @@ from restore_cli.damage.spans import (
     starts_in,
 )
 from restore_cli.dsp.arrays import Flags
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, block_frames, blocks
 from restore_cli.stages import KINDS_BY_CODE
+from restore_cli.streaming.source import Source, block_frames, blocks
+from restore_cli.streaming.spill import SpillStore
 
 _ROWS_PER_ENTRY = 4096
 _PASSAGE_FRAMES = 2**16  # a span this long is no single event, and a keep stretch only trims it
@@ -31,8 +31,8 @@ _PASSAGE_FRAMES = 2**16  # a span this long is no single event, and a keep stret
 
 class DamageMap:
     def __init__(self) -> None:
-        self._shelves: dict[Kind, Shelf] = {}
-        self._keep = Shelf()
+        self._shelves: dict[Kind, SpillStore] = {}
+        self._keep = SpillStore()
         self.longest = Counter[Kind]()  # the frames of each kind's longest span that was ever added
         self.points = NO_SPANS  # markers near damage whose extent is still to be found
 
@@ -49,7 +49,7 @@ class DamageMap:
     def add(self, spans: Spans) -> None:
         for kind in _kinds_in(spans):
             own = select(spans, spans["kind"] == kind.code)
-            _shelve(self._shelves.setdefault(kind, Shelf()), own)
+            _shelve(self._shelves.setdefault(kind, SpillStore()), own)
             self.longest[kind] = max(self.longest[kind], int((own["end"] - own["start"]).max()))
 
     def add_listed(self, listed: Listed) -> None:
@@ -73,7 +73,7 @@ class DamageMap:
             return spans
 
         shelves, keep = self._shelves, self._keep
-        self._shelves, self._keep, self.points = {}, Shelf(), renumbered(self.points)
+        self._shelves, self._keep, self.points = {}, SpillStore(), renumbered(self.points)
         for shelf in shelves.values():
             for _, (spans,) in shelf.get():
                 self.add(renumbered(spans))
@@ -141,14 +141,14 @@ def _kinds_in(spans: Spans) -> list[Kind]:
     return [KINDS_BY_CODE[code] for code in np.flatnonzero(np.bincount(spans["kind"])).tolist()]
 
 
-def _shelve(shelf: Shelf, spans: Spans) -> None:
+def _shelve(shelf: SpillStore, spans: Spans) -> None:
     spans = in_time_order(spans)
     for first in range(0, len(spans), _ROWS_PER_ENTRY):
         part = spans[first : first + _ROWS_PER_ENTRY]
         shelf.put(int(part["start"][0]), int(part["end"].max()), part)
 
 
-def _unshelve(shelf: Shelf, start: int, stop: int) -> Spans:
+def _unshelve(shelf: SpillStore, start: int, stop: int) -> Spans:
     return join(
         *(select(part, (part["start"] < stop) & (part["end"] > start)) for _, (part,) in shelf.get(start, stop))
     )

@@ -9,13 +9,13 @@ from restore_cli.pipeline.as_picked_up import picked_up, with_repairs
 from restore_cli.pipeline.chosen_channels import Chosen, narrowed, widened
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.source import Source
 from restore_cli.pipeline.transformed import preamplifier_of, transformed, transforms_of
 from restore_cli.pipeline.work import Work, load_work
-from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import Audio
 from restore_cli.settings.options import Settings
 from restore_cli.stages import ABSENT, STAGES
+from restore_cli.streaming.source import Source
+from restore_cli.streaming.workers import Workers
 
 
 def repair(source: Source, context: Context, removals: Collection[str]) -> Source:

@@ -9,8 +9,8 @@ from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import paint
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source
+from restore_cli.streaming.source import Source
+from restore_cli.streaming.spill import SpillStore
 
 FADE_MS = 20  # a continuous correction fades out where it must stop, or its edge would click
 
@@ -28,7 +28,7 @@ class Layer:
         """It changes nothing in a stretch that keeps `kind`, or every kind."""
         self.rate, self.channels, self.frames, self.is_float = base.rate, base.channels, base.frames, base.is_float
         self.base, self._damage, self._kind, self.largest_correction = base, damage, kind, 0.0
-        self._replacements, self._corrections = Shelf(), Shelf()
+        self._replacements, self._corrections = SpillStore(), SpillStore()
 
     def replace(self, change: Replacement) -> None:
         channel, where, values = change

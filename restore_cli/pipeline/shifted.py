@@ -8,17 +8,17 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.pipeline.transformed import Transformed
-from restore_cli.pipeline.workers import MB
+from restore_cli.streaming.source import Source, read_sound
+from restore_cli.streaming.spill import SpillStore
+from restore_cli.streaming.workers import MB
 
 
 class Shifts:
     """Seconds, at `rate` points a second. It is the sum of the parts that were added, and zero elsewhere."""
 
     def __init__(self, rate: float) -> None:
-        self.rate, self._shelf = rate, Shelf()
+        self.rate, self._shelf = rate, SpillStore()
 
     def add(self, first: int, values: Floats) -> None:
         self._shelf.put(first, first + len(values), values[None])

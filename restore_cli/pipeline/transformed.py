@@ -12,9 +12,9 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.as_picked_up import Preamplifier
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.source import Source
-from restore_cli.pipeline.workers import LIGHT_BYTES
 from restore_cli.settings.options import Settings
+from restore_cli.streaming.source import Source
+from restore_cli.streaming.workers import LIGHT_BYTES
 from restore_cli.transforms import TRANSFORMS
 
 # It refuses audio that it cannot take, and reads none: it is also called before the stages, and in a dry run.

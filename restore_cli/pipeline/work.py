@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.source import Source
+from restore_cli.streaming.source import Source
 
 Finding = TypeVar("Finding")
 

@@ -15,13 +15,13 @@ from restore_cli.damage.spans import Spans, is_of, join, select
 from restore_cli.dsp.arrays import Floats
 from restore_cli.engines import ENGINES
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.source import Source, read_sound
-from restore_cli.pipeline.workers import Workers
 from restore_cli.settings.options import Settings
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.gaps import GAPS
 from restore_cli.stages.gaps.lengths import is_estimable
+from restore_cli.streaming.source import Source, read_sound
+from restore_cli.streaming.workers import Workers
 
 MOST_GAPS = 12
 DISTANCES_MS = (250, 320, 400, 150, 80, 40, 20, 10, 5)  # the first where the trial fits

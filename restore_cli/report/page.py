@@ -10,7 +10,6 @@ from restore_cli.basics.times import clock, frames_in
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample
 from restore_cli.pipeline.transformed import input_frame, transforms_of
-from restore_cli.pipeline.workers import Workers
 from restore_cli.records.wording import NOUNS, changed_share, damage_in_words, left_alone_in_words, per_minute
 from restore_cli.report import figures
 from restore_cli.report.decisions import kept_by_lists
@@ -20,6 +19,7 @@ from restore_cli.report.subject import Subject
 from restore_cli.report.templating import filled
 from restore_cli.report.words import extent_facts, file_facts, repair_facts
 from restore_cli.settings.options import as_options
+from restore_cli.streaming.workers import Workers
 
 LISTEN_MS = 800  # on each side of a repair
 MOST_EXCERPT_BYTES = 10_000_000

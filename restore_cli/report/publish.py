@@ -7,10 +7,10 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import files_named_by, find_records
-from restore_cli.pipeline.workers import Workers
 from restore_cli.report.overview import CSV_START, UNPLAYABLE_STATES, overview_table, worst_first
 from restore_cli.report.table import link_to
 from restore_cli.report.templating import GENERATOR, filled
+from restore_cli.streaming.workers import Workers
 
 OVERVIEW_NAME = "report.html"
 HEAD_BYTES = 2**16  # of a page: past its style, to its first link

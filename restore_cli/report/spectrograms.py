@@ -6,8 +6,8 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Ints, Singles
 from restore_cli.dsp.stft import frame_size, power_of, spectra_at
-from restore_cli.pipeline.workers import Workers
 from restore_cli.report.pair import Pair
+from restore_cli.streaming.workers import Workers
 
 COLUMNS, ROWS = 1400, 260
 LOWEST_HZ = 40

@@ -11,13 +11,13 @@ from restore_cli.batch.currency import IsSame
 from restore_cli.damage.entries import Shape
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.driver import moved_again
-from restore_cli.pipeline.source import Source, read_sound, shape_of
 from restore_cli.pipeline.transformed import output_frame, transformed
-from restore_cli.pipeline.workers import Workers
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 from restore_cli.records.repairs import Row
 from restore_cli.report.pair import Pair
 from restore_cli.settings.options import Settings
+from restore_cli.streaming.source import Source, read_sound, shape_of
+from restore_cli.streaming.workers import Workers
 
 
 @dataclass(frozen=True)

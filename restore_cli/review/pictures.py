@@ -6,7 +6,6 @@ import numpy as np
 from msgspec import Meta
 
 from restore_cli.pipeline.transformed import Transformed
-from restore_cli.pipeline.workers import Workers
 from restore_cli.records.repairs import Outcome
 from restore_cli.report.figures import bare
 from restore_cli.report.spectrograms import spectrograms
@@ -16,6 +15,7 @@ from restore_cli.review.events import Events
 from restore_cli.review.outline import read_outline
 from restore_cli.review.sound import MOST_CHANNELS
 from restore_cli.stages import KINDS_BY_CODE
+from restore_cli.streaming.workers import Workers
 
 MOST_SPECTRA = 900
 SPARSE_SECONDS, SPARSE_SPECTRA = 60, 240  # a transform is slow to read at many scattered places

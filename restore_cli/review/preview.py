@@ -7,7 +7,6 @@ import numpy as np
 
 from restore_cli.damage.spans import select
 from restore_cli.dsp.arrays import Floats, Singles
-from restore_cli.pipeline.source import read_sound
 from restore_cli.report.pair import Pair
 from restore_cli.report.subject import Subject
 from restore_cli.review.brief import Brief
@@ -16,6 +15,7 @@ from restore_cli.review.events import Table, touching
 from restore_cli.review.recipe import Recipe
 from restore_cli.review.rehearsal import Rehearsed, rehearse
 from restore_cli.review.timeline import Timeline
+from restore_cli.streaming.source import read_sound
 
 # Stretches begin where the engines' blocks do in a whole run, so that a repair comes out the same.
 CELL_SECONDS, MARGIN_SECONDS = 4, 4

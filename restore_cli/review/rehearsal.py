@@ -10,11 +10,11 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import repair_alone
-from restore_cli.pipeline.source import ArraySource, Source, read_sound
 from restore_cli.pipeline.transformed import Transformed
-from restore_cli.pipeline.workers import Workers
 from restore_cli.review.brief import Brief
 from restore_cli.review.events import TABLE, Table, table_of, touching
+from restore_cli.streaming.source import ArraySource, Source, read_sound
+from restore_cli.streaming.workers import Workers
 
 LONGEST_PRINT_SECONDS = 10
 

@@ -8,10 +8,10 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.originals import Originals, real
 from restore_cli.batch.redo import redo
 from restore_cli.batch.staging import Staging
-from restore_cli.pipeline.workers import Progress
 from restore_cli.report.subject import Subject
 from restore_cli.review.draft import Draft
 from restore_cli.review.own_list import OwnList, content_of
+from restore_cli.streaming.workers import Progress
 
 RETRY_SECONDS = 0.2
 

@@ -1,7 +1,7 @@
 """Between the input's frames, which lists count, and the output's, which are drawn and played."""
 
-from restore_cli.pipeline.source import Source
 from restore_cli.pipeline.transformed import input_frame
+from restore_cli.streaming.source import Source
 
 MOST_STEPS = 8
 

@@ -6,12 +6,12 @@ from restore_cli.damage.spans import join, make_spans
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import repair_alone
-from restore_cli.pipeline.source import ArraySource
-from restore_cli.pipeline.workers import Workers
 from restore_cli.settings.options import Settings
 from restore_cli.stages import STAGES
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.gaps import MISSING
+from restore_cli.streaming.source import ArraySource
+from restore_cli.streaming.workers import Workers
 
 RATE = 44_100
 

@@ -11,7 +11,7 @@ import numpy as np
 _IN_MEMORY_BYTES = 2**20
 
 
-class Shelf:
+class SpillStore:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._starts, self._stops = array("q"), array("q")

@@ -11,10 +11,10 @@ from restore_cli.pipeline.chosen_channels import Chosen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import look_for
-from restore_cli.pipeline.source import Source
-from restore_cli.pipeline.workers import Workers
 from restore_cli.settings.options import Settings, as_options
 from restore_cli.stages import STAGES
+from restore_cli.streaming.source import Source
+from restore_cli.streaming.workers import Workers
 from restore_cli.surveying import findings
 from restore_cli.surveying.bandwidth import bandwidth_of
 from restore_cli.surveying.excerpts import view_for

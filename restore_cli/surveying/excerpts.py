@@ -7,8 +7,8 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.driver import repair
-from restore_cli.pipeline.source import Source
 from restore_cli.stages import STAGES
+from restore_cli.streaming.source import Source
 
 # The length of each, how often one is taken, and the least number.
 SAMPLED_SECONDS = (48, 150, 2)  # long, since a wobble's phase jumps at each joint

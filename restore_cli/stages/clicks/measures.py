@@ -5,9 +5,9 @@ import numpy as np
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import NO_SPANS, overlapping
 from restore_cli.pipeline.assessment import SLIGHT, Assessment, Evidence, Scale
-from restore_cli.pipeline.source import read_sound
 from restore_cli.records.wording import counted
 from restore_cli.stages.clicks import CLICK, CLICK_RATE, THUMP, THUMPS
+from restore_cli.streaming.source import read_sound
 
 PER_MINUTE = Scale(1, 120, 2400)
 # A drum or a struck note is taken for a click now and then. With fewer than this in every minute, one must stand out.

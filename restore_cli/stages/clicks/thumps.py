@@ -8,9 +8,9 @@ from restore_cli.engines.thump import CONTEXT_MS, tail_of
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
-from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
+from restore_cli.streaming.source import Source, read_sound
 
 TAIL_MS = 220
 SHORTEST_TAIL_MS, LONGEST_TAIL_MS = 20, 500

@@ -10,8 +10,6 @@ from restore_cli.dsp.arrays import Floats, runs
 from restore_cli.engines.ar.head_start import start_compiling
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, block_frames, blocks, held_for, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
@@ -22,6 +20,8 @@ from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps
 from restore_cli.stages.clicks.verdict import NEIGHBOURHOOD_SECONDS, accepted, are_breaks
 from restore_cli.stages.clipping.finder import clipped_corners
 from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
+from restore_cli.streaming.source import Source, block_frames, blocks, held_for, read_sound
+from restore_cli.streaming.spill import SpillStore
 
 WEIGHED_BLOCKS = 4  # at a time, so that their neighbourhood is the smaller part
 JUDGING_BYTES = 42  # for each sample of a pair, and of the pair before it
@@ -56,7 +56,7 @@ def foresee(source: Source, context: Context) -> None:
 
 def _mark_clicks(source: Source, context: Context) -> None:
     # Margins stay a small share of a block, however many channels there are.
-    grid, shelf = blocks(source, max(block_frames(source), source.rate)), Shelf()
+    grid, shelf = blocks(source, max(block_frames(source), source.rate)), SpillStore()
     deviations = FAST_DEVIATIONS if context.settings.effort == "fast" else PEAK_DEVIATIONS
     judge = partial(_judge, source, context, deviations=deviations)
     for block, judged in zip(

@@ -14,12 +14,12 @@ from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.chosen_channels import Chosen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
-from restore_cli.pipeline.source import Source, blocks, held_for, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clipping import CLIPPED
 from restore_cli.stages.clipping.ceiling import Reign
 from restore_cli.stages.clipping.finder import clipped_under, find_reigns
+from restore_cli.streaming.source import Source, blocks, held_for, read_sound
 
 BLOCK_MS, MARGIN_MS = 6000, 400
 BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates

@@ -5,13 +5,13 @@ from restore_cli.dsp.arrays import Flags
 from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import whole_runs
-from restore_cli.pipeline.source import Source, block_frames, blocks, is_corrupt
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.corrupt import CORRUPT
 from restore_cli.stages.gaps import MISSING
 from restore_cli.stages.gaps.lengths import is_long
+from restore_cli.streaming.source import Source, block_frames, blocks, is_corrupt
 
 REASON = "it holds no valid samples, and is too long to estimate; list it as a gap to have it synthesised"
 

@@ -9,13 +9,13 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.accounts import describe, unless_kept
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, blocks, held_for, read_sound
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP
 from restore_cli.stages.dropouts.dips import band_powers, hop_frames, levels_of, lost_sound, spectra_of
 from restore_cli.stages.dropouts.witnesses import NEAR_SECONDS, is_believed, likely_dips
+from restore_cli.streaming.source import Source, blocks, held_for, read_sound
+from restore_cli.streaming.spill import SpillStore
 
 BLOCK_HOPS, MARGIN_HOPS = 2048, 512  # floors are measured over 6 s
 LONGEST_DIP_SECONDS = 2
@@ -23,7 +23,7 @@ TOO_LONG_REASON = f"it is a dip of over {LONGEST_DIP_SECONDS} s"
 
 
 def mark_dips(source: Source, context: Context) -> None:
-    likely, grid, reach = Shelf(), _grid(source), NEAR_SECONDS * source.rate
+    likely, grid, reach = SpillStore(), _grid(source), NEAR_SECONDS * source.rate
     results = context.workers.map("finding dips", partial(_likely, source, context), grid, _held_bytes(source))
     for block, found in zip(grid, results):
         likely.put(block.start, block.stop, *found)

@@ -4,7 +4,6 @@ from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in
 from restore_cli.pipeline.accounts import enter_changes, enter_foreseen
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.source import Source, block_frames, blocks, held_for, read_sound
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
@@ -12,6 +11,7 @@ from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE
 from restore_cli.stages.dropouts.lifted import leave_long_dips, mark_dips, raise_dips
 from restore_cli.stages.dropouts.runs import LONGEST_DROPOUT_MS, find_dropouts
 from restore_cli.stages.gaps.lengths import is_long
+from restore_cli.streaming.source import Source, block_frames, blocks, held_for, read_sound
 
 REASON = "it is a silence too long to estimate, and may be meant; list it as a gap to have it synthesised"
 

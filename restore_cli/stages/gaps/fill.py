@@ -20,12 +20,12 @@ from restore_cli.engines.windows.stitch import overlap_add
 from restore_cli.pipeline.accounts import describe, span_samples, unless_kept
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, Replacement
-from restore_cli.pipeline.source import Source, blocks, held_for, read_sound
-from restore_cli.pipeline.workers import MB
 from restore_cli.records.repairs import Outcome, Repairs
 from restore_cli.settings.options import Settings
 from restore_cli.stages.gaps import GAPS
 from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable
+from restore_cli.streaming.source import Source, blocks, held_for, read_sound
+from restore_cli.streaming.workers import MB
 
 BLOCK_MS = 4000
 SCENE_BYTES, DISTURBED_SCENE_BYTES = 28, 56  # for each sample

@@ -3,13 +3,13 @@
 from restore_cli.damage.spans import Spans, select
 from restore_cli.pipeline.accounts import describe, unless_kept
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.source import Source
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.gaps.fill import fill, foresee_fill
 from restore_cli.stages.gaps.lengths import LONGEST_SYNTHESIS_MS, TOO_LONG_REASON, is_long
 from restore_cli.stages.gaps.long_gaps import long_gaps, synthesise
+from restore_cli.streaming.source import Source
 
 
 def apply(source: Source, _: None, context: Context) -> Source:

@@ -6,9 +6,9 @@ To the floor's network a drone in the bass looks the same, so the rumble stage m
 import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Singles
-from restore_cli.pipeline.source import Source
 from restore_cli.stages.hiss.bands import SILENCE, mean_power, step_frames
 from restore_cli.stages.hiss.floor import without_rumble
+from restore_cli.streaming.source import Source
 
 LOUD_DB = (-16, -10)  # against the whole sound; from the first to the second, more and more of it is taken
 ASKED_QUANTILES = (0.17, 0.5, 0.83)  # of the loud steps

@@ -3,17 +3,17 @@
 import numpy as np
 
 from restore_cli.pipeline.assessment import Assessment, Evidence, Scale, decibels
-from restore_cli.pipeline.shelf import Shelf
 from restore_cli.stages.hiss import HISS, NOISE_DBFS, SNR_DB
 from restore_cli.stages.hiss.bands import mean_power
 from restore_cli.stages.hiss.floor import without_rumble
+from restore_cli.streaming.spill import SpillStore
 
 RATIO_DB = Scale(45, 30, 15)  # of the mean level; a good tape or LP reaches the first
 SHORTEST_SECONDS = 2  # in less, one note is as steady as noise
 LOWEST_RATIO = 0.1  # where there is nothing but noise, what is left over is only the error of its estimate
 
 
-def assess(evidence: Evidence[Shelf]) -> Assessment:
+def assess(evidence: Evidence[SpillStore]) -> Assessment:
     rate = evidence.source.rate
     steps = [mean_power(without_rumble(floor, rate), rate).mean(axis=0) for _, (floor,) in evidence.finding.get()]
     noise = float(np.median(np.concatenate(steps)))

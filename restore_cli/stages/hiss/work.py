@@ -12,10 +12,7 @@ from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, blocks, crossfade, held_for, read_singles, spare_silence
 from restore_cli.pipeline.work import Work
-from restore_cli.pipeline.workers import LIGHT_BYTES, MB
 from restore_cli.stages.hiss import HISS, HISS_DBFS
 from restore_cli.stages.hiss.bands import centres_hz, mean_power, step_frames
 from restore_cli.stages.hiss.floor import (
@@ -28,6 +25,9 @@ from restore_cli.stages.hiss.floor import (
 )
 from restore_cli.stages.hiss.low_end import with_low_end
 from restore_cli.stages.hiss.separation import evened, music_in
+from restore_cli.streaming.source import Source, blocks, crossfade, held_for, read_singles, spare_silence
+from restore_cli.streaming.spill import SpillStore
+from restore_cli.streaming.workers import LIGHT_BYTES, MB
 
 BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 16, 6, 2
 # Of all channels, and of a pair with its margins. They bound memory at high rates.
@@ -43,9 +43,14 @@ AUDIBLE_SHARE, AUDIBLE_STEPS = 0.3, 54  # of a short file, or these 10 s of a lo
 UNLIKE_DB = 12  # channels whose noise differs by more are not given one gain
 
 
-def find(source: Source, context: Context, search: bool) -> Shelf:
+def find(source: Source, context: Context, search: bool) -> SpillStore:
     """The floor, as channels by steps by bands. If any channel has audible hiss, all are marked from end to end."""
-    step, noise_print, cells, floors = step_frames(source.rate), _noise_print(source, context), Shelf(), Shelf()
+    step, noise_print, cells, floors = (
+        step_frames(source.rate),
+        _noise_print(source, context),
+        SpillStore(),
+        SpillStore(),
+    )
     grid, levels = _grid(source), []
     held_bytes = _held_bytes(source, MEASURING_BYTES)
     for block, measured in zip(grid, context.workers.map("measuring hiss", partial(_cells, source), grid, held_bytes)):
@@ -69,7 +74,7 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
     return floors
 
 
-def apply(source: Source, floors: Shelf, context: Context) -> Layer:
+def apply(source: Source, floors: SpillStore, context: Context) -> Layer:
     layer = Layer(source, context.damage, HISS)
     grid = [block for block in _grid(source) if context.damage.touches(block, HISS)]
     is_quick = context.settings.effort == "fast" and context.settings.method != "gabor-smc"
@@ -105,7 +110,7 @@ def _read(source: Source, steps: range) -> Singles:
     return read_singles(source, steps.start * step, steps.stop * step)
 
 
-def _shelved(source: Source, shelf: Shelf, steps: range) -> Singles:
+def _shelved(source: Source, shelf: SpillStore, steps: range) -> Singles:
     """Arrays whose last axes are steps by bands, joined. Beyond the audio, the nearest step stands in."""
     step = step_frames(source.rate)
     starts, parts = zip(*shelf.get(steps.start * step, steps.stop * step))
@@ -118,7 +123,7 @@ def _cells(source: Source, block: range) -> Singles:
     return np.array([measure_cells(x, source.rate) for x in _read(source, _steps(source, block))])
 
 
-def _floor(source: Source, cells: Shelf, noise_print: Singles | None, stretch: range) -> tuple[Singles, Floats]:
+def _floor(source: Source, cells: SpillStore, noise_print: Singles | None, stretch: range) -> tuple[Singles, Floats]:
     """The floor through a stretch, and each channel's mean power around it."""
     own, whole = _steps(source, stretch), _steps(source, range(source.frames))
     around = range(max(0, own.start - CONTEXT_STEPS), min(whole.stop, own.stop + CONTEXT_STEPS))
@@ -156,7 +161,7 @@ def _noise_print(source: Source, context: Context) -> Singles | None:
     return np.array([printed_floor(measure_cells(x, source.rate)) for x in sounding])
 
 
-def _lower(source: Source, floors: Shelf, context: Context, is_lean: bool, block: range) -> tuple[int, Singles]:
+def _lower(source: Source, floors: SpillStore, context: Context, is_lean: bool, block: range) -> tuple[int, Singles]:
     settings, rate, steps = context.settings, source.rate, _steps(source, block, MARGIN_STEPS)
     samples, floor = _read(source, steps), _shelved(source, floors, steps)
     share = np.float32(10 ** (-settings.reduction / 20))

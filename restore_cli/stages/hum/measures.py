@@ -7,16 +7,16 @@ import numpy as np
 
 from restore_cli.dsp.stft import power_of
 from restore_cli.pipeline.assessment import Assessment, Evidence, Scale, decibels
-from restore_cli.pipeline.shelf import Shelf
 from restore_cli.stages.hum import FREQUENCY, HUM, HUM_HZ, LEVEL
 from restore_cli.stages.hum.waveform import Hum
 from restore_cli.stages.hum.whistle import LOWEST_PRINTED_HZ
 from restore_cli.stages.hum.work import Heard
+from restore_cli.streaming.spill import SpillStore
 
 DB_UNDER_SOUND = Scale(60, 35, 20)
 
 
-def assess(evidence: Evidence[Shelf]) -> Assessment:
+def assess(evidence: Evidence[SpillStore]) -> Assessment:
     if HUM not in evidence.context.damage:
         return Assessment()
     powers = defaultdict[tuple[range, int], float](float)  # of all the sources in each window and channel

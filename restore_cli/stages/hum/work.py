@@ -12,15 +12,15 @@ from restore_cli.dsp.arrays import Singles
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, block_frames, blocks, read_singles, read_sound, spare_silence
 from restore_cli.pipeline.work import Work
-from restore_cli.pipeline.workers import MB
 from restore_cli.stages.hum import HUM, HUM_HZ
 from restore_cli.stages.hum.sources import find_sources
 from restore_cli.stages.hum.verdict import Verdict
 from restore_cli.stages.hum.waveform import Hum
 from restore_cli.stages.hum.whistle import Line, steady_lines
+from restore_cli.streaming.source import Source, block_frames, blocks, read_singles, read_sound, spare_silence
+from restore_cli.streaming.spill import SpillStore
+from restore_cli.streaming.workers import MB
 
 WINDOW_SECONDS, MARGIN_SECONDS = 22, 2
 FADE_SECONDS = 0.5  # on each side of a border between windows
@@ -38,7 +38,7 @@ class Heard(NamedTuple):
     verdict: Verdict
 
 
-def find(source: Source, context: Context, search: bool) -> Shelf:
+def find(source: Source, context: Context, search: bool) -> SpillStore:
     """The hums, each as a pickled `Heard`, shelved by the frames that it changes."""
     edges = np.linspace(0, source.frames, max(1, round(source.frames / source.rate / WINDOW_SECONDS)) + 1).astype(int)
     windows = [range(*pair) for pair in pairwise(edges.tolist())]
@@ -51,7 +51,7 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
             else []
         )
 
-    shelf, hertz, before, now = Shelf(), list[float](), list[Heard](), list[Heard]()
+    shelf, hertz, before, now = SpillStore(), list[float](), list[Heard](), list[Heard]()
     held_bytes = HELD_BYTES + HELD_BYTES_A_FRAME * (len(windows[0]) + 2 * MARGIN_SECONDS * source.rate)
     results = context.workers.map("finding hum", listen, windows, held_bytes)
     for _ in range(len(windows) + 1):
@@ -73,7 +73,7 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
     return shelf
 
 
-def apply(source: Source, shelf: Shelf, context: Context) -> Layer:
+def apply(source: Source, shelf: SpillStore, context: Context) -> Layer:
     def correction(block: range) -> Singles:
         total = np.zeros((source.channels, len(block)), np.float32)
         for _, (pickled,) in shelf.get(block.start, block.stop):

@@ -9,12 +9,12 @@ from restore_cli.dsp.resample import resample
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
-from restore_cli.pipeline.shelf import Shelf
-from restore_cli.pipeline.source import Source, blocks, held_for, read_singles, spare_silence
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.rumble import RUMBLE, RUMBLE_DBFS
 from restore_cli.stages.rumble.presence import is_present, steady_power
 from restore_cli.stages.rumble.separation import RATE, rumble_in
+from restore_cli.streaming.source import Source, blocks, held_for, read_singles, spare_silence
+from restore_cli.streaming.spill import SpillStore
 
 # Whole seconds, which are whole frames at both rates.
 BLOCK_SECONDS = 4
@@ -23,9 +23,9 @@ SHORTEST_SECONDS = 2
 FILTER_SHARE = 4  # the resampler's filter has died away within this share of a second
 
 
-def find(source: Source, context: Context, search: bool) -> Shelf:
+def find(source: Source, context: Context, search: bool) -> SpillStore:
     """Returns the rumble at the low rate, wherever it was found or not."""
-    grid, low, powers, rumble = blocks(source, BLOCK_SECONDS * source.rate), Shelf(), Shelf(), Shelf()
+    grid, low, powers, rumble = blocks(source, BLOCK_SECONDS * source.rate), SpillStore(), SpillStore(), SpillStore()
     lowered = context.workers.map("finding rumble", partial(_lowered, source), grid, _held_bytes(source))
     for block, (samples, power) in zip(grid, lowered):
         low.put(*_low_span(source, block), samples)
@@ -45,7 +45,7 @@ def find(source: Source, context: Context, search: bool) -> Shelf:
     return rumble
 
 
-def apply(source: Source, rumble: Shelf, context: Context) -> Layer:
+def apply(source: Source, rumble: SpillStore, context: Context) -> Layer:
     def correction(block: range) -> Singles:
         start, stop = _low_span(source, block)
         inverse = np.empty((source.channels, len(block)), np.float32)
@@ -87,7 +87,7 @@ def _lowered(source: Source, block: range) -> tuple[Floats, Floats]:
     return resample(samples, source.rate, RATE)[:, RATE:][:, : stop - start].astype(np.float64), power
 
 
-def _summed(shelf: Shelf, source: Source, start: int, stop: int) -> Floats:
+def _summed(shelf: SpillStore, source: Source, start: int, stop: int) -> Floats:
     """All that the shelf holds of these low frames. Beyond the recording's ends it is mirrored."""
     first, last = max(0, start), min(stop, _low_span(source, range(source.frames))[1])
     total = np.zeros((source.channels, last - first))
@@ -95,7 +95,7 @@ def _summed(shelf: Shelf, source: Source, start: int, stop: int) -> Floats:
     return np.pad(total, ((0, 0), (first - start, stop - last)), "reflect")
 
 
-def _estimated(source: Source, low: Shelf, powers: Shelf, block: range) -> tuple[int, Floats, Floats, Flags]:
+def _estimated(source: Source, low: SpillStore, powers: SpillStore, block: range) -> tuple[int, Floats, Floats, Flags]:
     """The block's rumble and where it starts, with ramps that sum to one with its neighbours'; its power; a verdict."""
     (start, stop), frames = _low_span(source, block), _low_span(source, range(source.frames))[1]
     margin, length = MARGIN_SECONDS * RATE, (BLOCK_SECONDS + 2 * MARGIN_SECONDS) * RATE

@@ -10,16 +10,16 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample_stream
 from restore_cli.pipeline.accounts import enter_throughout
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.shelf import Shelf
 from restore_cli.pipeline.shifted import Shifted, Shifts
-from restore_cli.pipeline.source import Source, block_frames, read_sound
 from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
-from restore_cli.pipeline.workers import MB
 from restore_cli.stages.wow import WOW, WOW_HZ, WOW_PERCENT
 from restore_cli.stages.wow.estimate import CURVE_RATE, Wow, measure_wow
 from restore_cli.stages.wow.partials import RATE
 from restore_cli.stages.wow.wheels import is_same_rate
+from restore_cli.streaming.source import Source, block_frames, read_sound
+from restore_cli.streaming.spill import SpillStore
+from restore_cli.streaming.workers import MB
 
 BLOCK_SECONDS = 24
 MARGIN_SECONDS = 3  # on each side of a block
@@ -54,7 +54,7 @@ class Steadied(Shifted):
 
 
 def find(source: Source, context: Context, search: bool) -> Shifts:
-    grid, shelf, found = _grid(source), Shelf(), dict[int, Wow]()
+    grid, shelf, found = _grid(source), SpillStore(), dict[int, Wow]()
 
     def measure(label: str, expected: dict[int, list[float]]) -> None:
         def work(index: int) -> Wow | None:

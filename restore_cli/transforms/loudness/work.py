@@ -5,9 +5,9 @@ from math import floor, log10
 from restore_cli.basics.errors import UsageError
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
+from restore_cli.streaming.source import Source, read_sound
 from restore_cli.transforms.loudness import HIGHEST_PEAK_DBTP
 
 

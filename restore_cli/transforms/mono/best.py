@@ -8,8 +8,8 @@ from scipy.ndimage import binary_dilation, binary_opening, uniform_filter, unifo
 from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.dsp.stft import analyse, frame_size, power_of, synthesise
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.source import Source, read_faded
 from restore_cli.pipeline.transformed import Transformed
+from restore_cli.streaming.source import Source, read_faded
 from restore_cli.transforms.mono.leaning import Products, by_bin, evidence_for_lean
 from restore_cli.transforms.mono.walls import FRAME_MS, Match, Walls, survey
 

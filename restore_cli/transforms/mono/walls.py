@@ -12,7 +12,7 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.stft import analyse, frame_size, power_of
-from restore_cli.pipeline.source import Source, read_sound
+from restore_cli.streaming.source import Source, read_sound
 from restore_cli.transforms.mono.leaning import Products, band_centres, evidence_for_lean, stakes_of
 
 FRAME_MS = 23

@@ -4,9 +4,9 @@ import numpy as np
 
 from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.dsp.arrays import Floats
-from restore_cli.pipeline.source import Source, read_sound
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
+from restore_cli.streaming.source import Source, read_sound
 from restore_cli.transforms.mono import WEIGHTS
 
 

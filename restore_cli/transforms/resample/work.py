@@ -12,9 +12,9 @@ import scipy
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample
-from restore_cli.pipeline.source import Source, read_faded
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
+from restore_cli.streaming.source import Source, read_faded
 from restore_cli.transforms.resample import speed_of
 
 # At the higher rate. libsoxr's clock has 32 bits of fraction, which over this many keeps a tone's error 90 dB down.

@@ -1,5 +1,5 @@
-from restore_cli.pipeline.source import read_sound
 from restore_cli.pipeline.transformed import Transformed
+from restore_cli.streaming.source import read_sound
 
 
 class Halved(Transformed):
