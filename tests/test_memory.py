@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from restore_cli import Settings, fix
-from restore_cli.pipeline import workers
+from restore_cli.streaming import workers
 from restore_cli.streaming.source import ArraySource, read_singles, read_sound
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import LIGHT_BYTES, SHARED_BYTES, Workers
