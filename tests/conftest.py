@@ -1,10 +1,17 @@
 import os
+import re
 import shutil
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
+
+from tests.support import wait_for
 
 settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -54,3 +61,25 @@ def pytest_sessionfinish(session):
     if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
         reporter.write_line(f"\nCI allows no skipped test: {[each.nodeid for each in reporter.stats['skipped']]}")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def cluster():
+    """The address of a scheduler on this machine, its process, and those of two workers."""
+
+    def dask(*words):
+        local = "--scheduler-file scheduler.json --host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+        command = [sys.executable, "-m", "dask", *words, *local.split()]
+        return psutil.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+    processes = [dask("scheduler", "--port", "0"), *(dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2))]
+    try:
+        found = wait_for(
+            lambda: Path("scheduler.json").exists() and re.search(r'"(tcp://.*?)"', Path("scheduler.json").read_text())
+        )
+        yield found[1], processes[0], processes[1:]
+    finally:
+        for each in processes:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+            each.wait()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 import subprocess
 from pathlib import Path
@@ -113,3 +114,10 @@ def ape(**items):
         b"APETAGEX" + struct.pack("<IIII8x", 2000, len(body) + 32, len(items), flags << 29) for flags in (5, 4)
     )
     return head + body + foot
+
+
+def metered(path):
+    """FFmpeg's integrated loudness and true peak."""
+    words = ["ffmpeg", "-nostdin", "-i", path, "-af", "ebur128=peak=true:metadata=1,ametadata=print", "-f", "null", "-"]
+    said = subprocess.run(words, check=True, capture_output=True, text=True).stderr
+    return float(re.findall(r"r128\.I=(\S+)", said)[-1]), 20 * np.log10(float(re.findall(r"true_peak=(\S+)", said)[-1]))

@@ -1,0 +1,93 @@
+"""Folder runs that meet bad files, a full disk, signals, dead workers and other runs."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.batch.support import FIX, archive, outputs, start_and_find_a_worker, statuses
+from tests.support import chord, record, run, wait_for
+
+
+def test_bad_files_stop_nothing_and_are_listed_last():
+    archive("good.wav", "short.wav", "arriving.wav", "listed.wav")
+    for name in ("short.wav", "arriving.wav"):
+        os.truncate(f"archive/{name}", 9000)
+    os.utime("archive/short.wav", (1e9, 1e9))
+    Path("archive/letter.wav").write_text("This is a letter, not a recording. " * 9)
+    Path("archive/gone.wav").symlink_to("nowhere.wav")
+    Path("archive/listed.gaps.yaml").write_text("gapz: []")
+    *_, summary, gone, letter, listed, short = run(*FIX, status=1).stderr.splitlines()
+    assert summary == "6 files: 1 restored, 1 still being copied, 4 failed"
+    assert "cannot be opened" in gone and "not audio" in letter and "line 1" in listed and "truncated" in short
+    assert outputs() == ["good.wav"] and record("restored/short.wav")["state"] == "failed"
+    archive("short.wav")
+    assert statuses(*FIX, "--include", "short*", "--include", "arr*") == {
+        "short.wav": "done",
+        "arriving.wav": "waiting",
+    }
+
+
+def test_a_full_disk_costs_only_the_file_that_does_not_fit():
+    archive("small.wav")
+    run(*FIX)  # so that no kernel is cached under the limit
+    archive("large.wav", audio=chord(5))
+    archive("later.wav")
+    done = run(*FIX, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000)))
+    assert "large.wav: File too large" in done.stderr
+    assert outputs() == ["later.wav", "small.wav"]
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_signal_leaves_no_partial_output_and_no_worker(slow_archive, number, status):
+    process, _ = start_and_find_a_worker(slow_archive)
+    family = psutil.Process(process.pid).children()
+    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+    assert "Traceback" not in process.communicate()[1] and process.returncode == status
+    wait_for(lambda: not any(each.is_running() and each.status() != "zombie" for each in family), 20)
+    assert all(name.startswith(".restore") and number == signal.SIGKILL for name in outputs())
+    run(*FIX, "--remove", "none")
+    assert outputs() == ["a.wav", "b.wav", "c.wav"]
+
+
+def test_a_signal_that_strikes_in_a_callback_is_not_lost():
+    script = """
+import ctypes, signal, time
+from restore_cli.basics.interrupts import exit_on
+exit_on(signal.SIGTERM)
+ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
+for _ in range(3000):
+    time.sleep(0.01)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (done.returncode, done.stderr) == (143, b"")
+
+
+def test_a_killed_worker_fails_one_file_and_an_overlapping_run_leaves(slow_archive):
+    process, worker = start_and_find_a_worker(slow_archive)
+    worker.kill()
+    assert "another run is writing" in run(*FIX, status=75).stderr
+    errors = process.communicate()[1]
+    assert process.returncode == 1 and "2 restored, 1 failed" in errors and "lack of memory" in errors
+    assert len(outputs()) == 2
+
+
+def test_a_file_that_changes_while_it_is_read_waits(slow_archive):
+    process, _ = start_and_find_a_worker([*slow_archive, "--include", "a.wav"])
+    while process.poll() is None:
+        os.utime("archive/a.wav")
+    assert process.returncode == 0 and "still being copied" in process.stderr.read() and not outputs()
+
+
+def test_one_output_is_locked_against_a_run_on_that_file_alone(slow_archive):
+    process, _ = start_and_find_a_worker([*slow_archive, "--include", "a.wav", "--iterations", "100000"])
+    try:
+        run("fix", "archive/a.wav", "-o", "restored/a.wav", status=75)
+    finally:
+        process.terminate()
+        process.communicate()

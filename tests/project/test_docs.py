@@ -1,0 +1,81 @@
+"""The manual's commands run and repair, and it names every option."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from restore_cli.cli.main import restore
+from tests.support import RESTORE, ROOT, SAMPLES, needs, read, sdr
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@needs("ffmpeg")
+@needs("flac")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_documented_commands_repair(page):
+    """Blocks marked sh, cron and python are run. Those marked console need a network or a cluster, or are slow."""
+    shutil.copytree(SAMPLES, "sample_audio")
+    Path("archive").mkdir()
+    for name, source in {
+        "song.wav": "song.wav",
+        "gaps.yaml": "gaps.yaml",
+        "side.wav": "side.wav",
+        "tape.wav": "side.wav",
+        "archive/side.wav": "side.wav",
+    }.items():
+        shutil.copy2(SAMPLES / source, name)
+    subprocess.run(["ffmpeg", "-v", "error", "-i", "side.wav", "talk.m4a"], check=True, stdin=subprocess.DEVNULL)
+    programs, blocks = (
+        str(Path(RESTORE).parent),
+        re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE),
+    )
+    for language, text in blocks:
+        if language == "sh":
+            environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
+            subprocess.run(
+                ["bash", "-euo", "pipefail", "-c", text], check=True, env=environment, stdin=subprocess.DEVNULL
+            )
+        elif language == "cron":
+            command = (
+                text.split(maxsplit=5)[5].replace("/opt/restore/bin", programs).replace("/srv/audio", str(Path.cwd()))
+            )
+            done = subprocess.run(
+                ["/bin/sh", "-c", command], check=True, env={"PATH": "/usr/bin:/bin"}, capture_output=True
+            )
+            assert done.stdout + done.stderr == b"" and Path("restored/side.wav").exists()
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", text], check=True)
+    _check_outputs(any("fix" in text for language, text in blocks if language in ("sh", "cron", "python")))
+    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()))
+
+
+def _check_outputs(are_expected):
+    """Every input is the clean sample with damage, so every output must lie nearer to that."""
+    truth, records = read(SAMPLES / "song.clean.wav"), list(Path().rglob("*.*.json"))
+    assert bool(records) == are_expected
+    pairs = [(Path("song.wav"), output) for output in Path().glob("filled.wav")]
+    for path in records:
+        stored = json.loads(path.read_text())
+        if not stored["totals"]["transformed"]:
+            pairs.append((path.parent / stored["input"]["path"], path.parent / stored["output"]["path"]))
+    for source, output in pairs:
+        assert sdr(truth, read(output)) > sdr(truth, read(source)) + 0.2, output
+    for piped in Path().glob("talk.flac"):
+        assert sdr(truth, read(piped)[: len(truth)]) > 15
+    for page in Path().rglob("*.report.html"):
+        assert "Repaired: <strong>" in page.read_text()
+
+
+def test_every_option_is_in_the_manual():
+    manual = (ROOT / "docs" / "commands.md").read_text()
+    flags = {
+        option.opts[0] for command in restore.commands.values() for option in command.params if option.opts[0][0] == "-"
+    }
+    assert {flag for flag in flags if not re.search(flag + r"\b", manual)} == set()
