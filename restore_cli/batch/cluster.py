@@ -8,12 +8,12 @@ from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.basics.version import __version__
-from restore_cli.batch.job import Job, Result
+from restore_cli.batch.job import Job, JobResult
 
 CONNECT_SECONDS = 15
 
 
-def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Result]:
+def run_on_cluster(jobs: list[Job], address: str) -> Iterator[JobResult]:
     """Dask hands a dead worker's job to another; the lock and the commit order make that safe."""
     try:
         from distributed import Client, as_completed
@@ -34,13 +34,13 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[Result]:
             for future in as_completed(futures, loop=client.loop):
                 if future.status == "error":  # such as a file that killed one worker after another
                     message = f"the cluster could not run it: {future.exception()!r}"
-                    result = Result(jobs[number_of[future]], "failed", message, error_status=1)
+                    result = JobResult(jobs[number_of[future]], "failed", message, error_status=1)
                 else:
                     result = future.result()
                 yield replace(result, job=unfinished.pop(number_of[future]))
     except (Exception, CancelledError) as error:  # Dask has many ways to say that its scheduler is gone
         message = f"the scheduler at {address} was lost ({type(error).__name__}); run again when it is back"
-        yield from (Result(job, "failed", message, error_status=1) for job in unfinished.values())
+        yield from (JobResult(job, "failed", message, error_status=1) for job in unfinished.values())
 
 
 def _with_absolute_paths(job: Job) -> Job:
@@ -58,9 +58,11 @@ def _with_absolute_paths(job: Job) -> Job:
     )
 
 
-def _run_there(job: Job, version: str) -> Result:
+def _run_there(job: Job, version: str) -> JobResult:
     from restore_cli.batch.run_job import run_job_safely
 
     if version != __version__:
-        return Result(job, "failed", f"the worker has restore {__version__}, not {version}; upgrade it", error_status=1)
+        return JobResult(
+            job, "failed", f"the worker has restore {__version__}, not {version}; upgrade it", error_status=1
+        )
     return run_job_safely(job)

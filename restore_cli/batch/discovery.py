@@ -47,7 +47,7 @@ class Request:
         return is_left_out or (bool(self.exclude) and matches(self.exclude))
 
 
-class Chosen(NamedTuple):
+class ChosenInput(NamedTuple):
     path: Path
     below: Path  # its place in the output folder
     by: ChosenBy
@@ -55,7 +55,7 @@ class Chosen(NamedTuple):
 
 @dataclass
 class Discovery:
-    chosen: list[Chosen] = field(default_factory=list)
+    chosen: list[ChosenInput] = field(default_factory=list)
     skipped: dict[Path, Skip] = field(default_factory=dict)
     faults: dict[Path, str] = field(default_factory=dict)
     reached: list[Path] = field(default_factory=list)  # named or linked files and folders, taken or not
@@ -94,18 +94,18 @@ def _is_folder(name: str | Path) -> bool:
     return os.path.isdir(name)  # noqa: PTH112 (Path.is_dir raises for a name that is too long or forbidden)
 
 
-def _named(request: Request) -> Iterator[Chosen]:
+def _named(request: Request) -> Iterator[ChosenInput]:
     for name in request.inputs:
         if not _is_folder(name):
-            yield Chosen(Path(name), Path(Path(name).name), "name")
+            yield ChosenInput(Path(name), Path(Path(name).name), "name")
     here = Path.cwd()
     for path in map(Path, request.listed or ()):
         whole = Path(os.path.abspath(path))  # noqa: PTH100 (resolve() would follow links out of the tree)
         if not _is_folder(path):  # `find` prints folders as well as their files
-            yield Chosen(path, whole.relative_to(here if whole.is_relative_to(here) else whole.anchor), "list")
+            yield ChosenInput(path, whole.relative_to(here if whole.is_relative_to(here) else whole.anchor), "list")
 
 
-def _unfit_for_list(listed: Chosen) -> Skip | None:
+def _unfit_for_list(listed: ChosenInput) -> Skip | None:
     """A list of names is mostly made by `find`, so it holds what a folder holds."""
     if not os.path.lexists(listed.path):
         return None
@@ -143,4 +143,4 @@ def _add_folder(found: Discovery, request: Request, folder: Path, outputs: Path 
         elif entry.error:
             found.faults[path] = entry.error
         else:
-            found.chosen.append(Chosen(path, prefix / below, "folder"))
+            found.chosen.append(ChosenInput(path, prefix / below, "folder"))

@@ -85,7 +85,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Result:
+class JobResult:
     job: Job
     status: Literal["done", "current", "kept", "planned", "waiting", "locked", "failed"]
     message: str = ""

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from restore_cli.basics.errors import UsageError
 from restore_cli.batch.discovery import Discovery, Request, discover
-from restore_cli.batch.job import CONTAINERS, LOSSY_SUFFIXES, Job, Result
+from restore_cli.batch.job import CONTAINERS, LOSSY_SUFFIXES, Job, JobResult
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, check_outside_bag, identity, real
 from restore_cli.batch.sidecars import UNMATCHED, Sidecars, is_sidecar
@@ -23,7 +23,7 @@ OUTPUT_MARK = ".restored"
 @dataclass
 class Plan:
     jobs: list[Job] = field(default_factory=list)
-    refused: list[Result] = field(default_factory=list)
+    refused: list[JobResult] = field(default_factory=list)
     skipped: dict[Path, Skip] = field(default_factory=dict)
 
     def refuse_shared_outputs(self, spelling: Callable[[Path], object]) -> None:
@@ -37,7 +37,7 @@ class Plan:
                 self.jobs.append(job)
 
     def refuse(self, job: Job, message: str, status: int) -> None:
-        self.refused.append(Result(job, "failed", message, error_status=status))
+        self.refused.append(JobResult(job, "failed", message, error_status=status))
 
 
 def plan_jobs(request: Request, template: Job) -> Plan:

@@ -15,12 +15,14 @@ from typing import cast
 
 from restore_cli.basics.interrupts import exit_on
 from restore_cli.basics.process import tune_process
-from restore_cli.batch.job import Job, Result
+from restore_cli.batch.job import Job, JobResult
 
 _GRACE_SECONDS = 5
 
 
-def run_in_processes(jobs: list[Job], cores: int, on_progress: Callable[[Job, str, float], None]) -> Iterator[Result]:
+def run_in_processes(
+    jobs: list[Job], cores: int, on_progress: Callable[[Job, str, float], None]
+) -> Iterator[JobResult]:
     """Largest first. A file that is a large share of what remains gets that share of the cores as threads."""
     waiting = deque(sorted(((job.input_size + 1, job) for job in jobs), key=lambda item: -item[0]))
     remaining = sum(size for size, _ in waiting)
@@ -46,7 +48,7 @@ def run_in_processes(jobs: list[Job], cores: int, on_progress: Callable[[Job, st
                     answer = link.recv()
                 except (EOFError, OSError):
                     answer = _lost(job, processes.pop(link))
-                if isinstance(answer, Result):
+                if isinstance(answer, JobResult):
                     remaining -= size
                     del busy[link]
                     yield answer
@@ -56,10 +58,10 @@ def run_in_processes(jobs: list[Job], cores: int, on_progress: Callable[[Job, st
         _stop(list(processes.values()))
 
 
-def _lost(job: Job, process: multiprocessing.process.BaseProcess) -> Result:
+def _lost(job: Job, process: multiprocessing.process.BaseProcess) -> JobResult:
     process.join()
     cause = "was killed, perhaps for lack of memory; try a lower --jobs" if (process.exitcode or 0) < 0 else "stopped"
-    return Result(job, "failed", f"its worker {cause}", error_status=1)
+    return JobResult(job, "failed", f"its worker {cause}", error_status=1)
 
 
 def _stop(processes: list[multiprocessing.process.BaseProcess]) -> None:

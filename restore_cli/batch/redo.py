@@ -5,7 +5,7 @@ from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.asking import asked_for
-from restore_cli.batch.job import Job, Result
+from restore_cli.batch.job import Job, JobResult
 from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role, role_in
 from restore_cli.batch.plan import with_files
 from restore_cli.batch.sidecars import Sidecars, named_in_full
@@ -22,7 +22,9 @@ def own_list(output: Path) -> Path:
     return unshared[-1] if unshared else named_in_full(output)
 
 
-def redo(output: Path, threads: int = 1, progress: Progress | None = None, moved_input: Path | None = None) -> Result:
+def redo(
+    output: Path, threads: int = 1, progress: Progress | None = None, moved_input: Path | None = None
+) -> JobResult:
     """Bring an output up to date with its lists. It stays the work of the command that made it."""
     from restore_cli.batch.run_job import run_job  # slow to load, and `verify` does without it
 

@@ -14,16 +14,16 @@ from restore_cli.audio.output import stored_format
 from restore_cli.audio.recording import Recording
 from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError, UsageError
 from restore_cli.basics.textfiles import check_size
-from restore_cli.batch.currency import verdict
 from restore_cli.batch.guards import check_destinations, claim_outputs
 from restore_cli.batch.inputs import Input, open_input
-from restore_cli.batch.job import CONTAINERS, Job, Result
+from restore_cli.batch.job import CONTAINERS, Job, JobResult
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.listed import Lists
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.outputs import Outputs, lock_outputs, new_record, record_failure, renew_record
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.batch.staging import Staging
+from restore_cli.batch.up_to_date import result_if_not_due
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.render import render
@@ -40,18 +40,18 @@ from restore_cli.streaming.workers import Progress, Workers
 SETTLED_AFTER_SECONDS = 60
 
 
-def run_job(job: Job, progress: Progress | None = None) -> Result:
+def run_job(job: Job, progress: Progress | None = None) -> JobResult:
     """Never raises for a fault of the file, the disk or the user."""
     try:
         check_destinations(job)
         with Staging() as staging:
             return _run(job, staging, Workers(job.threads, progress))
     except LockedError as error:
-        return Result(job, "locked", str(error), error_status=error.exit_status)
+        return JobResult(job, "locked", str(error), error_status=error.exit_status)
     except RestoreError as error:
         arriving = isinstance(error, ChangedError) or (isinstance(error, TruncatedError) and _is_recent(job.input))
         if arriving and job.in_collection and not job.only_surveys:
-            return Result(job, "waiting", "it is still being copied")
+            return JobResult(job, "waiting", "it is still being copied")
         return replace(failure(job, str(error), error.exit_status), fault=error.fault)
     except BrokenPipeError:
         return failure(job, "the reader of the output closed it early")
@@ -61,7 +61,7 @@ def run_job(job: Job, progress: Progress | None = None) -> Result:
         return failure(job, "there was not enough memory; lower --jobs")
 
 
-def run_job_safely(job: Job, progress: Progress | None = None) -> Result:
+def run_job_safely(job: Job, progress: Progress | None = None) -> JobResult:
     """For a collection, where even a bug of ours must not stop the other files."""
     try:
         return run_job(job, progress)
@@ -70,12 +70,12 @@ def run_job_safely(job: Job, progress: Progress | None = None) -> Result:
         return failure(job, f"internal error: {error!r}")
 
 
-def failure(job: Job, message: str, status: int = 1) -> Result:
+def failure(job: Job, message: str, status: int = 1) -> JobResult:
     if job.in_collection and not job.dry_run:
         with suppress(RestoreError, OSError):
             check_destinations(job)
             record_failure(job, message)
-    return Result(job, "failed", message, error_status=status)
+    return JobResult(job, "failed", message, error_status=status)
 
 
 def _is_recent(path: Path | None) -> bool:
@@ -84,14 +84,14 @@ def _is_recent(path: Path | None) -> bool:
     return False
 
 
-def _run(job: Job, staging: Staging, workers: Workers) -> Result:
+def _run(job: Job, staging: Staging, workers: Workers) -> JobResult:
     lock_outputs(job, staging)
     job = _with_late_list(job)
     # Lists are fingerprinted before they are read, so that an edit in between shows as a change.
     fingerprints = {file: _fingerprint(file, job.anchor) for file in job.lists if file.role is not Role.EMBEDDED}
     lists = Lists(job.lists, job.input, job.output)
     job = lists.over(job)
-    if result := verdict(job):
+    if result := result_if_not_due(job):
         if result.record and not job.dry_run:
             renew_record(job, staging, result.record, result.status == "current")
         return result
@@ -99,7 +99,7 @@ def _run(job: Job, staging: Staging, workers: Workers) -> Result:
     if job.only_surveys:
         from restore_cli.surveying.examination import survey
 
-        return Result(job, "done", survey=survey(given.recording, job.settings, workers))
+        return JobResult(job, "done", survey=survey(given.recording, job.settings, workers))
     return _restore(job, given, lists, fingerprints, staging, workers)
 
 
@@ -113,7 +113,7 @@ def _with_late_list(job: Job) -> Job:
 
 def _restore(
     job: Job, given: Input, lists: Lists, fingerprints: dict[ListFile, Fingerprint], staging: Staging, workers: Workers
-) -> Result:
+) -> JobResult:
     recording = given.recording
     file_type = _file_type(job, recording)
     if job.settings.rate is None and (rate := nearest_rate(file_type, recording.rate)) != recording.rate:
@@ -139,7 +139,7 @@ def _restore(
         record.notes.append(f"its list settles {' and '.join(settled)}, so no more were looked for")
     if job.dry_run:
         examine(recording, context, removals)
-        return Result(job, "planned", record=record)
+        return JobResult(job, "planned", record=record)
 
     outputs = Outputs(job, staging)
     context.ledger.on_rows = outputs.add_rows
@@ -150,7 +150,7 @@ def _restore(
     if given.has_changed():
         raise ChangedError("it changed while it was read; run again when it is complete")
     outputs.commit(record, replaced)
-    return Result(job, "done", record=record)
+    return JobResult(job, "done", record=record)
 
 
 def _as_suggested(job: Job, lists: Lists, recording: Recording, workers: Workers) -> tuple[Job, list[str]]:

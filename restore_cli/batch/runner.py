@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Protocol
 
 from restore_cli.basics.errors import UsageError
-from restore_cli.batch.currency import verdict_at_a_glance
-from restore_cli.batch.job import Job, Result
+from restore_cli.batch.job import Job, JobResult
 from restore_cli.batch.originals import check_outside_bag, folded
 from restore_cli.batch.plan import Plan
 from restore_cli.batch.staging import folder_lock, sweep
+from restore_cli.batch.up_to_date import result_if_untouched
 
 
 class Watcher(Protocol):
@@ -26,7 +26,7 @@ class Watcher(Protocol):
 
 def run_plan(
     plan: Plan, folder: Path | None, cores: int, scheduler: str | None, watcher: Watcher
-) -> Generator[Result, None, None]:
+) -> Generator[JobResult, None, None]:
     """`folder` is locked for the whole run, so that an overlapping run leaves at once."""
     with ExitStack() as stack:
         writes = any(not job.dry_run for job in plan.jobs)
@@ -39,7 +39,7 @@ def run_plan(
             _sweep(plan, folder)
         due = []
         for job in plan.jobs:
-            if result := verdict_at_a_glance(job):
+            if result := result_if_untouched(job):
                 yield result
             else:
                 due.append(job)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from restore_cli.batch.currency import is_from_older_version
-from restore_cli.batch.job import Result
+from restore_cli.batch.job import JobResult
 from restore_cli.batch.tree import Skip
+from restore_cli.batch.up_to_date import is_from_older_version
 from restore_cli.cli.console import say
 from restore_cli.records.wording import counted, left_alone_in_words, own_settings_in_words, repairs_in_words
 
@@ -29,9 +29,9 @@ class Summary:
     def __init__(self, single: bool, quiet: bool, verbose: bool, as_json: bool, skipped: dict[Path, Skip]) -> None:
         self._single, self._quiet, self._verbose, self._as_json = single, quiet, verbose, as_json
         self._skipped, self._counts, self._older, self._own = skipped, Counter[str](), 0, 0
-        self._troubles: list[Result] = []
+        self._troubles: list[JobResult] = []
 
-    def add(self, result: Result) -> None:
+    def add(self, result: JobResult) -> None:
         self._counts[result.status] += 1
         self._older += bool(result.status == "current" and result.record and is_from_older_version(result.record))
         own_settings = result.record.own_settings if result.record else {}
@@ -86,7 +86,7 @@ def say_skipped(skipped: dict[Path, Skip], verbose: bool) -> None:
         say(f"{len(skipped):,} skipped: {', '.join(parts)}{'' if verbose else '; -v names them'}")
 
 
-def _outcome(result: Result) -> str:
+def _outcome(result: JobResult) -> str:
     if result.record is None:
         return f": {result.message}"
     states = {"current": " is up to date", "kept": " was tuned by name, and is left", "planned": " would be written"}
@@ -94,7 +94,7 @@ def _outcome(result: Result) -> str:
     return f" -> {result.job.output or 'standard output'}{state}: {repairs_in_words(result.record)}"
 
 
-def _trouble(result: Result) -> list[str]:
+def _trouble(result: JobResult) -> list[str]:
     record = result.record
     if not (record and record.audio and record.totals):
         return [result.message]
@@ -104,7 +104,7 @@ def _trouble(result: Result) -> list[str]:
     )
 
 
-def _fields(result: Result) -> dict[str, object]:
+def _fields(result: JobResult) -> dict[str, object]:
     record = result.record.as_json() if result.record else {}
     return {
         "input": str(result.job.input or "-"),

@@ -28,7 +28,7 @@ from restore_cli.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from restore_cli.batch.job import Result
+    from restore_cli.batch.job import JobResult
     from restore_cli.batch.plan import Plan
     from restore_cli.report.survey import Surveyed
 
@@ -111,7 +111,7 @@ def _say_totals(files: "list[Surveyed]") -> None:
         say(f"{kinds}; restore fix --profile auto repairs each file as suggested")
 
 
-def _fields(result: "Result", file: "Surveyed") -> dict[str, object]:
+def _fields(result: "JobResult", file: "Surveyed") -> dict[str, object]:
     return {
         "input": file.name,
         "status": result.status,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from restore_cli.audio.recording import Recording, open_recording
 from restore_cli.basics.errors import RestoreError
-from restore_cli.batch.currency import IsSame
+from restore_cli.batch.up_to_date import IsSame
 from restore_cli.damage.entries import Shape
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.driver import moved_again

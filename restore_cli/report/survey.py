@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from restore_cli.basics.errors import printable
 from restore_cli.basics.shell import command_line
-from restore_cli.batch.job import Result
+from restore_cli.batch.job import JobResult
 from restore_cli.report.table import LENGTH, Column, Row, Table
 from restore_cli.surveying.findings import MEASURES, SECONDS, STATES, Survey
 
@@ -22,7 +22,7 @@ class Surveyed(NamedTuple):
     survey: Survey
 
     @classmethod
-    def of(cls, result: Result) -> "Surveyed":
+    def of(cls, result: JobResult) -> "Surveyed":
         return cls(result.job.input, result.survey or Survey.of_failure(result.message, result.fault))
 
     @property

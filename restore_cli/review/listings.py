@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from restore_cli.basics.errors import printable
 from restore_cli.basics.times import clock
-from restore_cli.batch.currency import is_from_older_version
+from restore_cli.batch.up_to_date import is_from_older_version
 from restore_cli.records.record import Count
 from restore_cli.records.wording import NOUNS, repairs_in_words
 from restore_cli.report.decisions import Decision

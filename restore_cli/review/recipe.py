@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from restore_cli.batch.currency import verdict
 from restore_cli.batch.listed import Lists
 from restore_cli.batch.redo import own_list, recorded_job
 from restore_cli.batch.sidecars import Sidecars
+from restore_cli.batch.up_to_date import result_if_not_due
 from restore_cli.report.decisions import kept_by_lists
 from restore_cli.report.subject import Subject
 from restore_cli.review.draft import Draft
@@ -22,7 +22,7 @@ class Recipe:
         self._job, self.settles = others.over(job), others.settles | self.own.settles
         self.other_damage = others.damage(subject.original, self.settings(Draft()).kind, is_kind_stated=True)
         self.other_keeps = kept_by_lists(subject, path)
-        self.is_due = not verdict(Lists(job.lists, job.input, output).over(job))  # a list has changed since
+        self.is_due = not result_if_not_due(Lists(job.lists, job.input, output).over(job))  # a list has changed since
 
     def settings(self, draft: Draft) -> Settings:
         """With `remove` spelt out."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from restore_cli.basics.version import __version__
-from restore_cli.batch.job import Job, Result
+from restore_cli.batch.job import Job, JobResult
 from restore_cli.batch.list_files import FOUND_ROLES, Role, role_in
 from restore_cli.batch.tree import readable_record
 from restore_cli.records.record import ChosenBy, Fingerprint, Record, relative, table_path
@@ -32,7 +32,7 @@ _FIRST_PROFILES: dict[str | None, dict[str, Any]] = {
 }
 
 
-def verdict_at_a_glance(job: Job) -> Result | None:
+def result_if_untouched(job: Job) -> JobResult | None:
     """From sizes and times alone. Lists that look as they did say what they said, so none is read."""
     record = _finished_record(job)
     if record and record.error:  # which a closer look clears
@@ -41,10 +41,10 @@ def verdict_at_a_glance(job: Job) -> Result | None:
         return None
     if any(key and record.lists[key].path != relative(file.path, job.record) for key, file in job.paired_with(record)):
         return None
-    return _verdict(job, record, Fingerprint.looks_like)
+    return _result_from_record(job, record, Fingerprint.looks_like)
 
 
-def verdict(job: Job) -> Result | None:
+def result_if_not_due(job: Job) -> JobResult | None:
     """None if the job is due. Hashes decide for lists, where a time differs, and where the input has moved."""
     record = _finished_record(job)
     if not (record and job.input and job.record):
@@ -58,12 +58,12 @@ def verdict(job: Job) -> Result | None:
             return known.matches(path)
         return (has_moved and path == job.input) or known.is_still(path)
 
-    if result := _verdict(job, record, is_same):
+    if result := _result_from_record(job, record, is_same):
         return result
     if job.output and _is_tuned(job, record) and record.output and record.output.is_still(job.output):
         advice = "run that command again, or replace it with --force"
         message = f"{job.output} was tuned by naming its file, and the file or its list has changed since; {advice}"
-        return Result(job, "failed", message, error_status=1)
+        return JobResult(job, "failed", message, error_status=1)
     return None
 
 
@@ -79,7 +79,7 @@ def _finished_record(job: Job) -> Record | None:
     return record if record and record.state == "done" else None
 
 
-def _verdict(job: Job, record: Record, is_same: IsSame) -> Result | None:
+def _result_from_record(job: Job, record: Record, is_same: IsSame) -> JobResult | None:
     assert job.input and job.output and job.record
     files = [(record.input, job.input), (record.output, job.output)]
     is_tuned = _is_tuned(job, record)
@@ -93,12 +93,12 @@ def _verdict(job: Job, record: Record, is_same: IsSame) -> Result | None:
     ]
     if is_tuned:
         is_intact = all(known and is_same(known, path) for known, path in files)
-        return Result(job, "kept", record=record) if is_intact else None
+        return JobResult(job, "kept", record=record) if is_intact else None
     if not _asks_the_same(job, record) or (job.redo_older and is_from_older_version(record)):
         return None
     files += [(record.table, table_path(job.record)), *([(record.removed, job.removed)] if job.removed else [])]
     is_intact = len(record.lists) == len(job.lists) and all(known and is_same(known, path) for known, path in files)
-    return Result(job, "current", record=record) if is_intact else None
+    return JobResult(job, "current", record=record) if is_intact else None
 
 
 def _is_tuned(job: Job, record: Record) -> bool:
