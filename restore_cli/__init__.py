@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from restore_cli.api import Gap, Result, find_damage, fix
     from restore_cli.file_api import FileResult, fix_file, survey
     from restore_cli.settings.profiles import load_profile
-    from restore_cli.surveying.findings import Survey
+    from restore_cli.surveying.result import Survey
 
 __all__ = [
     "FileResult",
@@ -34,7 +34,7 @@ _MODULES = {
     "fix_file": "file_api",
     "load_profile": "settings.profiles",
     "survey": "file_api",
-    "Survey": "surveying.findings",
+    "Survey": "surveying.result",
 }  # the rest are in api
 
 

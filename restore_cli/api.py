@@ -31,7 +31,8 @@ from restore_cli.pipeline.transformed import untransformed
 from restore_cli.records.record import LeftAlone, Totals
 from restore_cli.settings.options import Settings
 from restore_cli.stages import KINDS, KINDS_BY_CODE
-from restore_cli.streaming.source import ArraySource, Source, block_frames, blocks, shape_of
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import ArraySource, Source, block_frames, shape_of
 from restore_cli.streaming.workers import Workers
 
 

@@ -23,7 +23,7 @@ from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import profile_files, read_profile
 from restore_cli.streaming.source import Source
 from restore_cli.streaming.workers import Workers
-from restore_cli.surveying.findings import Survey
+from restore_cli.surveying.result import Survey
 
 Name: TypeAlias = str | os.PathLike[str]
 _ERRORS = {error.exit_status: error for error in (RestoreError, UsageError, LockedError)}

@@ -14,9 +14,9 @@ from scipy import fft, signal
 from torch import nn
 
 from benchmarks.machines import log_uniform, rumble
+from restore_cli.analysis.low_noise.separation import BINS, OVERLAP, RATE, SIZE, TAPER, evidence, mid_and_side
 from restore_cli.dsp.resample import resample
 from restore_cli.dsp.stft import analyse
-from restore_cli.stages.rumble.separation import BINS, OVERLAP, RATE, SIZE, TAPER, evidence, mid_and_side
 from training import mixtures
 from training.optimiser import optimise
 from training.unet import UNet, export

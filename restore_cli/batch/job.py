@@ -9,7 +9,7 @@ from restore_cli.batch.list_files import FOUND_ROLES, ListFile, record_keys, rol
 from restore_cli.records.record import Asked, Record, table_path
 from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import AUTO
-from restore_cli.surveying.findings import Survey
+from restore_cli.surveying.result import Survey
 
 CONTAINERS = {
     **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".bw64"), "wav"),

@@ -8,7 +8,8 @@ import numpy as np
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
-from restore_cli.streaming.source import Source, block_frames, blocks, read_sound
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames, read_sound
 
 SMALLEST_CHANGE = 2.0**-24  # a filter's tail ends here
 

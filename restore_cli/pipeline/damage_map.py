@@ -22,7 +22,8 @@ from restore_cli.damage.spans import (
 )
 from restore_cli.dsp.arrays import Flags
 from restore_cli.stages import KINDS_BY_CODE
-from restore_cli.streaming.source import Source, block_frames, blocks
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames
 from restore_cli.streaming.spill import SpillStore
 
 _ROWS_PER_ENTRY = 4096

@@ -21,7 +21,8 @@ from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, layers_between
 from restore_cli.pipeline.target import Target, enter_lowering, peak_of, quantised_blocks, target_for
 from restore_cli.pipeline.transformed import input_frame, moves_time, nearest_output_frame, transforms_of, untransformed
-from restore_cli.streaming.source import Source, block_frames, blocks, is_corrupt, read_sound
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames, is_corrupt, read_sound
 
 CODING_MARGIN = 0.98  # coding again at a lower level moves the peaks a little
 

@@ -11,7 +11,8 @@ from restore_cli.audio.output import patch
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.transformed import Transformed, held_in_reading
-from restore_cli.streaming.source import Source, block_frames, blocks, read_sound
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames, read_sound
 
 DITHERED_BITS = 16  # and fewer
 

@@ -10,7 +10,7 @@ from restore_cli.basics.errors import printable
 from restore_cli.basics.shell import command_line
 from restore_cli.batch.job import JobResult
 from restore_cli.report.table import LENGTH, Column, Row, Table
-from restore_cli.surveying.findings import MEASURES, SECONDS, STATES, Survey
+from restore_cli.surveying.result import MEASURES, SECONDS, STATES, Survey
 
 CSV_START = f"file,state,{MEASURES[0].name},{MEASURES[1].name},{MEASURES[2].name},"
 _BRIEF = [measure for measure in MEASURES if measure.brief]

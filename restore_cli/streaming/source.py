@@ -57,7 +57,7 @@ def read_sound(source: Source, start: int, stop: int) -> Floats:
 
 
 def read_singles(source: Source, start: int, stop: int, channels: slice = slice(None)) -> Singles:
-    """The same in single precision, and of some channels. It holds little but its result."""
+    """As `read_sound`, in single precision and of some channels. It reads in pieces, to save memory."""
     first, last, step = max(start, 0), min(stop, source.frames), block_frames(source)
     samples = np.empty((len(range(source.channels)[channels]), last - first), np.float32)
     for at in range(first, last, step):
@@ -79,23 +79,13 @@ def read_faded(source: Source, start: int, stop: int) -> Floats:
     return np.pad(samples * np.cos(np.pi / 2 * beyond / FADE_FRAMES) ** 2, ((0, 0), (first - start, stop - last)))
 
 
-def blocks(source: Source, frames: int) -> list[range]:
-    """A fixed grid, so that results do not depend on how the work is shared out."""
-    return [range(start, min(start + frames, source.frames)) for start in range(0, source.frames, frames)]
-
-
 def block_frames(source: Source) -> int:
     """A block length for passes that only copy or scan."""
     return 2**19 // source.channels
 
 
-def held_for(source: Source, frames: int, working_bytes: int) -> int:
-    """Bytes, for `Workers.map`: every channel as it is read, and `working_bytes` more for each frame."""
-    return min(frames, source.frames) * (8 * source.channels + working_bytes)
-
-
 def spare_silence(correction: Singles, samples: Floats | Singles) -> Singles:
-    """Digital silence has no hum or hiss to take, and must not be given their inverse."""
+    """Zero the correction wherever the samples are digital silence, which has no hum or hiss to cancel."""
     for x, row in zip(samples, correction):
         starts, ends = runs(x == 0)
         is_long = ends - starts >= SHORTEST_SILENCE_FRAMES
@@ -103,13 +93,16 @@ def spare_silence(correction: Singles, samples: Floats | Singles) -> Singles:
     return correction
 
 
-def crossfade(values: Singles, block: range, margin: int, overlap: int, frames: int) -> tuple[int, Singles]:
-    """Cut a block's result from its margins, with ramps that sum to one with its neighbours'. Returns its start."""
-    lead, trail = overlap * (block.start > 0), overlap * (block.stop < frames)
-    values = values[:, margin - lead : margin + len(block) + trail]
-    ramp = (np.arange(2 * overlap, dtype=np.float32) + np.float32(0.5)) / (2 * overlap)
-    if lead:
-        values[:, : 2 * overlap] *= ramp[: values.shape[1]]
-    if trail:
-        values[:, -2 * overlap :] *= ramp[::-1]
-    return block.start - lead, values
+class ChannelSubset:
+    """Some channels of a source, as a source."""
+
+    def __init__(self, whole: Source, indices: list[int]) -> None:
+        self.rate, self.channels, self.frames, self.is_float = whole.rate, len(indices), whole.frames, whole.is_float
+        self.whole, self.indices = whole, indices
+
+    def read(self, start: int, stop: int) -> Floats:
+        """In pieces, since the caller has sized its blocks for fewer channels."""
+        samples, step = np.empty((self.channels, max(0, stop - start))), block_frames(self.whole)
+        for at in range(start, stop, step):
+            samples[:, at - start :][:, :step] = self.whole.read(at, min(at + step, stop))[self.indices]
+        return samples

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from restore_cli.analysis.statistics import SILENCE, Statistics
 from restore_cli.dsp.arrays import Floats
-from restore_cli.surveying.statistics import SILENCE, Statistics
 
 USUAL_RATES = (8000, 11_025, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 88_200, 96_000)
 SMOOTHING_HZ = 250  # a median, so that partials and whistles do not count

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from restore_cli.analysis.statistics import FINEST_BITS, Statistics, gather
 from restore_cli.audio.recording import Recording
 from restore_cli.basics.declarations import Measure, Stage
 from restore_cli.pipeline.assessment import SEVERE, SLIGHT, Assessment, Evidence, decibels, load_assessor
@@ -15,12 +16,11 @@ from restore_cli.settings.options import Settings, as_options
 from restore_cli.stages import STAGES
 from restore_cli.streaming.source import Source
 from restore_cli.streaming.workers import Workers
-from restore_cli.surveying import findings
+from restore_cli.surveying import result
 from restore_cli.surveying.bandwidth import bandwidth_of
 from restore_cli.surveying.excerpts import view_for
 from restore_cli.surveying.faults import Fault, Stored, faults_of
-from restore_cli.surveying.findings import MEASURES, Survey
-from restore_cli.surveying.statistics import FINEST_BITS, Statistics, gather
+from restore_cli.surveying.result import MEASURES, Survey
 
 Assessed = list[tuple[Stage, Assessment]]
 
@@ -28,16 +28,16 @@ Assessed = list[tuple[Stage, Assessment]]
 def survey(whole: Source, settings: Settings, workers: Workers) -> Survey:
     """Of the channels that the settings choose."""
     if not whole.frames:
-        return _summed_up([], [Fault("silent", SEVERE, "it holds no audio")], {findings.SECONDS: 0}, settings)
+        return _summed_up([], [Fault("silent", SEVERE, "it holds no audio")], {result.SECONDS: 0}, settings)
     source, numbers = _chosen(whole, settings), [index + 1 for index in settings.chosen_channels(whole.channels)]
     statistics, seconds = gather(source, workers), source.frames / source.rate
     assessed = _assessed(source, settings, workers, statistics)
     band = bandwidth_of(statistics)
     measures = {
-        findings.SECONDS: seconds,
-        findings.BANDWIDTH_HZ: band.hertz,
-        findings.OFFSET_PERCENT: 100 * float(np.abs(statistics.offsets).max()),
-        **({findings.BITS_USED: statistics.bits} if statistics.bits <= FINEST_BITS else {}),
+        result.SECONDS: seconds,
+        result.BANDWIDTH_HZ: band.hertz,
+        result.OFFSET_PERCENT: 100 * float(np.abs(statistics.offsets).max()),
+        **({result.BITS_USED: statistics.bits} if statistics.bits <= FINEST_BITS else {}),
         **_loudness(source, workers),
     }
     faults = faults_of(statistics, band, _stored(whole), seconds, numbers)
@@ -76,8 +76,8 @@ def _loudness(source: Source, workers: Workers) -> dict[Measure, float]:
 
     lufs, peak = measure(source, source.extras.speakers.mask if isinstance(source, Recording) else None, workers)
     return {
-        **({} if lufs is None else {findings.LOUDNESS_LUFS: lufs}),
-        **({findings.TRUE_PEAK_DBTP: decibels(peak**2)} if peak else {}),
+        **({} if lufs is None else {result.LOUDNESS_LUFS: lufs}),
+        **({result.TRUE_PEAK_DBTP: decibels(peak**2)} if peak else {}),
     }
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.analysis.statistics import Statistics
 from restore_cli.pipeline.assessment import MARKED, SEVERE, SLIGHT, decibels
 from restore_cli.surveying.bandwidth import Bandwidth
-from restore_cli.surveying.statistics import Statistics
 
 UNUSED_DB = 40  # under the loudest channel; crosstalk reaches about this
 PHASE_BAND_HZ = (100, 5000)  # rumble lies below, and is often vertical

@@ -8,7 +8,7 @@ import soundfile
 from scipy import ndimage, signal
 
 from restore_cli import Settings, find_damage, fix
-from restore_cli.stages.clipping.finder import clipped_corners
+from restore_cli.analysis.ceilings.finder import clipped_corners
 from tests.support import RATE, needs, noise, quantised, read, record, run, sdr, song, write
 
 CLIPPING = Settings(remove="clipping")

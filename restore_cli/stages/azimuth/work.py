@@ -13,7 +13,8 @@ from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.azimuth import AZIMUTH, AZIMUTH_US
 from restore_cli.stages.azimuth.delay import CELL_HOPS, Delays, Verdict, hop_frames, measure_delays, tracked
-from restore_cli.streaming.source import Source, held_for, read_sound
+from restore_cli.streaming.blocks import held_for
+from restore_cli.streaming.source import Source, read_sound
 
 BLOCK_CELLS = 32
 LEAST_DELAY_SECONDS = 1e-6  # a twentieth of a sample at 48 kHz

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from restore_cli.analysis.ceilings.finder import clipped_corners
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, join, overlapping, paint, select, starts_in
 from restore_cli.dsp.arrays import Floats, runs
@@ -18,9 +19,9 @@ from restore_cli.stages.clicks.envelope import BANDS, click_precision
 from restore_cli.stages.clicks.finder import Judged, judge_peaks
 from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps, tails_after
 from restore_cli.stages.clicks.verdict import NEIGHBOURHOOD_SECONDS, accepted, are_breaks
-from restore_cli.stages.clipping.finder import clipped_corners
 from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
-from restore_cli.streaming.source import Source, block_frames, blocks, held_for, read_sound
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.spill import SpillStore
 
 WEIGHED_BLOCKS = 4  # at a time, so that their neighbourhood is the smaller part

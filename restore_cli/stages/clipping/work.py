@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from restore_cli.analysis.ceilings.ceiling import Reign
+from restore_cli.analysis.ceilings.finder import clipped_under, find_reigns
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, runs
@@ -17,9 +19,8 @@ from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clipping import CLIPPED
-from restore_cli.stages.clipping.ceiling import Reign
-from restore_cli.stages.clipping.finder import clipped_under, find_reigns
-from restore_cli.streaming.source import Source, blocks, held_for, read_sound
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, read_sound
 
 BLOCK_MS, MARGIN_MS = 6000, 400
 BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates

@@ -11,7 +11,8 @@ from restore_cli.stages import ABSENT
 from restore_cli.stages.corrupt import CORRUPT
 from restore_cli.stages.gaps import MISSING
 from restore_cli.stages.gaps.lengths import is_long
-from restore_cli.streaming.source import Source, block_frames, blocks, is_corrupt
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames, is_corrupt
 
 REASON = "it holds no valid samples, and is too long to estimate; list it as a gap to have it synthesised"
 

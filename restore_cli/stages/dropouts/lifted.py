@@ -14,7 +14,8 @@ from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP
 from restore_cli.stages.dropouts.dips import band_powers, hop_frames, levels_of, lost_sound, spectra_of
 from restore_cli.stages.dropouts.witnesses import NEAR_SECONDS, is_believed, likely_dips
-from restore_cli.streaming.source import Source, blocks, held_for, read_sound
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, read_sound
 from restore_cli.streaming.spill import SpillStore
 
 BLOCK_HOPS, MARGIN_HOPS = 2048, 512  # floors are measured over 6 s

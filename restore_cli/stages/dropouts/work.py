@@ -11,7 +11,8 @@ from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE
 from restore_cli.stages.dropouts.lifted import leave_long_dips, mark_dips, raise_dips
 from restore_cli.stages.dropouts.runs import LONGEST_DROPOUT_MS, find_dropouts
 from restore_cli.stages.gaps.lengths import is_long
-from restore_cli.streaming.source import Source, block_frames, blocks, held_for, read_sound
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, block_frames, read_sound
 
 REASON = "it is a silence too long to estimate, and may be meant; list it as a gap to have it synthesised"
 

@@ -24,7 +24,8 @@ from restore_cli.records.repairs import Outcome, Repairs
 from restore_cli.settings.options import Settings
 from restore_cli.stages.gaps import GAPS
 from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable
-from restore_cli.streaming.source import Source, blocks, held_for, read_sound
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, read_sound
 from restore_cli.streaming.workers import MB
 
 BLOCK_MS = 4000

@@ -17,7 +17,8 @@ from restore_cli.records.repairs import Outcome
 from restore_cli.stages import KINDS_BY_CODE
 from restore_cli.stages.gaps import GAPS
 from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable, is_long
-from restore_cli.streaming.source import Source, block_frames, blocks, read_sound
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.workers import MB
 
 SEARCHED_SAMPLES = 2**22  # of all channels, around the gap: 47 s of CD audio

@@ -25,7 +25,8 @@ from restore_cli.stages.hiss.floor import (
 )
 from restore_cli.stages.hiss.low_end import with_low_end
 from restore_cli.stages.hiss.separation import evened, music_in
-from restore_cli.streaming.source import Source, blocks, crossfade, held_for, read_singles, spare_silence
+from restore_cli.streaming.blocks import blocks, crossfade, held_for, with_margins
+from restore_cli.streaming.source import Source, read_singles, spare_silence
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import LIGHT_BYTES, MB
 
@@ -174,8 +175,11 @@ def _lower(source: Source, floors: SpillStore, context: Context, is_lean: bool, 
             left = evened(noise, shared, rate) * (1 - share) + noise * share
         samples[group] = spare_silence(share * left - noise, samples[group])  # the correction takes their place
         del noise, left
-    margin = MARGIN_STEPS * step_frames(rate)
-    return crossfade(samples, block, margin, margin // 4, source.frames)
+    overlap, origin = MARGIN_STEPS * step_frames(rate) // 4, steps.start * step_frames(rate)
+    kept = with_margins(block, overlap, source.frames)
+    correction = samples[:, kept.start - origin : kept.stop - origin]
+    correction *= crossfade(np.arange(kept.start, kept.stop) + 0.5, block, overlap, source.frames).astype(np.float32)
+    return kept.start, correction
 
 
 def _groups(noise_powers: Floats) -> list[slice]:

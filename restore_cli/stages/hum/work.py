@@ -18,7 +18,8 @@ from restore_cli.stages.hum.sources import find_sources
 from restore_cli.stages.hum.verdict import Verdict
 from restore_cli.stages.hum.waveform import Hum
 from restore_cli.stages.hum.whistle import Line, steady_lines
-from restore_cli.streaming.source import Source, block_frames, blocks, read_singles, read_sound, spare_silence
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames, read_singles, read_sound, spare_silence
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import MB
 

@@ -4,6 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from restore_cli.analysis.low_noise.presence import is_present, steady_power
+from restore_cli.analysis.low_noise.separation import RATE, rumble_in
 from restore_cli.dsp.arrays import Flags, Floats, Singles
 from restore_cli.dsp.resample import resample
 from restore_cli.pipeline.accounts import enter_changes
@@ -11,9 +13,8 @@ from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.rumble import RUMBLE, RUMBLE_DBFS
-from restore_cli.stages.rumble.presence import is_present, steady_power
-from restore_cli.stages.rumble.separation import RATE, rumble_in
-from restore_cli.streaming.source import Source, blocks, held_for, read_singles, spare_silence
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, read_singles, spare_silence
 from restore_cli.streaming.spill import SpillStore
 
 # Whole seconds, which are whole frames at both rates.

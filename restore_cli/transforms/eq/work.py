@@ -8,7 +8,8 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.as_picked_up import Preamplifier
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
-from restore_cli.streaming.source import Source, held_for, read_faded
+from restore_cli.streaming.blocks import held_for
+from restore_cli.streaming.source import Source, read_faded
 from restore_cli.transforms.eq import FLAT, Curve, curves_of
 from restore_cli.transforms.resample import speed_of
 

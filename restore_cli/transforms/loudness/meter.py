@@ -9,7 +9,8 @@ from restore_cli.audio.speakers import usual_mask
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
 from restore_cli.pipeline.transformed import held_in_reading
-from restore_cli.streaming.source import Source, block_frames, blocks, held_for, read_faded
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, block_frames, read_faded
 from restore_cli.streaming.workers import Workers
 
 STEP_SECONDS, STEPS_A_GATE = 0.1, 4  # gating blocks of 400 ms that overlap by three quarters

@@ -5,7 +5,8 @@ from restore_cli.damage.spans import make_spans
 from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.work import Work
-from restore_cli.streaming.source import block_frames, blocks, read_sound
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import block_frames, read_sound
 
 
 def find(source, context, search):

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from restore_cli.analysis.ceilings.ceiling import Ceiling, Reign, is_made_of_levels
+from restore_cli.analysis.ceilings.shapes import SHOULDER, peak_shapes
 from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.jit import kernel
-from restore_cli.stages.clipping.ceiling import Ceiling, Reign, is_made_of_levels
-from restore_cli.stages.clipping.shapes import SHOULDER, peak_shapes
 
 BIN_RATIO, BINS = 1.005, 800  # down to 35 dB under the highest peak
 STEP_SECONDS = 0.5

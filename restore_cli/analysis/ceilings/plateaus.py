@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from restore_cli.analysis.ceilings.ceiling import Ceiling, Reign, is_made_of_levels
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.quantisation import DITHER_STEPS, smallest_step
-from restore_cli.stages.clipping.ceiling import Ceiling, Reign, is_made_of_levels
 
 LEAST_FRAMES = 9  # in the plateaus of one stretch
 MOST_LEVELS = 8

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from restore_cli.analysis.ceilings.shapes import peak_shapes
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
-from restore_cli.stages.clipping.shapes import peak_shapes
 
 LEVEL_SHARE = 0.8  # of the highest peaks, which leaves room for the wander
 LEAST_AIM, MOST_BULGE = 0.15, 0.025  # a parabola's top strays from a straight line by 0.075 of its aim

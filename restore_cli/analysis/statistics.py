@@ -9,7 +9,8 @@ import numpy as np
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.stft import frame_size, power_of, spectra_at
-from restore_cli.streaming.source import Source, block_frames, blocks, read_sound
+from restore_cli.streaming.blocks import blocks
+from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.workers import Workers
 
 FRAME_MS = 46

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from restore_cli.analysis.ceilings.ceiling import Ceiling, Reign, cell_tops
+from restore_cli.analysis.ceilings.plateaus import flat_reigns
+from restore_cli.analysis.ceilings.smeared import smeared_reigns
+from restore_cli.analysis.ceilings.tilt import plateau_tilt, untilted
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Floats, expand, runs
-from restore_cli.stages.clipping.ceiling import Ceiling, Reign, cell_tops
-from restore_cli.stages.clipping.plateaus import flat_reigns
-from restore_cli.stages.clipping.smeared import smeared_reigns
-from restore_cli.stages.clipping.tilt import plateau_tilt, untilted
 
 CORNER_MS = 0.25
 MOST_EXPLAINED = 0.5  # of a smeared ceiling's upper samples that may be at a flat one; beyond it the two are the same

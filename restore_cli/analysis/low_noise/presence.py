@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
+from restore_cli.analysis.low_noise.separation import BINS, HERTZ, OVERLAP, SIZE
 from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.dsp.stft import analyse, power_of
-from restore_cli.stages.rumble.separation import BINS, HERTZ, OVERLAP, SIZE
 
 LOWEST_HZ = 5  # an offset, or its drift, is no rumble
 LINE_BINS = 7  # a peak that is narrower may be a note
