@@ -1,7 +1,8 @@
 """What an intact channel knows about a gap in another.
 
 A filter from the intact channel to the damaged one is fitted on either side of the gap and tried on
-the other. Each band keeps as much of the prediction as held up there, so another programme adds nothing.
+the other. Each band keeps as much of the prediction as that cross-validation supports, so a channel with unrelated
+sound adds nothing.
 """
 
 from dataclasses import replace
@@ -17,7 +18,7 @@ FRAME_MS = 46
 FADE_MS = 3
 SMOOTHING_BINS = 3
 TRUST_BINS = 17
-LEAST_USE = 0.06  # the share of the level that must be explained, on average over the bands
+LEAST_EXPLAINED = 0.06  # the share of the channel's power that must be explained, on average over the bands
 
 
 def with_other_channels(engine: Engine, window: Window) -> Fill:
@@ -35,21 +36,22 @@ def with_other_channels(engine: Engine, window: Window) -> Fill:
 def predicted_from_others(samples: Floats, absent: Flags, channel: int, core: slice, rate: int) -> Floats | None:
     """The channel as the most helpful other one predicts it, or None if none helps."""
     size = frame_size(FRAME_MS, rate)
-    best, best_use = None, LEAST_USE
+    best, most_explained = None, LEAST_EXPLAINED
     for other in range(len(samples)):
         if other == channel or absent[other, core].any():
             continue
         # Both are gated alike, so that the holes cancel out of the regression.
         gate = _gate(absent[channel] | absent[other], frames_in(FADE_MS, rate))
         target, guide = (analyse(np.where(absent[row], 0, samples[row]) * gate, size, 4, 2) for row in (channel, other))
-        response, use = _response(target, guide, (core.start + core.stop) * 2 // size)
-        if use > best_use:
+        response, explained = _response(target, guide, (core.start + core.stop) * 2 // size)
+        if explained > most_explained:
             x = np.pad(np.where(absent[other], 0, samples[other]), size, "reflect", reflect_type="odd")
-            best, best_use = synthesise(analyse(x, size, 4, 2) * response, len(x), 4, 2)[size:-size], use
+            best, most_explained = synthesise(analyse(x, size, 4, 2) * response, len(x), 4, 2)[size:-size], explained
     return best
 
 
 def _gate(absent: Flags, fade: int) -> Floats:
+    """A gain that is zero on absent samples and beyond the ends, and rises to one over `fade` frames."""
     closed = np.flatnonzero(np.concatenate([[True], absent, [True]])) - 1
     time = np.arange(len(absent))
     after = closed.searchsorted(time)
@@ -63,6 +65,10 @@ def _smoothed(values: np.ndarray, bins: int) -> np.ndarray:
 
 
 def _response(target: np.ndarray, guide: np.ndarray, middle: int) -> tuple[np.ndarray, float]:
+    """The filter from `guide` to `target` (both frames by bins), and the share of the power that it explains.
+
+    The frames before `middle` and those after it validate each other.
+    """
     middle = min(max(middle, len(target) // 4), len(target) * 3 // 4)
     halves = slice(middle), slice(middle, None)
     crosses = [(target[half] * guide[half].conj()).sum(axis=0) for half in halves]
@@ -72,9 +78,9 @@ def _response(target: np.ndarray, guide: np.ndarray, middle: int) -> tuple[np.nd
         _smoothed(cross, SMOOTHING_BINS) / _smoothed(power, SMOOTHING_BINS) for cross, power in zip(crosses, powers)
     ]
     agreement = (np.conj(responses) * crosses[::-1]).real.sum(axis=0) / own
-    claim = (np.abs(responses) ** 2 * powers[::-1]).sum(axis=0) / own
-    agreement, claim = _smoothed(agreement, TRUST_BINS), _smoothed(claim, TRUST_BINS) + 1e-12
-    trust = np.clip(agreement / claim, 0, 1)
-    use = np.average(trust * agreement / (TRUST_BINS / 2), weights=own**0.3)
+    predicted_power = (np.abs(responses) ** 2 * powers[::-1]).sum(axis=0) / own
+    agreement, predicted_power = _smoothed(agreement, TRUST_BINS), _smoothed(predicted_power, TRUST_BINS) + 1e-12
+    trust = np.clip(agreement / predicted_power, 0, 1)
+    explained = np.average(trust * agreement / (TRUST_BINS / 2), weights=own**0.3)
     cross, power = (_smoothed(first + second, SMOOTHING_BINS) for first, second in (crosses, powers))
-    return trust * cross / power, float(use)
+    return trust * cross / power, float(explained)

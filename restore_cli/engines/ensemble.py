@@ -18,7 +18,8 @@ from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.gabor.joint import solve_jointly, spectra_of
 from restore_cli.engines.interface import Engine, Fill, Window
 
-# Order, and context before and after, in ms. The steady ones stop at changes, and start the Gabor solves.
+# Order, and context before and after, in ms. The first group stops where the signal changes,
+# and its mean is the starting point of the Gabor solves.
 STEADY_CONTEXTS_MS = ((23, 70, 70), (46, 186, 186))
 CONTEXTS_MS = ((11.6, 35, 35), (35, 120, 120), (70, 360, 360), (23, 136, 27), (23, 27, 136))
 GABOR_FRAMES_MS = (46, 93, 186, 372)
@@ -26,11 +27,11 @@ HIGHEST_ORDER = 4096
 TRIAL_DISTANCE_MS = 7
 TRIALS_EACH_SIDE = 2
 LOWEST_BAND_HZ = 100
-ERROR_POWER = 3  # of the weights that the least-squares mix is drawn towards
+ERROR_POWER = 3  # the least-squares weights are shrunk towards weights proportional to 1 / error ** this
 
 
 def best_fill(engine: Engine, window: Window) -> Fill:
-    """The engine's own fill stands for the neighbours while each gap of the core is worked on."""
+    """Refill each gap of the core in turn. Meanwhile the other gaps hold the engine's plain fill."""
     first = engine(window)
     damaged, x = window.damaged[window.channel], window.samples[window.channel].copy()
     x[damaged] = first.estimate
@@ -46,6 +47,7 @@ def best_fill(engine: Engine, window: Window) -> Fill:
 
 
 def _trials(damaged: Flags, start: int, end: int, rate: int) -> Iterator[int]:
+    """The starts of intact stretches as long as the gap, on each side of it."""
     length, distance = end - start, frames_in(TRIAL_DISTANCE_MS, rate)
     for direction in (-1, 1):
         places = [start + direction * count * (length + distance) for count in range(1, 5)]
@@ -58,7 +60,9 @@ def _trials(damaged: Flags, start: int, end: int, rate: int) -> Iterator[int]:
 
 
 def _fills(engine: Engine, window: Window, x: Floats, start: int, end: int) -> Floats:
-    def alone(order_ms: float, before_ms: float, after_ms: float, within: range = range(len(x))) -> Window:
+    """One row for each context and each Gabor frame length: its fill of x[start:end]."""
+
+    def window_for(order_ms: float, before_ms: float, after_ms: float, within: range = range(len(x))) -> Window:
         first = max(0, within.start, start - frames_in(before_ms, window.rate))
         last = min(len(x), within.stop, end + frames_in(after_ms, window.rate))
         damaged = np.zeros((1, last - first), bool)
@@ -78,13 +82,13 @@ def _fills(engine: Engine, window: Window, x: Floats, start: int, end: int) -> F
 
     steady = window.steady if start in window.steady and end in window.steady else range(len(x))
     windows = [
-        *(alone(*context, steady) for context in STEADY_CONTEXTS_MS),
-        *(alone(*context) for context in CONTEXTS_MS),
+        *(window_for(*context, steady) for context in STEADY_CONTEXTS_MS),
+        *(window_for(*context) for context in CONTEXTS_MS),
     ]
     fills = [engine(each).estimate for each in windows]
     for frame_ms in GABOR_FRAMES_MS:
         problem = Problem(
-            alone(STEADY_CONTEXTS_MS[0][0], 1.25 * frame_ms, 1.25 * frame_ms), start=(fills[0] + fills[1]) / 2
+            window_for(STEADY_CONTEXTS_MS[0][0], 1.25 * frame_ms, 1.25 * frame_ms), start=(fills[0] + fills[1]) / 2
         )
         solve_jointly(
             problem, lambda signal, size: power_of(spectra_of(signal, size)), frame_size(frame_ms, window.rate)
@@ -94,7 +98,10 @@ def _fills(engine: Engine, window: Window, x: Floats, start: int, end: int) -> F
 
 
 def _mixed(fills: Floats, errors: Floats, rate: int) -> Floats:
-    """In each octave, the mix with the least trial error. Sines vanish at the ends, so the joins stay smooth."""
+    """In each octave, the mix with the least trial error.
+
+    The bands are split by a sine transform, whose basis is zero at the gap's ends, so the joins stay smooth.
+    """
     count, length = fills.shape
     mean = fills.mean(axis=0)
     departures, errors = fft.dst(fills - mean, norm="ortho"), fft.dst(errors, norm="ortho")

@@ -26,7 +26,7 @@ class Window:
     core: slice  # the frames that the window is there for; the rest is context
     rate: int
     order: int
-    passes: int  # how many refits the damage is worth; each engine scales its default by it
+    passes: int  # model fits for `ml`; the other engines scale their default iterations by it
     iterations: int | None = None
     burn_in: int | None = None
     seed: tuple[int, ...] = (0,)

@@ -1,8 +1,8 @@
 """The low ringing after a crack, as a smooth function whose level and bandwidth fall with time.
 
-The tail is a sum of bumps that widen as it goes, with Gaussian weights. The music in the low band is a
-stationary process with the spectrum of the audio on both sides. The tail's size, decay and
-smoothness are those with the highest evidence, so where nothing rings, nothing is taken.
+The tail is a sum of bell-shaped basis functions (bumps) that widen with time. Their weights have a Gaussian prior.
+The music in the low band is a stationary process with the spectrum of the audio on both sides. The tail's size,
+decay and smoothness are those with the highest marginal likelihood, so where nothing rings, nothing is taken.
 """
 
 from itertools import product
@@ -19,14 +19,15 @@ BUMPS = 44
 WIDENING_SECONDS = 0.025  # bumps are twice as wide by then
 DECAYS_SECONDS = (0.006, 0.012, 0.025, 0.05, 0.1)
 SMOOTHNESS_BUMPS = (0.7, 1.5, 3.0, 6.0)
-# In power, against the largest sample. Bumps fit no tail more closely, and in silence would swing wildly to try.
+# White noise added to the music's covariance, as a share of the largest sample's power. It stands for the error of
+# the basis itself. Without it, the weights would swing wildly to fit a tail in silence exactly.
 LEAST_MISFIT = 3e-6
-LARGEST_TAIL = 1.5  # against the audio that it is taken from
-SIZES = np.geomspace(1e-3, 3, 10)  # against the largest sample
+LARGEST_TAIL = 1.5  # times the audio's peak; a larger tail is a failed fit, and is not subtracted
+SIZES = np.geomspace(1e-3, 3, 10)  # the prior standard deviations that are tried, times the largest sample
 
 
 def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Floats:
-    """The ringing in x[start:end]. The samples up to `break_end` are spoilt."""
+    """The ringing in x[start:end]. The crack itself, up to `break_end`, is left out of the fit."""
     factor = max(1, rate // LOW_RATE)
     time = np.arange(end - start) / rate
     warped = np.log1p(time / WIDENING_SECONDS) / np.log1p(time[-1] / WIDENING_SECONDS) * (BUMPS + 1)
@@ -54,7 +55,7 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
     whitened = scipy.linalg.solve_triangular(
         scipy.linalg.cholesky(covariance, lower=True), np.column_stack([basis, low[first:last]]), lower=True
     )
-    gram, pull = whitened[:, :-1].T @ whitened[:, :-1], whitened[:, :-1].T @ whitened[:, -1]
+    gram, projections = whitened[:, :-1].T @ whitened[:, :-1], whitened[:, :-1].T @ whitened[:, -1]
 
     best_evidence, best_weights = 0.0, np.zeros(BUMPS)
     for decay, smoothness in product(DECAYS_SECONDS, SMOOTHNESS_BUMPS):
@@ -62,7 +63,7 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
             -((np.subtract.outer(np.arange(BUMPS), np.arange(BUMPS)) / smoothness) ** 2)
         )
         strengths, axes = np.linalg.eigh(root.T @ gram @ root)
-        along = axes.T @ root.T @ pull
+        along = axes.T @ root.T @ projections
         for variance in (SIZES * np.abs(x).max()) ** 2 / smoothness:
             gains = variance / (1 + variance * strengths.clip(0))
             evidence = gains @ along**2 - np.log1p(variance * strengths.clip(0)).sum()

@@ -1,7 +1,8 @@
 """The gap matrix D as a band of varying width, and Cholesky's method for it.
 
 Only the lower half is stored. Rows go eight at a time, as a strip of square tiles from the first that any of them
-reaches to the one on the diagonal. Each column of a strip is one vector. The last strip is made up with an identity.
+reaches to the one on the diagonal. Each column of a strip is one SIMD vector.
+The last strip is padded with an identity.
 """
 
 from typing import NamedTuple
@@ -21,13 +22,16 @@ class BandMatrix(NamedTuple):
 
 
 @part
-def _place(origins: Ints, row: int, column: int) -> int:
+def _index_of(origins: Ints, row: int, column: int) -> int:
     return int(element(origins, row // TILE)) + TILE * column + row % TILE
 
 
 @kernel
 def band_matrix(where: Ints, lags: Floats, corner: Floats, precision: Floats, weight: float) -> BandMatrix:
-    """lags[where[i] - where[j]], less `corner` in the last rows and columns, plus `weight` times these bands."""
+    """D[i, j] = lags[where[i] - where[j]], minus `corner` in the last rows and columns, plus `weight` * `precision`.
+
+    `precision` is a symmetric band matrix whose entry [i, i - k] is precision[i, k].
+    """
     size, order, strips = len(where), len(lags) - 1, -(-len(where) // TILE)
     first, origins, column, used = np.empty(strips, np.int64), np.empty(strips, np.int64), 0, 0
     for strip in range(strips):
@@ -45,7 +49,8 @@ def band_matrix(where: Ints, lags: Floats, corner: Floats, precision: Floats, we
         for row in range(top, bottom):
             if row == top or where[row] != where[row - 1] + 1:
                 runs[count], count = row, count + 1
-        # A run of samples takes a run of lags. What it writes beyond its end is written again by the next.
+        # Consecutive samples have consecutive lags, so each run of them is copied as one vector. A copy may overshoot
+        # its run, and is then overwritten by the next.
         for j in range(first[strip], bottom):
             for run in range(count):
                 row = element(runs, run)
@@ -55,12 +60,12 @@ def band_matrix(where: Ints, lags: Floats, corner: Floats, precision: Floats, we
     for row in range(size):
         left = first[row // TILE]
         for j in range(max(late, left), row + 1):
-            values[_place(origins, row, j)] -= corner[row - late, j - late]
+            values[_index_of(origins, row, j)] -= corner[row - late, j - late]
         for band in range(min(row + 1 - left, precision.shape[1])):
-            values[_place(origins, row, row - band)] += weight * precision[row, band]
+            values[_index_of(origins, row, row - band)] += weight * precision[row, band]
     for row in range(size, TILE * strips):
         for j in range(first[-1], row + 1):
-            values[_place(origins, row, j)] = row == j
+            values[_index_of(origins, row, j)] = row == j
     return BandMatrix(values, first, origins)
 
 
@@ -68,7 +73,7 @@ def band_matrix(where: Ints, lags: Floats, corner: Floats, precision: Floats, we
 def solve_band(matrix: BandMatrix, side: Floats, normals: Floats) -> None:
     """In place: `side` becomes the solution, and `normals`, unless empty, a draw from N(0, inverse of D).
 
-    The matrix becomes its factor, with the diagonal inverted.
+    The matrix is overwritten by its Cholesky factor, whose diagonal is stored as reciprocals.
     """
     (values, first, origins), solved = matrix, aligned_zeros(TILE * len(matrix.first))
     for i in range(len(side)):
@@ -76,7 +81,7 @@ def solve_band(matrix: BandMatrix, side: Floats, normals: Floats) -> None:
     floors = np.empty(TILE)
     for strip in range(len(first)):
         top, left, own, known = TILE * strip, first[strip], origins[strip], filled(values, 0)
-        for c in range(TILE):  # against rounding, where D is nearly singular
+        for c in range(TILE):  # the least pivots allowed: rounding can make them negative if D is nearly singular
             floors[c] = 1e-15 * abs(element(values, own + TILE * (top + c) + c))
         for j in range(left, top + 1, TILE):
             other, tile = origins[j // TILE], own + TILE * j
@@ -140,9 +145,9 @@ def invert_diagonal(factor: BandMatrix, diagonal: Floats) -> None:
     for j in range(size - 1, -1, -1):
         while first[last // TILE] > j:
             last -= 1
-        scale = values[_place(origins, j, j)]
+        scale = values[_index_of(origins, j, j)]
         for k in range(last - j):
-            column[k], product[k] = values[_place(origins, j + k + 1, j)] * scale, 0.0
+            column[k], product[k] = values[_index_of(origins, j + k + 1, j)] * scale, 0.0
         for k in range(last - j):
             row = inverse[ends[j + k + 1] - k - 1 : ends[j + k + 1]]
             product[k] = dot(row, column)

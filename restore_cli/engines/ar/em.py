@@ -1,4 +1,7 @@
-"""Expectation maximisation (58): the most probable gaps, with the model's taps integrated out."""
+"""Expectation maximisation (58): the most probable missing samples, with the AR coefficients integrated out.
+
+Equation numbers are those of Medentzidou and Kotropoulos; see `restore_cli.engines.ar`.
+"""
 
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Fill, Window
@@ -12,6 +15,6 @@ def fill(window: Window) -> Fill:
 
 
 def step(problem: Problem, variance: float | None = None) -> None:
-    """The paper holds the excitation variance fixed; here it is re-estimated unless given."""
+    """One iteration. The paper holds the excitation variance fixed; here it is re-estimated unless given."""
     model = problem.fit()
     problem.accept(problem.conditional(model, variance, generators=model.generators).mean)

@@ -1,8 +1,11 @@
 """The gap step: the Gaussian density of the damaged samples, given a model and everything else.
 
+Symbols and equation numbers are explained in `restore_cli.engines.ar`.
+
 The excitation energy is x'Qx, with Q = K'K for a known model (10). EM replaces aa' in Q by its
-expectation aa' + sigma^2 C, which gives the matrix of (58). Q is Toeplitz but for its corners.
-The last corner is corrected here. The first p samples only start the recursion, and stay as they are.
+expectation aa' + sigma^2 C, which gives the matrix of (58). Q is Toeplitz except in its first and
+last p rows. The last are corrected here (the `corner`). The first p samples only start the model's recursion, and
+are never solved for.
 """
 
 import numpy as np
@@ -14,7 +17,7 @@ from restore_cli.engines.ar.band import band_matrix, invert_diagonal, solve_band
 from restore_cli.engines.ar.model import NO_DRAW
 from restore_cli.engines.ar.toeplitz import solve_toeplitz
 
-SHORTEST_TOEPLITZ = 32  # below this, the band solver is as quick
+SHORTEST_TOEPLITZ = 32  # samples; for a shorter gap the band solver is as quick
 KNOWN_MODEL = np.empty((0, 0))
 
 
@@ -33,11 +36,12 @@ def conditional(
     """Solve (12), or (58) given the model's `generators` times sigma, for the samples `where`, none below p.
 
     `observed` is the signal plus a disturbance whose inverse covariance has the bands `precision`. A missing sample
-    has zeros there. Returns the mean. Unless empty, `normals` and `variances` are filled in for unit excitation.
+    has zeros there. Returns the mean. Unless they are empty, `normals` becomes a draw about the mean and `variances`
+    the conditional variances, both for an excitation variance of one.
     """
-    lags, corner, corner_pull = _diagonals(x, where, taps, generators)
+    lags, corner, corner_product = _diagonals(x, where, taps, generators)
     # The solve is for the change in x, so that rounding errors do not build up.
-    step = _pull(x, where, lags, corner_pull, observed, precision, excitation_variance)
+    step = _right_side(x, where, lags, corner_product, observed, precision, excitation_variance)
     _solve_system(where, lags, corner, precision, excitation_variance, step, normals, variances)
     for i in range(len(where)):
         step[i] += x[where[i]]
@@ -87,26 +91,26 @@ def _solve_system(
 
 
 @part
-def _pull(
-    x: Floats, where: Ints, lags: Floats, corner_pull: Floats, observed: Floats, precision: Floats, weight: float
+def _right_side(
+    x: Floats, where: Ints, lags: Floats, corner_product: Floats, observed: Floats, precision: Floats, weight: float
 ) -> Floats:
-    """Towards what was observed, less the rows `where` of Qx."""
+    """The system's right-hand side: weight * precision * (observed - x), minus the rows `where` of Qx."""
     order, start = len(lags) - 1, 0
-    both_ways, pull = np.empty(2 * order + 1), np.empty(len(where))
+    both_ways, side = np.empty(2 * order + 1), np.empty(len(where))
     for i in range(len(where)):
-        pull[i] = weight * (observed[i] - x[where[i]])
-    pull = bands_times(precision, pull)
+        side[i] = weight * (observed[i] - x[where[i]])
+    side = bands_times(precision, side)
     for k in range(order + 1):
         both_ways[order - k] = both_ways[order + k] = -lags[k]
     while start < len(where):
         end, room = start + 1, len(x) - order - where[start]
         while end < min(len(where), start + room) and where[end] == where[end - 1] + 1:
             end += 1
-        add_correlation(pull[start:end], both_ways[: len(x) + order - where[start]], x[where[start] - order :])
+        add_correlation(side[start:end], both_ways[: len(x) + order - where[start]], x[where[start] - order :])
         if room <= 0:
-            pull[start] += corner_pull[-room]
+            side[start] += corner_product[-room]
         start = end
-    return pull
+    return side
 
 
 @kernel
@@ -126,7 +130,7 @@ def _systems(where: Ints, precision: Floats, inner: int, order: int) -> Ints:
     """Rows of start, end, and whether it is a lone gap, for the independent parts of D.
 
     A lone gap is a long run of missing samples among the first `inner`, with no other damage within p of it.
-    All between two of them is one band.
+    Its part of D is Toeplitz. All the damage between two lone gaps forms one banded system.
     """
     systems, count, start = np.empty((2 * len(where) // SHORTEST_TOEPLITZ + 1, 3), np.int64), 0, 0
     while start < len(where):
@@ -143,21 +147,22 @@ def _systems(where: Ints, precision: Floats, inner: int, order: int) -> Ints:
 
 @kernel
 def _diagonals(x: Floats, where: Ints, taps: Floats, generators: Floats) -> tuple[Floats, Floats, Floats]:
-    """Q's diagonals, and what residuals past the window's end would add to them.
+    """Q's diagonals, and the correction for its last corner.
 
-    That excess is returned as a matrix over those of `where` among the last p of x, and as a product with those p.
+    The Toeplitz form counts residuals beyond the window's end, which do not exist. Their contribution is returned
+    twice: as a matrix over the damaged samples among the last p, and multiplied by the last p samples of x.
     """
     order, inner = len(taps) - 1, len(where)
     while inner and where[inner - 1] >= len(x) - order:
         inner -= 1
     late = where[inner:]
     lags, covariance_row = np.zeros(order + 1), np.zeros(order + 1)
-    corner, pull, newest_first = np.zeros((len(late), len(late))), np.zeros(order), np.empty(order)
+    corner, product, newest_first = np.zeros((len(late), len(late))), np.zeros(order), np.empty(order)
     for k in range(order):
         newest_first[k] = x[len(x) - 1 - k]
     i, has_generators = 0, len(generators) > 0
     for k in range(order, -1, -1):
-        # Unsigned indices in place of slices, which cost as much as loops this short.
+        # Unsigned indices spare numba's check for negative ones. A slice would too, but costs as much as this loop.
         at, count, tap = np.uint64(k), np.uint64(order - k + 1), taps[k]
         for d in range(count):
             lags[d] += tap * taps[at + d]
@@ -167,16 +172,16 @@ def _diagonals(x: Floats, where: Ints, taps: Floats, generators: Floats) -> tupl
             for row in range(4):
                 add_scaled(covariance_row, generators[row, k] * (-1 if row < 2 else 1), generators[row, k:])
             add_scaled(lags, 1.0, covariance_row[: order - k + 1])
-        if len(late):  # `lags` now holds the excess in the row of sample N - k
+        if len(late):  # the partial sums in `lags` are now the correction for the row of sample N - k
             at, own, total = np.uint64(k - 1), newest_first[k - 1], 0.0
             for d in range(count):
                 total += newest_first[at + d] * lags[d]
-                pull[at + d] += own * lags[d]
-            pull[at] += total - own * lags[0]
+                product[at + d] += own * lags[d]
+            product[at] += total - own * lags[0]
         if i < len(late) and late[i] == len(x) - k:
             for j in range(i + 1):
                 corner[i, j] = lags[late[i] - late[j]]
             i += 1
     for k in range(order):
-        newest_first[k] = pull[order - 1 - k]
+        newest_first[k] = product[order - 1 - k]
     return lags, corner, newest_first

@@ -1,4 +1,7 @@
-"""The Gibbs sampler (14): draw the taps (29), the excitation level (35) and the gaps (23) in turn."""
+"""The Gibbs sampler (14): draw the taps (29), the excitation level (35) and the gaps (23) in turn.
+
+Equation numbers are those of Medentzidou and Kotropoulos; see `restore_cli.engines.ar`.
+"""
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from restore_cli.engines.interface import Fill, Window
 
 DRAWS_PER_PASS = 24
 BURN_IN_PER_PASS = 4  # short, because the chain starts at the maximum-likelihood fill
-VARIANCE_EVERY = 6  # the conditional variance barely moves, and costs more than the draw
+VARIANCE_EVERY = 6  # sweeps between updates of the conditional variance, which is costly and barely changes
 
 
 def fill(window: Window) -> Fill:

@@ -1,4 +1,7 @@
-"""Maximum likelihood: minimise the excitation energy over the model (11) and the gaps (12) in turn."""
+"""Maximum likelihood: minimise the excitation energy over the model (11) and the gaps (12) in turn.
+
+Equation numbers are those of Medentzidou and Kotropoulos; see `restore_cli.engines.ar`.
+"""
 
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Fill, Window

@@ -1,7 +1,6 @@
 """The model step: least-squares autoregression in O(p^2).
 
-Equation numbers are those of Medentzidou and Kotropoulos, "Restoration of Missing Data in Greek
-Folk Music by Interpolation Techniques". A model is its prediction-error filter a = (1, -theta).
+Symbols and equation numbers are explained in `restore_cli.engines.ar`.
 
 Along each diagonal of L'L, an entry differs from the one before by two products of samples. The
 generalised Schur algorithm works on four vectors that generate that difference, so neither L nor
@@ -17,7 +16,8 @@ from restore_cli.dsp.jit import glue, kernel, part
 from restore_cli.dsp.simd import filled, load, plus_scaled, store
 from restore_cli.dsp.vectors import TILE, aligned_zeros, dot, lag_products
 
-# A white floor 110 dB under the signal: pure tones and empty top octaves leave L'L singular.
+# Added to the diagonal of L'L, as a share of the signal's energy. It acts as white noise 110 dB under the signal.
+# Without it, pure tones and empty top octaves make L'L singular.
 RIDGE = 1e-11
 NO_DRAW = np.empty(0)
 
@@ -25,8 +25,8 @@ NO_DRAW = np.empty(0)
 class Model(NamedTuple):
     """The least-squares fit (11), with what the engines need of C, the inverse of L'L."""
 
-    taps: Floats  # a
-    energy: float  # e'e, the ridge's share included
+    taps: Floats  # the prediction-error filter a
+    energy: float  # the excitation energy e'e, including what the ridge adds
     generators: Floats  # rows g0..g3: C[k, l] - C[k + 1, l + 1] = (g2 g2' + g3 g3' - g0 g0' - g1 g1')[k, l]
     deviation: Floats  # a draw from N(0, C) laid out as `taps`, or zeros
 
@@ -44,7 +44,7 @@ def fit(x: Floats, order: int, normals: Floats, floor: float) -> Model:
 
 @kernel
 def extrapolate(x: Floats, taps: Floats, excitation: Floats) -> Floats:
-    """`x` and the model's output after it. Least squares may be unstable, so the level is capped."""
+    """`x`, continued by driving the model with `excitation`. That is clipped, since the model may be unstable."""
     order, longer, limit = len(taps) - 1, np.empty(len(x) + len(excitation)), 0.0
     oldest_first = np.empty(order)
     for k in range(order):
@@ -58,9 +58,11 @@ def extrapolate(x: Floats, taps: Floats, excitation: Floats) -> Floats:
 
 @part
 def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> Model:
+    """The generalised Schur algorithm. Returns an energy of zero if rounding has made L'L indefinite."""
     size = len(products)
     order = size - 1
-    # `pivot` shifts by one each step; moving the window over the other three does the same.
+    # Four generators: `pivot` and `plus` are positive, `minus` and `spare` negative. The algorithm shifts `pivot` by
+    # one place each step. Here it stays still, and the other three are read one place further on.
     room, padded = (2 * size // TILE + 2) * TILE, np.zeros(size + 3 * TILE)
     others, pivot, root = aligned_zeros(3 * room), padded[TILE:], np.sqrt(products[0] + loading)
     plus, minus, spare = others[:room], others[room : 2 * room], others[2 * room :]
@@ -85,7 +87,7 @@ def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> Mode
         ratio = loss / gain
         shrink = np.sqrt((1 - ratio) * (1 + ratio))
         grow = 1 / shrink
-        for at in range(step - step % TILE, step + size + 1, TILE):  # the lanes before and after hold nothing
+        for at in range(step - step % TILE, step + size + 1, TILE):  # whole vectors; the overhang is padding
             own = TILE + at - step
             a, b, c, d = load(padded, own), load(plus, at), load(minus, at), load(spare, at)
             up = plus_scaled(plus_scaled(zero, cos_gain, a), sin_gain, b)
@@ -94,8 +96,9 @@ def _schur(x: Floats, products: Floats, loading: float, normals: Floats) -> Mode
             store(spare, at, plus_scaled(plus_scaled(zero, cos_loss, d), -sin_loss, c))
             a = plus_scaled(zero, grow, plus_scaled(up, -ratio, down))
             store(padded, own, a)
-            store(minus, at, plus_scaled(plus_scaled(zero, shrink, down), -ratio, a))  # the mixed form, which is stable
-        # The pivot ends in a column of the inverse factor, oldest sample first.
+            # The hyperbolic rotation in its mixed form, which reuses the new `a` and is numerically stable.
+            store(minus, at, plus_scaled(plus_scaled(zero, shrink, down), -ratio, a))
+        # The tail of `pivot` is now one column of the inverse Cholesky factor of L'L, oldest sample first.
         for i in range(step + 1 if step < len(normals) else 0):
             deviation[i] += normals[step] * pivot[size - step + i]
         if step < order:

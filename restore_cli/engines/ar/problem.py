@@ -11,13 +11,14 @@ from restore_cli.engines.ar.gaps import KNOWN_MODEL, band_cost, bands_times, con
 from restore_cli.engines.ar.model import NO_DRAW, Model, extrapolate, fit
 from restore_cli.engines.interface import Fill, Window
 
-# Multiplications in one band solve: about half a second. Only long gaps that have neighbours reach it.
+# The most multiplications in one band solve, about half a second's worth; the order is lowered to fit.
+# Only gaps of tens of milliseconds with other damage beside them reach it.
 BAND_BUDGET = 3e9
-# Each order of the warm start is this much below the next. Climbing beats iterating at the full
-# order by 0.4 to 0.9 dB on dense masks, in half the time.
-LADDER_RATIO = 4
-CLICK_RUNG_RATIO = 6  # clicks start with the music under them, and one rung does as well as two
-LOWEST_RUNG = 16
+# The first estimate is made at low orders, each this many times the one before. On dense masks that is
+# 0.4 to 0.9 dB better than iterating at the full order, in half the time.
+WARM_START_RATIO = 4
+CLICK_WARM_START_RATIO = 6  # a click still has the music under it, so one low order is start enough
+LOWEST_WARM_START_ORDER = 16
 
 
 class Conditional(NamedTuple):
@@ -29,13 +30,16 @@ class Conditional(NamedTuple):
 
 
 class Problem:
-    """`x` holds the current estimate. It runs backwards in time if most context follows the core."""
+    """`x` holds the current estimate. It is reversed in time if most of the context follows the core.
+
+    That is because the first p samples cannot be solved for.
+    """
 
     def __init__(self, window: Window, start: Floats | None = None, steps: int = 0) -> None:
-        """Without a `start` for the damaged samples, one is found at rising orders. Then it takes `steps` of `ml`."""
+        """Begin at `start`, or else at an estimate made with low orders. Then run `steps` iterations of `ml`."""
         channel, lead, trail = window.channel, window.core.start, window.samples.shape[1] - window.core.stop
         self._backwards, self._floor = trail > lead, float(window.floor)
-        self._whole, where, self._observed, self._bands = _gathered(
+        self._whole, where, self._observed, self._bands = _gather_damage(
             window.samples[channel], window.damaged[channel], window.precision[channel], self._backwards
         )
         self.order: int = window.order
@@ -50,7 +54,7 @@ class Problem:
         self._all = where
         if start is not None:
             self._whole[where] = start[:: -1 if self._backwards else 1]
-        self.alternate((_ladder(self.order, has_gaps) if start is None else []) + [self.order] * steps)
+        self.alternate((_warm_start_orders(self.order, has_gaps) if start is None else []) + [self.order] * steps)
 
     def alternate(self, orders: list[int]) -> None:
         """At each order, minimise the excitation energy over the model (11) and then over the gaps (12)."""
@@ -93,8 +97,8 @@ class Problem:
     def observed(self) -> Floats:
         return self._observed[-self.unknowns :]
 
-    def disturbance_pull(self, values: Floats) -> Floats:
-        """The disturbance's inverse covariance times `values`."""
+    def precision_times(self, values: Floats) -> Floats:
+        """The inverse covariance of the clicks (`Window.precision`) times `values`."""
         return bands_times(self._bands[-self.unknowns :], values)
 
     def inverse_times(self, model: Model, side: Floats) -> Floats:
@@ -116,14 +120,14 @@ class Problem:
         return Fill(self._whole.take(self._all[::direction]), spread)
 
 
-def _ladder(order: int, has_gaps: bool) -> list[int]:
-    rungs = [order // LADDER_RATIO**steps for steps in (2, 1)] if has_gaps else [order // CLICK_RUNG_RATIO]
-    return [rung for rung in rungs if rung >= LOWEST_RUNG] or [min(order, LOWEST_RUNG)]
+def _warm_start_orders(order: int, has_gaps: bool) -> list[int]:
+    orders = [order // WARM_START_RATIO**steps for steps in (2, 1)] if has_gaps else [order // CLICK_WARM_START_RATIO]
+    return [low for low in orders if low >= LOWEST_WARM_START_ORDER] or [min(order, LOWEST_WARM_START_ORDER)]
 
 
 @brief
 def _excitation_variance(energy: float, frames: int, order: int, unknowns: int) -> float:
-    """The estimate (13), over the residuals that neither the taps nor the fill can absorb."""
+    """The estimate (13), divided by the degrees of freedom that are left after fitting the taps and the fill."""
     return energy / max(frames - 2 * order - unknowns, frames / 4)
 
 
@@ -141,14 +145,14 @@ def alternate_steps(x: Floats, where: Ints, observed: Floats, bands: Floats, ord
 
 
 @brief
-def _gathered(
+def _gather_damage(
     samples: Floats, damaged: Flags, precision: Floats, backwards: bool
 ) -> tuple[Floats, Ints, Floats, Floats]:
-    """A copy of the samples; and the damaged ones' places, values and bands."""
+    """A copy of the samples, reversed if asked; and the damaged ones' positions, values and rows of `precision`."""
     whole, where, count, last = np.empty(len(samples)), np.empty(len(samples), np.int64), 0, len(samples) - 1
     for t in range(len(samples)):
         whole[t] = samples[np.uint64(last - t)] if backwards else samples[t]
-    for start in range(0, len(samples), 64):  # most stretches hold no damage, which a vector finds at once
+    for start in range(0, len(samples), 64):  # most stretches are intact, which one SIMD test shows
         stop, has_damage = min(start + 64, len(samples)), False
         for t in range(stop - start):
             has_damage |= element(damaged, (last + 1 - stop if backwards else start) + t)
@@ -167,8 +171,8 @@ def _gathered(
 def _bridge_gaps(x: Floats, where: Ints, precision: Floats, order: int, core_start: int) -> tuple[int, bool]:
     """Draw straight lines across the gaps, so that whatever they hold is never seen.
 
-    Returns where to start fitting: after any long gap in the first p samples, which cannot be estimated.
-    And whether there is any gap.
+    Returns the sample at which the fit should start, and whether there is any gap. A long gap in the first p samples
+    cannot be solved for and would spoil the fit, so the fit starts after it.
     """
     skipped, i, has_gaps = 0, 0, False
     while i < len(where):

@@ -34,6 +34,6 @@ def solve_toeplitz(column: Floats, side: Floats, normals: Floats, variances: Flo
         side[i] = solution[i]
         if len(normals):
             normals[i] = draw[i]
-        if len(variances):  # Gohberg and Semencul
+        if len(variances):  # the diagonal of a Toeplitz inverse, by the Gohberg-Semencul formula
             total += forward[i] ** 2 - (backward[i - 1] ** 2 if i else 0.0)
             variances[i] = total / error

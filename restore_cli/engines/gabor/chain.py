@@ -26,12 +26,12 @@ from restore_cli.engines.gabor.sweep import (
 )
 
 STEP_MS = 93  # or four frames, if that is longer
-MEMORY_SECONDS = 0.5  # of the counts behind the hyperparameters
+MEMORY_SECONDS = 0.5  # time constant with which past frames' counts fade from the hyperparameters' posteriors
 SWEEPS_PER_PRIOR = 4
-BAND_RATIO, NARROWEST_BAND = 1.25, 4
+BAND_RATIO, NARROWEST_BAND = 1.25, 4  # the bins of a band share their hyperparameters
 START_THRESHOLD = 3.5  # times the noise power; high, since a coefficient is quicker to switch on than off
-LEAST_SCALE = 2.0  # or the slab would absorb the noise
-NOISE_RANGE = (1.0, 1.25)
+LEAST_SCALE = 2.0  # of active coefficients' variance, times the noise power; less, and they would model the noise
+NOISE_RANGE = (1.0, 1.25)  # limits on the sampled noise variance
 
 
 def posterior_mean(y: Singles, size: int, sweeps: int, rate: int, generator: np.random.Generator) -> Singles:
@@ -48,7 +48,8 @@ def posterior_mean(y: Singles, size: int, sweeps: int, rate: int, generator: np.
         frames.state[:, first:last, :, MEAN_REAL:] = 0
         for _ in run(frames, first, last, sweeps, priors, generator):
             pass
-        # Positions are averaged as signals: their coefficients differ by what the frames cannot see.
+        # The dictionary is redundant, so two positions of the window may give one signal different coefficients.
+        # They are therefore averaged as signals.
         covered = slice((first + 1) * hop, last * hop)
         total[:, covered] += (
             taper * signal_of(coefficients(frames.state[:, first:last], MEAN_REAL), len(taper)) / sweeps
@@ -76,7 +77,7 @@ def start_frames(y: Singles, size: int) -> Frames:
 
 
 class Priors:
-    """The slab's scale and the indicators' persistence in each band, and the noise level."""
+    """The hyperparameters: the noise level and, in each band, active coefficients' scale and Markov transitions."""
 
     def __init__(self, half: int, retention: float) -> None:
         edges = [0]
@@ -122,7 +123,7 @@ def run(
 
 @kernel
 def _counts(state: Singles, first: int, last: int, edges: Ints) -> np.ndarray:
-    """For each band: the four kinds of step between indicators, and the sum of 1 / v where they are on."""
+    """For each band: counts of off-off, off-on, on-off and on-on transitions, and the sum of 1 / v where on."""
     sums = np.zeros((4, state.shape[-1]), np.float32)
     for channel in range(len(state)):
         for frame in range(first, last):

@@ -1,8 +1,8 @@
 """Rebuilding clipped peaks: the Gabor model's closed-form estimate, with the clipping level as a bound.
 
 The shrinkage is the persistent empirical Wiener rule of Siedenburg, Kowalski and Doerfler. It alternates
-with the bound by the method of multipliers while its threshold falls. Applied to the signal's own
-transform, it gains over 2 dB on their synthesis form in as many iterations.
+with a projection on the clipping bounds (ADMM) while its threshold falls. They shrink synthesis coefficients;
+shrinking the signal's own transform (the analysis form) is over 2 dB better in as many iterations.
 """
 
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Pass(NamedTuple):
     iterations: int
     last_threshold: float
     reach_hops: int  # from a clipped sample; the audio beyond is cut out
-    momentum: float  # it does for 48 rounds what 72 do without
+    momentum: float  # with it, 48 iterations do as well as 72 without
 
 
 PASSES = {

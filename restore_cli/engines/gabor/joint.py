@@ -1,8 +1,9 @@
 """All of a window's damaged samples at once, given time-frequency variances.
 
-Redrawing them one by one barely moves when the noise is small. With variances V, the joint mean
-minimises the sum of |X|^2 / V over the transform X. Conjugate gradients find it, preconditioned by
-the AR gap step, whose matrix describes the same spectrum without its changes in time.
+A Gibbs sampler that redraws them one by one mixes too slowly when the noise is small.
+With variances V, the joint mean minimises the sum of |X|^2 / V over the short-time transform X.
+Conjugate gradients find it. The AR gap step is the preconditioner: its matrix describes the same spectrum,
+averaged over time.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from restore_cli.dsp.stft import analyse, synthesise
 from restore_cli.engines.ar.problem import Problem
 
 OVERLAP = 4
-STEPS = 8
+STEPS = 8  # of conjugate gradients
 FLOOR = 1e-9  # of the mean variance
 
 
@@ -33,11 +34,11 @@ def solve_jointly(problem: Problem, variances_of: Callable[[Floats, int], Floats
     variances[1:-1] = 0.5 * variances[1:-1] + 0.25 * (variances[:-2] + variances[2:])
     inverse = 1 / (variances + FLOOR * variances.mean() + 1e-30)
 
-    def pull(signal: Floats) -> Floats:
+    def gradient(signal: Floats) -> Floats:
         return np.asarray(synthesise(spectra_of(signal, size) * inverse, len(signal), OVERLAP, 2)[local])
 
     estimate, probe = x[local], np.zeros_like(x)
-    residual = problem.disturbance_pull(problem.observed - estimate) - pull(x)
+    residual = problem.precision_times(problem.observed - estimate) - gradient(x)
     direction, previous = np.zeros_like(estimate), np.inf
     for _ in range(STEPS):
         guess = problem.inverse_times(model, residual)
@@ -46,7 +47,7 @@ def solve_jointly(problem: Problem, variances_of: Callable[[Floats, int], Floats
             break
         direction, previous = guess + progress / previous * direction, progress
         probe[local] = direction
-        response = pull(probe) + problem.disturbance_pull(direction)
+        response = gradient(probe) + problem.precision_times(direction)
         length = progress / float(direction @ response)
         estimate += length * direction
         residual -= length * response

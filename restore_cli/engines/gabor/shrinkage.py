@@ -1,4 +1,4 @@
-"""The Gabor model's closed-form estimate: keep what stands above the noise over three frames."""
+"""The Gabor model's closed-form estimate: a Wiener gain from each bin's power, averaged over three frames."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def shrink(spectra: np.ndarray, threshold: np.ndarray | float) -> np.ndarray:
 
 @kernel
 def _shrink(spectra: Singles, weights: Singles) -> None:
-    """Real and imaginary parts alternate."""
+    """`spectra` is complex viewed as real, so real and imaginary parts alternate along its last axis."""
     frames, bins = spectra.shape[1], weights.shape[1]
     powers, gain = np.zeros((3, bins), np.float32), np.empty(bins, np.float32)
     for frame in range(-1, frames):

@@ -1,4 +1,7 @@
-"""The `gabor-smc` engine: the sampler supplies time-frequency variances, and the gaps are solved jointly."""
+"""The `gabor-smc` engine: the sampler supplies time-frequency variances, and the gaps are solved jointly.
+
+The model and its sources are described in `restore_cli.engines.gabor` and `sweep.py`.
+"""
 
 from functools import partial
 
@@ -12,10 +15,10 @@ from restore_cli.engines.gabor.joint import solve_jointly, spectra_of
 from restore_cli.engines.interface import Fill, Window
 
 FRAME_PER_ORDER = 4  # a frame this much longer than an AR model resolves the same partials
-FRAME_PER_GAP = 10
+FRAME_PER_GAP = 10  # a frame is at least this many times as long as the gap
 LONGEST_FRAME_MS = 186
 NOISE_SHARE = 1e-4  # the sampler's noise against the signal's amplitude; small, since hiss is not the job here
-SWEEPS, DRAWS = 6, 2
+SWEEPS, DRAWS = 6, 2  # the last DRAWS of the sweeps are averaged
 
 
 def fill(window: Window) -> Fill:

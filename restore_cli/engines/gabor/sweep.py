@@ -23,7 +23,7 @@ TABLE_LENGTH = 2**17
 
 # Rows of a state, each split into even bins and odd bins.
 REAL, IMAGINARY, ACTIVE, INVERSE_VARIANCE, MEAN_REAL, MEAN_IMAGINARY = range(6)
-# Rows of a prior: the slab's scale, then the prior odds of "on" with 0, 1 or 2 active neighbours in time.
+# Rows of a prior: the scale beta, then the prior odds of "on" with 0, 1 or 2 active neighbours in time.
 SCALE, ODDS = 0, 1
 
 
@@ -41,14 +41,14 @@ def split_bins(values: np.ndarray) -> np.ndarray:
 
 
 def coefficients(state: Singles, real_row: int) -> np.ndarray:
-    """A pair of rows as complex bins."""
+    """The state's row `real_row` and the imaginary row after it, as complex bins in their natural order."""
     pairs = np.ascontiguousarray(np.moveaxis(state[..., real_row : real_row + 2, :], -1, -3))
     return pairs.reshape(*state.shape[:-3], -1).view(np.complex64)[..., :-1]
 
 
 @cache
 def _variates() -> Singles:
-    """Tables that are read at random offsets: drawing afresh would take most of the time."""
+    """Tables of gamma, uniform and normal variates, read at random offsets. Fresh draws would take most of the time."""
     generator = np.random.default_rng(0)
     gammas = [generator.gamma(shape, size=TABLE_LENGTH) + 1e-9 for shape in (1, 2)]
     normals = generator.normal(0, 0.5**0.5, (2, TABLE_LENGTH))
@@ -126,7 +126,10 @@ def _draw_bins(
     variates: Singles,
     offsets: np.ndarray,
 ) -> None:
-    """Orthogonal bins. Each loop touches few arrays, so that the compiler can prove them apart and vectorise."""
+    """Draw variance, indicator and coefficient for bins whose atoms are orthogonal, and so independent.
+
+    Each loop touches few arrays, so that the compiler can rule out aliasing and vectorise it.
+    """
     count, one, noise = len(real), np.float32(1), np.float32(noise_variance)
     old_real, old_imaginary, active, inverse = rows[REAL], rows[IMAGINARY], rows[ACTIVE], rows[INVERSE_VARIANCE]
     idle_gamma, active_gamma, uniform = variates[0, offsets[0] :], variates[1, offsets[0] :], variates[2, offsets[1] :]

@@ -11,14 +11,15 @@ from restore_cli.dsp.arrays import Flags, Floats, Ints
 from restore_cli.dsp.jit import kernel, part
 from restore_cli.dsp.vectors import eliminate, square_for_elimination
 
-TAP_SPACING_MS = 0.14  # spaced taps hear pitch; adjacent ones hear only timbre
+TAP_SPACING_MS = 0.14  # taps this far apart span a pitch period; adjacent ones would model only the timbre
 ORDER = 11
 ROWS_PER_FRAME = 24
 FRAME_MS = ROWS_PER_FRAME * TAP_SPACING_MS
 SIDE_FRAMES = 14
-# Twice the log likelihood ratio for each row. Lower values cut windows short on vibrato.
+# Twice the log likelihood ratio, for each row of the regression, at which a change is accepted.
+# Lower values take vibrato for a change, and so cut windows short.
 THRESHOLD = 0.45
-ONSET_GAIN = 0.25  # in log variance, from leaving one frame out
+ONSET_GAIN = 0.25  # a frame is an onset if leaving it out lowers the residual's log variance by this much
 _FLOOR = 1e-4  # differences 40 dB under the music do not count
 
 
@@ -92,7 +93,7 @@ def _changing_frames(counts: Ints, moments: Floats) -> Flags:
 def _log_variance(
     counts: Ints, moments: Floats, first: int, middle: int, last: int, early: bool, late: bool, work: Floats
 ) -> float:
-    """Of the residual, over the frames before `middle` if `early`, and those after it if `late`."""
+    """The log variance of the AR residual, over the frames before `middle` if `early`, and after it if `late`."""
     rows = early * (counts[middle] - counts[first]) + late * (counts[last] - counts[middle + 1])
     floor = _FLOOR * (moments[last, 0, 0] - moments[first, 0, 0]) / (counts[last] - counts[first]) + 1e-20
     for j in range(ORDER + 1):

@@ -1,6 +1,7 @@
 """Where windows lie: on the damage, reaching as far as the signal stays stationary.
 
-Damage is grouped into cores by a fixed grid, so that editing one entry of a list moves no distant window.
+A window's core is the damage that it repairs, and the rest is context. Damage is grouped into cores by the cells of
+a fixed grid, so that editing one entry of a list moves no distant window.
 """
 
 from bisect import bisect_left, bisect_right
@@ -24,10 +25,12 @@ GUARD_MS = 1.3 * FRAME_MS
 
 
 class Scale(NamedTuple):
+    """A size of window: the model's order, the context on each side, and how often the model is fitted."""
+
     order_ms: float
     reach_ms: float
     passes: int
-    neighbours: int = HIGHEST_ORDER  # damaged samples within one order, on average; the cost grows as their square
+    neighbours: int = HIGHEST_ORDER  # caps the order, so that it spans this many damaged samples on average
 
 
 class Scales(NamedTuple):
@@ -51,7 +54,7 @@ SCALES = {
         (Scale(23, 470, 2),),
     ),
 }
-CROWDED_RUNS = 5  # in and near one core, none longer than SHORT_GAP_MS
+CROWDED_RUNS = 5  # this many gaps in and near one core, none longer than SHORT_GAP_MS, are `crowded`
 SHORT_GAP_MS = 3
 
 
@@ -64,13 +67,13 @@ class Placement(NamedTuple):
     stop: int
     order: int
     passes: int
-    is_sparse: bool = False
+    is_sparse: bool = False  # its gaps are few enough to be worked on one by one
     steady: tuple[int, int] = (0, 0)  # the stationary stretch that the core is in
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The user's wishes, in frames; None leaves the choice to the planner."""
+    """The settings that shape windows. `order` and `length` are in frames; None leaves them to the planner."""
 
     rate: int
     effort: str
@@ -90,7 +93,7 @@ class Layout:
 
 
 class _Runs:
-    """Ascending stretches, as plain lists: numpy is slow at one number, and lets other threads take the interpreter."""
+    """Sorted spans as plain lists. For single numbers, numpy is slower, and releases the GIL at a cost."""
 
     def __init__(self, starts: Ints, ends: Ints) -> None:
         self.starts: list[int] = starts.tolist()
@@ -109,11 +112,11 @@ class _Runs:
 
 
 def place_windows(
-    wanted: Flags, missing: Flags, changes: Ints, walls: Flags, origin: int, layout: Layout
+    wanted: Flags, missing: Flags, changes: Ints, unfilled: Flags, origin: int, layout: Layout
 ) -> Iterator[Placement]:
     """Windows for the `wanted` samples of one channel whose first frame is `origin` in the file.
 
-    No window enters `walls`, where damage will stay unrepaired, or goes far past one of `changes`.
+    No window enters `unfilled`, the damage that this pass leaves, or goes far past one of `changes`.
     """
     (starts, ends), guard = runs(wanted), frames_in(GUARD_MS, layout.rate)
     # Clicks that run through several cells are cut at their borders. Gaps stay whole.
@@ -121,29 +124,29 @@ def place_windows(
     borders = borders[wanted[borders] & wanted[borders - 1] & ~missing[borders]]
     starts, ends = np.sort(np.append(starts, borders)), np.sort(np.append(ends, borders))
     changes = changes[:0] if layout.length else _clear_of_long_gaps(changes, missing, guard)
-    wall_starts, wall_ends = runs(walls)
-    room = np.searchsorted(wall_starts, starts, "right")
+    unfilled_starts, unfilled_ends = runs(unfilled)
+    stretch = np.searchsorted(unfilled_starts, starts, "right")
     segment = np.searchsorted(changes, starts, "right")
     lone = frames_in(LONE_MS, layout.rate)
-    is_new = np.diff((origin + starts) // layout.cell + room + segment, prepend=-1) > 0
+    is_new = np.diff((origin + starts) // layout.cell + stretch + segment, prepend=-1) > 0
     is_new[1:] |= (starts[1:] - ends[:-1] > lone) & (missing[starts[1:]] | missing[starts[:-1]])
     groups = is_new.nonzero()[0]
     gaps, wanted_runs = _Runs(*runs(missing)), _Runs(starts, ends)
-    room_starts, room_stops = [0, *wall_ends.tolist()], [*wall_starts.tolist(), len(missing)]
+    stretch_starts, stretch_stops = [0, *unfilled_ends.tolist()], [*unfilled_starts.tolist(), len(missing)]
     segment_starts, segment_stops = (
         [0, *(changes + guard * 3 // 4).tolist()],
         [*(changes - guard * 3 // 4).tolist(), len(missing)],
     )
     lasts = np.append(groups[1:], len(starts))
-    places = groups, lasts, room[groups], segment[groups], changes.searchsorted(ends[lasts - 1])
-    for first, last, own_room, opening, closing in zip(*(each.tolist() for each in places)):
+    places = groups, lasts, stretch[groups], segment[groups], changes.searchsorted(ends[lasts - 1])
+    for first, last, own_stretch, opening, closing in zip(*(each.tolist() for each in places)):
         core_start, core_stop = wanted_runs.starts[first], wanted_runs.ends[last - 1]
-        earliest = max(room_starts[own_room], min(segment_starts[opening], core_start - guard))
-        latest = min(room_stops[own_room], max(segment_stops[closing], core_stop + guard))
+        earliest = max(stretch_starts[own_stretch], min(segment_starts[opening], core_start - guard))
+        latest = min(stretch_stops[own_stretch], max(segment_stops[closing], core_stop + guard))
         damaged, steady = wanted_runs.frames(core_start, core_stop), (earliest, latest)
         scales, is_sparse = _scales(gaps, core_start, core_stop, layout)
         if is_sparse and layout.effort == "best":  # trial gaps will judge what lies beyond a change
-            earliest, latest = room_starts[own_room], room_stops[own_room]
+            earliest, latest = stretch_starts[own_stretch], stretch_stops[own_stretch]
         for scale in scales:
             order = layout.order or min(frames_in(scale.order_ms, layout.rate), HIGHEST_ORDER)
             if not layout.order:
@@ -162,7 +165,7 @@ def place_windows(
 
 
 def _clear_of_long_gaps(changes: Ints, missing: Flags, guard: int) -> Ints:
-    """A change at a gap is best filled from both sides, so it ends no window."""
+    """The changes that are not at a gap. A gap at a change is best filled from both sides, so no window ends there."""
     near = [np.count_nonzero(missing[max(0, change - guard) : change + guard]) for change in changes]
     return changes[np.array(near) < guard // 4]
 
