@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from restore_cli.basics.errors import LockedError, RestoreError, UsageError
+from restore_cli.basics.telemetry import disable_telemetry
 from restore_cli.basics.version import __version__
 from restore_cli.settings.options import Settings
 
@@ -36,6 +37,8 @@ _MODULES = {
     "survey": "file_api",
     "Survey": "surveying.result",
 }  # the rest are in api
+
+disable_telemetry()  # here, because the command, Python programs and every kind of worker import this first
 
 
 def __getattr__(name: str) -> object:

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+import restore_cli  # noqa: F401  (it turns off ONNX Runtime's telemetry before any test can load that)
 from tests.support import wait_for
 
 settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)

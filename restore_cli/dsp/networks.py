@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from restore_cli.basics.telemetry import disable_telemetry
 from restore_cli.dsp.arrays import Ints, Singles
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.simd import SINGLES, at_least, load, plus_scaled, store
@@ -95,8 +96,12 @@ def run_graph(name: str, planes: Singles) -> list[Singles]:
 
 @cache
 def _session(name: str) -> Any:
+    disable_telemetry()  # again, in case the calling program has since replaced its environment
     import onnxruntime
 
+    # The variable comes too late if the calling program imported the library first, and Windows' own tracing
+    # ignores it. This call keeps our sessions out of the reports in both cases.
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # ours already fill the cores
     options.enable_cpu_mem_arena = False  # it would keep the largest block's memory for each thread
