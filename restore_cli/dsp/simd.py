@@ -1,7 +1,10 @@
-"""64 bytes of numbers as one value in a kernel: 8 doubles or 16 singles.
+"""Explicit SIMD for kernels. A `Vector` is 64 bytes of numbers held as one value: 8 doubles or 16 singles.
 
 The compiler vectorises long loops by itself, but keeps no block of sums in registers and leaves short loops scalar.
 LLVM maps these vectors to whatever the processor has. Arrays are contiguous and indexed as if flat, with no checks.
+
+The operations are numba intrinsics, which only kernels can call. The first parameter of each is numba's typing context,
+which callers leave out, and the others are the types of the arguments. `emit` writes the LLVM instructions.
 """
 
 from collections.abc import Callable
@@ -12,9 +15,10 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 Vector: TypeAlias = Any
-VECTOR_BYTES, SINGLES = 64, 16
-HAS_WIDE_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))  # one vector fits in each
-_FUSED = ("contract",)
+VECTOR_BYTES = 64
+SINGLES = 16  # float32 values in a vector
+HAS_WIDE_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))  # a whole vector fits in one register
+_FUSED = ("contract",)  # lets LLVM fuse a multiplication and an addition
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -29,23 +33,23 @@ def _model(manager: Any, vector: _VectorType) -> Any:
 
 
 register_model(_VectorType)(_model)
-_operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic  # numba's decorator, typed for mypy
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
-    assert array_type.is_c_contig  # while compiling
+    assert array_type.is_c_contig  # checked when the kernel is compiled, so it costs nothing to run
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
 
 
-def _in_every_lane(builder: Any, number: Any, like: Any) -> Any:
+def _broadcast(builder: Any, number: Any, like: Any) -> Any:
     lanes = ir.VectorType(ir.IntType(32), like.type.count)
     first = builder.insert_element(like, number, lanes.element(0))
     return builder.shuffle_vector(first, first, lanes(None))
 
 
-@_operation
+@_intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
-    """(array, at): the vector that starts there."""
+    """The vector that starts at index `at` of the array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = context.get_value_type(signature.return_type).as_pointer()
@@ -54,9 +58,9 @@ def load(_: Any, array: Any, at: Any) -> Any:
     return _VectorType(array.dtype)(array, types.intp), emit
 
 
-@_operation
+@_intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
-    """(array, at, vector)"""
+    """Write the vector to the array, starting at index `at`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         address = _address(context, builder, array, *values[:2])
@@ -66,9 +70,9 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     return types.none(array, types.intp, _VectorType(array.dtype)), emit
 
 
-@_operation
+@_intrinsic
 def element(_: Any, array: Any, at: Any) -> Any:
-    """(array, at): one number, without the test for a negative index."""
+    """The number at index `at`, without numba's test for a negative index."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return context.unpack_value(builder, array.dtype, _address(context, builder, array, *values))
@@ -76,42 +80,42 @@ def element(_: Any, array: Any, at: Any) -> Any:
     return array.dtype(array, types.intp), emit
 
 
-@_operation
+@_intrinsic
 def filled(_: Any, array: Any, number: Any) -> Any:
-    """(array, number): a vector of the array's type, with the number in every lane."""
+    """A vector of the array's type, with the number in every lane."""
     vector = _VectorType(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _in_every_lane(builder, values[1], context.get_value_type(vector)(None))
+        return _broadcast(builder, values[1], context.get_value_type(vector)(None))
 
     return vector(array, array.dtype), emit
 
 
-@_operation
+@_intrinsic
 def plus_scaled(_: Any, total: Any, weight: Any, vector: Any) -> Any:
-    """(total, weight, vector): total + weight * vector."""
+    """total + weight * vector, where `weight` is a single number."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        product = builder.fmul(_in_every_lane(builder, values[1], values[2]), values[2], flags=_FUSED)
+        product = builder.fmul(_broadcast(builder, values[1], values[2]), values[2], flags=_FUSED)
         return builder.fadd(values[0], product, flags=_FUSED)
 
     return vector(vector, vector.dtype, vector), emit
 
 
-@_operation
+@_intrinsic
 def at_least(_: Any, vector: Any, least: Any) -> Any:
-    """(vector, least): each lane, or that number if it is greater."""
+    """The vector, with each lane that is below the number `least` raised to it."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        bound = _in_every_lane(builder, values[1], values[0])
+        bound = _broadcast(builder, values[1], values[0])
         return builder.select(builder.fcmp_ordered("<", values[0], bound), bound, values[0])
 
     return vector(vector, vector.dtype), emit
 
 
-@_operation
+@_intrinsic
 def inner(_: Any, vector: Any, other: Any) -> Any:
-    """(vector, other): the sum of their products."""
+    """The inner product of two vectors."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         products, lanes = builder.fmul(*values), vector.lanes
