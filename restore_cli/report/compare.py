@@ -1,4 +1,4 @@
-"""Trying every engine on gaps cut into intact music near the real ones."""
+"""Comparing the engines. Test gaps are cut into intact music near the real gaps, where the truth is known."""
 
 import time
 from collections.abc import Iterator
@@ -23,16 +23,17 @@ from restore_cli.stages.gaps.lengths import is_estimable
 from restore_cli.streaming.source import Source, read_sound
 from restore_cli.streaming.workers import Workers
 
-MOST_GAPS = 12
-DISTANCES_MS = (250, 320, 400, 150, 80, 40, 20, 10, 5)  # the first where the trial fits
-CONTEXT_MS = 230
-QUIETEST = 0.1  # against the music around it: in a pause, every engine is as good
+MOST_GAPS = 12  # real gaps that are sampled; each gets up to two trials, one on each side
+DISTANCES_MS = (250, 320, 400, 150, 80, 40, 20, 10, 5)  # from the real gap to its trial, tried in this order
+CONTEXT_MS = 230  # of audio on each side of a trial's gap
+# Least RMS of a trial's gap, relative to its context. In a pause every engine would score alike.
+QUIETEST = 0.1
 
 
 class Trial(NamedTuple):
     audio: Floats
     gap: Gap
-    neighbours: list[Gap]
+    neighbours: list[Gap]  # real damage in the context, which is filled too
 
 
 class Score(NamedTuple):
@@ -44,7 +45,7 @@ class Score(NamedTuple):
 
 
 def compare(source: Source, damage: DamageMap, settings: Settings, workers: Workers) -> list[Score]:
-    """Means over the trials. They run one at a time, so that the times are fair."""
+    """Each engine's mean scores over the trials. Trials run one at a time, so that their times are comparable."""
     trials = [
         trial for span in _sampled_gaps(source, damage).tolist() for trial in _trials_near(source, damage, *span[:3])
     ]

@@ -1,4 +1,4 @@
-"""What a person decided about a place in a recording: an entry of a list, in whole frames of the input."""
+"""A person's decision about one place in a recording: an entry of a gap list, in frames of the input."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -12,16 +12,17 @@ from restore_cli.damage.entries import Entry, GapList, Mark, Shape
 from restore_cli.damage.lists import read_gap_list
 from restore_cli.records.record import Count
 from restore_cli.records.wording import NOUNS
-from restore_cli.report.subject import Subject
+from restore_cli.report.repaired_file import RepairedFile
 
 
 class Decision(Struct, frozen=True):
     start: Count
     end: Count  # the same as the start, for a point
-    channels: tuple[Annotated[int, Meta(ge=1)], ...]  # from 1; none means all
+    channels: tuple[Annotated[int, Meta(ge=1)], ...]  # counted from 1; empty means all
     kind: str | None
-    is_keep: bool
-    is_by_label: bool = False  # so a long stretch is searched, and not taken whole
+    is_keep: bool  # true if it protects the place from repair, false if it marks damage
+    # The kind came from a label, so a long stretch is searched for damage and not replaced whole.
+    is_by_label: bool = False
 
     @property
     def words(self) -> str:
@@ -31,14 +32,14 @@ class Decision(Struct, frozen=True):
         return f"{noun} marked"
 
     def holds_back(self, other: "Decision") -> bool:
-        """Whether this keeps any of the place where `other` is, from the kind of repair that it has."""
+        """Whether this is a keep entry that would block any part of the repair that `other` asks for."""
         shares_channel = not (self.channels and other.channels) or bool(set(self.channels) & set(other.channels))
         shares_time = self.start < max(other.end, other.start + 1) and other.start < self.end
         return self.is_keep and self.kind in (None, other.kind) and shares_channel and shares_time
 
 
 def decisions_in(listed: GapList, shape: Shape) -> list[Decision]:
-    """One for each entry, in their order."""
+    """A decision for each entry of the list, in the same order."""
 
     def decision(entry: Entry, start: int, end: int) -> Decision:
         kind, is_keep = entry.kind.word if entry.kind else None, entry.mark is Mark.KEEP
@@ -47,12 +48,15 @@ def decisions_in(listed: GapList, shape: Shape) -> list[Decision]:
     return [decision(*placed) for placed in listed.placed(shape)]
 
 
-def kept_by_lists(subject: Subject, but: Path | None = None) -> list[Decision]:
-    """What the output's lists undo or keep. One that has changed since no longer says what was done."""
+def kept_by_lists(repaired: RepairedFile, but: Path | None = None) -> list[Decision]:
+    """The keep entries of the lists that the output was made with, except the list `but`.
+
+    A list that has changed since is skipped, because it no longer says what was done.
+    """
     kept = []
-    for key, known in subject.record.lists.items():
-        path = known.location(subject.record_path)
-        with suppress(RestoreError, OSError):  # it cannot be read, or is for a namesake
+    for key, known in repaired.record.lists.items():
+        path = known.location(repaired.record_path)
+        with suppress(RestoreError, OSError):  # unreadable, or meant for another recording of the same name
             if role_in(key) in TEXT_ROLES and known.is_still(path) and not (but and path.resolve() == but.resolve()):
-                kept += [each for each in decisions_in(read_gap_list(path), subject.shape) if each.is_keep]
+                kept += [each for each in decisions_in(read_gap_list(path), repaired.shape) if each.is_keep]
     return kept

@@ -16,17 +16,17 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.transformed import Curve
 from restore_cli.records.repairs import Row
 from restore_cli.records.wording import NOUNS
-from restore_cli.report.picks import CONTINUOUS, TIMELINE_BINS, Selection
+from restore_cli.report.picks import CONTINUOUS, TIMELINE_BINS, RepairOverview
 from restore_cli.report.spectrograms import Spectrograms
 from restore_cli.report.waveforms import column_starts, extremes
 from restore_cli.stages import KINDS
 
-INK, MUTED, RULE, PANEL, WELL = "#23201c", "#6b645a", "#d9d3c7", "#ffffff", "#f3efe6"
+INK, MUTED, RULE, PANEL, SHADE = "#23201c", "#6b645a", "#d9d3c7", "#ffffff", "#f3efe6"
 BEFORE, AFTER = "#c8553d", "#1f5673"
-_DARK = {INK: "#ece7dd", MUTED: "#aaa294", RULE: "#4a453d", PANEL: "#23201c", WELL: "#35312a", AFTER: "#82bfdf"}
+_DARK = {INK: "#ece7dd", MUTED: "#aaa294", RULE: "#4a453d", PANEL: "#23201c", SHADE: "#35312a", AFTER: "#82bfdf"}
 COLOURS = "magma"
 CURVE_COLUMNS = 600
-CURVE_DETAIL_POINTS = 2400
+CURVE_DETAIL_POINTS = 2400  # in the close-up of a curve
 _TIME_STEPS = (0.001, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 36000)
 _JPEG = {"quality": 85, "subsampling": 0}
 _STYLE = {
@@ -52,25 +52,28 @@ def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _drawn(figure: Figure, images: Iterable[str] = ()) -> str:
-    """As SVG that follows the reader's theme. `images` replace the first ones, which as PNG would weigh far more."""
+def _as_svg_url(figure: Figure, images: Iterable[str] = ()) -> str:
+    """The figure as an SVG that follows the reader's light or dark theme.
+
+    `images` are JPEG data URLs. They replace the figure's first embedded images, which as PNG would be far larger.
+    """
     figure.savefig(out := StringIO(), format="svg", metadata={"Date": None, "Creator": None})
     urls = iter(images)
     svg = re.sub(r'data:image/png[^"]*', lambda match: next(urls, match[0]), out.getvalue())
     rules = (
-        f'[style*="{paint}: {colour}"] {{ {paint}: {_in_the_dark(colour)} !important }}'
+        f'[style*="{paint}: {colour}"] {{ {paint}: {_dark_theme_colour(colour)} !important }}'
         for paint, colour in sorted(set(re.findall(r"(fill|stroke): (#\w{6})", svg)))
     )
     style = f"image {{ image-rendering: auto !important }} @media (prefers-color-scheme: dark) {{ {' '.join(rules)} }}"
     return data_url("image/svg+xml", svg.replace("</style>", f"{style}</style>", 1).encode())
 
 
-def _in_the_dark(colour: str) -> str:
+def _dark_theme_colour(colour: str) -> str:
     return _DARK.get(colour, f"color-mix(in srgb, {colour} 70%, white)")
 
 
-def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int, width_inches: float) -> str:
-    """Three spectrograms on one scale, over the repairs on the same time axis."""
+def overview(pictures: Spectrograms, found: RepairOverview, seconds: float, rate: int, width_inches: float) -> str:
+    """Spectrograms of before, after and removed on one colour scale, above a histogram of the repairs."""
     is_narrow = width_inches < 6
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((width_inches, 7.2 if is_narrow else 8), layout="constrained")
@@ -90,10 +93,10 @@ def overview(pictures: Spectrograms, found: Selection, seconds: float, rate: int
         )
         scale.outline.set_visible(False)
         _timeline(timeline, found, seconds, rate, is_narrow)
-        return _drawn(figure, bare(pictures))
+        return _as_svg_url(figure, spectrogram_images(pictures))
 
 
-def bare(pictures: Spectrograms) -> list[str]:
+def spectrogram_images(pictures: Spectrograms) -> list[str]:
     """The three spectrograms without axes, a pixel for each value."""
     urls, scale = [], pictures.scale_db
     for levels in pictures.levels_db:
@@ -102,7 +105,7 @@ def bare(pictures: Spectrograms) -> list[str]:
     return urls
 
 
-def _timeline(axes: Axes, found: Selection, seconds: float, rate: int, is_narrow: bool) -> None:
+def _timeline(axes: Axes, found: RepairOverview, seconds: float, rate: int, is_narrow: bool) -> None:
     edges, stacked = np.linspace(0, seconds, TIMELINE_BINS + 1), np.zeros(TIMELINE_BINS)
     for kind, counts in found.timeline.items():
         axes.stairs(
@@ -148,7 +151,7 @@ def _mark_times(axes: Axes, seconds: float, is_narrow: bool) -> None:
 
 
 def curve(followed: Curve, seconds: float, width_inches: float) -> str:
-    """Its range through the recording and, where that hides its shape, a stretch around its peak."""
+    """A curve such as the speed through the whole recording, with a close-up of its peak if it is too dense to read."""
     count = max(2, int(seconds * followed.rate))
     edges = np.unique(np.linspace(0, count, CURVE_COLUMNS + 1).astype(int)).tolist()
     lows, highs = np.transpose([(each.min(), each.max()) for each in map(followed.points, edges, edges[1:])])
@@ -166,17 +169,17 @@ def curve(followed: Curve, seconds: float, width_inches: float) -> str:
             axes.plot(times, followed.points(first, first + CURVE_DETAIL_POINTS), color=BEFORE, lw=1)
             axes.set(title="Close up", xlim=times[[0, -1]], ylabel=followed.unit)
             _mark_times(axes, times[-1] - times[0], True)
-        return _drawn(figure)
+        return _as_svg_url(figure)
 
 
 def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> str:
-    """One channel from frame `first`, with time counted from the start of the repair."""
+    """One channel's waveform around a repair. The arrays begin at frame `first`; time 0 is the repair's start."""
     times = (np.arange(len(before)) + first - (first if row.kind in CONTINUOUS else row.start)) * 1000 / rate
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((4.6, 2.0))
         axes = figure.add_axes((0.115, 0.14, 0.83, 0.83))
         if row.kind not in CONTINUOUS:
-            axes.axvspan(0, (row.end - row.start) * 1000 / rate, color=WELL, lw=0)
+            axes.axvspan(0, (row.end - row.start) * 1000 / rate, color=SHADE, lw=0)
         if row.band_db:
             inside = np.arange(row.start - first, row.end - first)[:: max(1, (row.end - row.start) // 1500)]
             half = np.interp(
@@ -184,15 +187,15 @@ def close_up(before: Floats, after: Floats, first: int, row: Row, rate: int) -> 
             )
             axes.fill_between(times[inside], after[inside] - half, after[inside] + half, color=AFTER, alpha=0.22, lw=0)
         for signal, colour in ((before, BEFORE), (after, AFTER)):
-            axes.plot(*_outline(times, signal), color=colour, lw=0.9 if len(signal) < 1500 else 0.5)
+            axes.plot(*_thinned(times, signal), color=colour, lw=0.9 if len(signal) < 1500 else 0.5)
         axes.margins(x=0)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda time, _: f"{time:g} ms"))
-        return _drawn(figure)
+        return _as_svg_url(figure)
 
 
-def _outline(times: Floats, signal: Floats) -> tuple[Floats, Floats]:
+def _thinned(times: Floats, signal: Floats) -> tuple[Floats, Floats]:
     if len(signal) < 3000:
         return times, signal
     starts = column_starts(len(signal), 900)

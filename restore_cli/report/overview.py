@@ -8,12 +8,12 @@ from pathlib import Path
 from restore_cli.basics.errors import RestoreError
 from restore_cli.records.record import PIPE, Record, Totals, read_record
 from restore_cli.records.wording import changed_share, per_minute, repairs_in_words
-from restore_cli.report.table import LENGTH, Column, Row, Table
+from restore_cli.report.table import LENGTH, Column, FileRow, Table
 from restore_cli.stages import FIGURES, KINDS
 
 STATES = ("failed", "outdated", "unrepaired", "synthesised", "orphaned", "restored", "unchanged")  # worst first
 UNPLAYABLE_STATES = ("failed", "outdated", "orphaned")  # there is no pair of input and output to compare
-CSV_START = "file,state,seconds,"
+CSV_START = "file,state,seconds,"  # identifies an overview's CSV file, which may be overwritten
 _RATES = {word: kind.rate for word, kind in KINDS.items() if kind.rate}
 _RANKING = [
     *(Column(rate.name, rate.heading) for rate in _RATES.values()),
@@ -22,10 +22,10 @@ _RANKING = [
 _FIGURES = [Column(figure.name, figure.heading) for figure in FIGURES if figure.heading]
 
 
-def worst_first(records: list[Path], folder: Path) -> list[tuple[Row, Path]]:
-    """Each row with its record. A record whose file is gone has none."""
+def worst_first(records: list[Path], folder: Path) -> list[tuple[FileRow, Path]]:
+    """Each file's row and the path of its record. A record whose output has been deleted gets no row."""
 
-    def rank(item: tuple[Row, Path]) -> tuple[object, ...]:
+    def rank(item: tuple[FileRow, Path]) -> tuple[object, ...]:
         row = item[0]
         return STATES.index(row.state), *(-(row.numbers.get(column.name) or 0) for column in _RANKING), row.file
 
@@ -33,22 +33,22 @@ def worst_first(records: list[Path], folder: Path) -> list[tuple[Row, Path]]:
     return sorted(((row, path) for row, path in rows if row), key=rank)
 
 
-def overview_table(rows: Sequence[Row]) -> Table:
+def overview_table(rows: Sequence[FileRow]) -> Table:
     return Table(rows, [LENGTH, *_RANKING, *_FIGURES, Column("unrepaired", "Unrepaired")], STATES)
 
 
-def _row(path: Path, name: str) -> Row | None:
+def _row(path: Path, name: str) -> FileRow | None:
     try:
         record = read_record(path)
     except RestoreError as error:
-        return Row(name, "failed", str(error), {})
+        return FileRow(name, "failed", str(error), {})
     if record is None:
         return None
     has_input = record.input.path == PIPE or os.path.lexists(record.input.location(path))
     has_output = os.path.lexists(path.with_suffix(""))
     if has_input and (record.error or record.state != "done"):
         older = "; the output is from an earlier run" * (has_output and record.state == "done")
-        return Row(name, "failed", (record.error or "its run was cut short") + older, {})
+        return FileRow(name, "failed", (record.error or "its run was cut short") + older, {})
     if not (has_output and record.totals and record.audio):
         return None
     numbers = {
@@ -60,10 +60,12 @@ def _row(path: Path, name: str) -> Row | None:
     }
     state, words = _state(record.totals), repairs_in_words(record)
     if not has_input:
-        return Row(name, min(state, "orphaned", key=STATES.index), f"its input was moved or deleted; {words}", numbers)
+        return FileRow(
+            name, min(state, "orphaned", key=STATES.index), f"its input was moved or deleted; {words}", numbers
+        )
     if _has_input_changed(record, path):
-        return Row(name, "outdated", "its input has changed since; run restore fix again", numbers)
-    return Row(name, state, words, numbers)
+        return FileRow(name, "outdated", "its input has changed since; run restore fix again", numbers)
+    return FileRow(name, state, words, numbers)
 
 
 def _state(totals: Totals) -> str:

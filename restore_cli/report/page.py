@@ -14,95 +14,96 @@ from restore_cli.records.wording import NOUNS, changed_share, damage_in_words, l
 from restore_cli.report import figures
 from restore_cli.report.decisions import kept_by_lists
 from restore_cli.report.picks import CONTINUOUS, Pick, pick_repairs
+from restore_cli.report.repaired_file import RepairedFile
 from restore_cli.report.spectrograms import spectrograms
-from restore_cli.report.subject import Subject
-from restore_cli.report.templating import filled
+from restore_cli.report.templating import render_template
 from restore_cli.report.words import extent_facts, file_facts, repair_facts
 from restore_cli.settings.options import as_options
 from restore_cli.streaming.workers import Workers
 
 LISTEN_MS = 800  # on each side of a repair
-MOST_EXCERPT_BYTES = 10_000_000
+MOST_EXCERPT_BYTES = 10_000_000  # of embedded audio, after which the page gets no more players
 HIGHEST_EXCERPT_RATE = 48_000
 WIDE_INCHES, NARROW_INCHES = 11.5, 4.0
 
 
-def page(subject: Subject, workers: Workers, overview_link: str | None) -> bytes:
-    record, audio, totals, found = subject.record, subject.audio, subject.totals, pick_repairs(subject)
+def page(repaired: RepairedFile, workers: Workers, overview_link: str | None) -> bytes:
+    record, audio, totals, found = repaired.record, repaired.audio, repaired.totals, pick_repairs(repaired)
     cards, size = [], 0
     for pick in found.picks:
         if size < MOST_EXCERPT_BYTES:
-            cards.append(_card(subject, pick))
+            cards.append(_card(repaired, pick))
             size += sum(map(len, cards[-1]["sounds"].values()))
     found.picks = found.picks[: len(cards)]
-    pictures = spectrograms(subject.pair.only(subject.chosen_channels), range(subject.after.frames), workers)
+    pictures = spectrograms(repaired.pair.only(repaired.chosen_channels), range(repaired.after.frames), workers)
     seconds = max(audio.frames, 1) / audio.rate
     wide, narrow = (
         figures.overview(pictures, found, seconds, audio.rate, width) for width in (WIDE_INCHES, NARROW_INCHES)
     )
-    is_recoded = totals.gain_db or subject.after.lossy or subject.settings.bits
-    return filled(
+    is_recoded = totals.gain_db or repaired.after.lossy or repaired.settings.bits
+    return render_template(
         "page.html",
         overview_link=overview_link,
-        name=subject.output_path.name,
-        input_name=subject.input_path.name,
+        name=repaired.output_path.name,
+        input_name=repaired.input_path.name,
         record=record,
-        facts=file_facts(subject),
-        options=as_options(subject.settings.changes_from_defaults()),
+        facts=file_facts(repaired),
+        options=as_options(repaired.settings.changes_from_defaults()),
         damage=damage_in_words(totals),
         is_changed_throughout=is_recoded or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
-        figures=_figures(subject),
+        figures=_figures(repaired),
         left_alone=[left_alone_in_words(span, audio) for span in record.left_alone],
-        undone=_undone(subject),
+        undone=_undone(repaired),
         wide=wide,
         narrow=narrow,
         curves=[
             (curve.title, *(figures.curve(curve, seconds, width) for width in (WIDE_INCHES, NARROW_INCHES)))
-            for each in reversed(transforms_of(subject.before))
+            for each in reversed(transforms_of(repaired.before))
             if (curve := each.curve())
         ],
         cards=cards,
     )
 
 
-def _figures(subject: Subject) -> list[tuple[str, str]]:
-    totals = subject.totals
+def _figures(repaired: RepairedFile) -> list[tuple[str, str]]:
+    totals = repaired.totals
     count = sum(totals.repairs.get(kind, 0) for kind in NOUNS)
     shown = [(f"{count:,}", f"repair{'s' * (count > 1)}, counting each channel")] * bool(count)
     if "click" in totals.repairs:
-        shown.append((f"{per_minute(subject.record, 'click'):,.0f}", "clicks a minute in each channel"))
-    shown.append((f"{100 * changed_share(subject.record):.3g}%", "of samples changed"))
+        shown.append((f"{per_minute(repaired.record, 'click'):,.0f}", "clicks a minute in each channel"))
+    shown.append((f"{100 * changed_share(repaired.record):.3g}%", "of samples changed"))
     if totals.removed_dbfs is not None:
         shown.append((f"{totals.removed_dbfs:.0f} dBFS".replace("-", "\u2212"), "level of what was removed"))
     return shown
 
 
-def _undone(subject: Subject) -> list[str]:
-    audio, lines = subject.audio, []
-    for each in sorted(set(kept_by_lists(subject)), key=lambda each: (each.start, each.channels)):
+def _undone(repaired: RepairedFile) -> list[str]:
+    audio, lines = repaired.audio, []
+    for each in sorted(set(kept_by_lists(repaired)), key=lambda each: (each.start, each.channels)):
         facts = extent_facts(each.end - each.start, each.channels, audio)
         lines.append(f"{each.words} at {clock(each.start, audio.rate)} ({', '.join(facts)})")
     return lines
 
 
-def _card(subject: Subject, pick: Pick) -> dict[str, Any]:
-    row, rate, frames = subject.in_output(pick.row), subject.after.rate, subject.after.frames
+def _card(repaired: RepairedFile, pick: Pick) -> dict[str, Any]:
+    """The template's values for one repair: its description, a close-up, and three excerpts to play."""
+    row, rate, frames = repaired.in_output(pick.row), repaired.after.rate, repaired.after.frames
     start, end, margin = row.start, row.end, frames_in(LISTEN_MS, rate)
     if row.kind in CONTINUOUS:
         start = (start + end) // 2
         end, margin = min(frames, start + frames_in(20, rate)), 2 * margin
     end = min(end, start + 2 * rate + 1)
     first, last = max(0, start - margin), min(frames, end + margin)
-    before, after = (each[row.channel] for each in subject.read(first, last))
+    before, after = (each[row.channel] for each in repaired.read(first, last))
     around = max(frames_in(1.5, rate), (end - start) * 3 // 4)
     near = slice(max(0, start - first - around), end - first + around)
     gain = min(8.0, 0.9 / max(np.abs([before, after, before - after]).max(), 1e-9))
-    listed, input_rate = pick.row, subject.audio.rate
-    time = clock(round(input_frame(subject.before, start)) if row.kind in CONTINUOUS else listed.start, input_rate)
+    listed, input_rate = pick.row, repaired.audio.rate
+    time = clock(round(input_frame(repaired.before, start)) if row.kind in CONTINUOUS else listed.start, input_rate)
     return {
         "title": f"{NOUNS.get(row.kind, row.kind).capitalize()} at {time}",
         "reason": pick.reason,
-        "details": repair_facts(listed, [listed.channel + 1], subject.audio),
+        "details": repair_facts(listed, [listed.channel + 1], repaired.audio),
         "has_band": bool(row.band_db),
         "picture": figures.close_up(before[near], after[near], first + near.start, row._replace(end=end), rate),
         "sounds": {

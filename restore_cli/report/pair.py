@@ -6,14 +6,15 @@ from typing import NamedTuple
 from restore_cli.dsp.arrays import Floats
 
 
-class Pair(NamedTuple):
+class AudioPair(NamedTuple):
     rate: int
     channels: int
     frames: int
-    read: Callable[[int, int], tuple[Floats, Floats]]  # each as `read_sound` gives it; their difference was removed
+    # Takes a start and a stop frame, and returns the audio before and after, each shaped (channels, frames).
+    read: Callable[[int, int], tuple[Floats, Floats]]
 
-    def only(self, channels: list[int]) -> "Pair":
-        """They are counted from 0."""
+    def only(self, channels: list[int]) -> "AudioPair":
+        """The pair with only these channels, counted from 0."""
         if len(channels) == self.channels:
             return self
 

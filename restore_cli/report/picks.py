@@ -1,4 +1,4 @@
-"""Which repairs are most worth checking, and how all of them lie in time. One pass over the table."""
+"""Choosing the repairs most worth checking, and counting all repairs over time, in one pass over the table."""
 
 import heapq
 from collections import defaultdict
@@ -10,19 +10,24 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Ints
 from restore_cli.records.repairs import Row, read_rows
-from restore_cli.report.subject import Subject
+from restore_cli.report.repaired_file import RepairedFile
 from restore_cli.stages import KINDS, STAGES
 
 TIMELINE_BINS = 160
-EACH_REASON = 6
-FAINTEST_DB = -80  # a smaller change is not worth anyone's listening
+PICKS_PER_RANKING = 6
+FAINTEST_DB = -80  # dBFS; a smaller change is not worth listening to
 CONTINUOUS = tuple(word for word, kind in KINDS.items() if kind.is_continuous)
 _DRAWN_AS_CURVES = {kind.word for stage in STAGES if stage.moves_samples for kind in stage.kinds}
-_SPARE = 8  # the top rows of a ranking are often one event in several channels, or in another ranking too
+# Spares are kept, because a ranking's top rows are often one event in several channels, or already picked by another
+# ranking.
+_CANDIDATES_PER_PICK = 8
 
 
 def doubt(row: Row) -> float | None:
-    """Higher is more doubtful. None if there is no reason to listen."""
+    """How doubtful a repair is, from 0 to 1, or 2 if it was synthesised. None if there is no reason to check it.
+
+    It comes from the detector's confidence or, for a listed gap, from the width of the fill's credible band.
+    """
     if row.change_db < FAINTEST_DB:
         return None
     if row.outcome == "synthesised":
@@ -45,20 +50,20 @@ class Pick(NamedTuple):
 
 
 @dataclass
-class Selection:
+class RepairOverview:
     picks: list[Pick] = field(default_factory=list)
-    timeline: dict[str, Ints] = field(default_factory=dict)
+    timeline: dict[str, Ints] = field(default_factory=dict)  # for each kind, the repairs in each bin of time
 
 
-def pick_repairs(subject: Subject) -> Selection:
+def pick_repairs(repaired: RepairedFile) -> RepairOverview:
     counts: dict[str, Ints] = defaultdict(lambda: np.zeros(TIMELINE_BINS, np.int64))
     tops: dict[str, list[tuple[float, int, Row]]] = {reason: [] for reason in RANKINGS}
     continuous: dict[str, Row] = {}
-    for number, row in enumerate(read_rows(subject.table_path)):
+    for number, row in enumerate(read_rows(repaired.table_path)):
         if not row.is_done or row.kind in _DRAWN_AS_CURVES:
             continue
         if row.kind not in CONTINUOUS:
-            counts[row.kind][row.start * TIMELINE_BINS // subject.audio.frames] += 1
+            counts[row.kind][row.start * TIMELINE_BINS // repaired.audio.frames] += 1
         if row.change_db < FAINTEST_DB:
             continue
         if row.kind in CONTINUOUS:
@@ -67,16 +72,18 @@ def pick_repairs(subject: Subject) -> Selection:
         for reason, score_of in RANKINGS.items():
             if (score := score_of(row)) is not None:
                 top = tops[reason]
-                (heapq.heappush if len(top) < EACH_REASON * _SPARE else heapq.heappushpop)(top, (score, -number, row))
+                (heapq.heappush if len(top) < PICKS_PER_RANKING * _CANDIDATES_PER_PICK else heapq.heappushpop)(
+                    top, (score, -number, row)
+                )
 
     picks = [Pick(row, "Throughout") for row in continuous.values()]
     rows: list[tuple[Row, str]] = []
     for reason, top in tops.items():
-        quota = len(rows) + EACH_REASON
+        quota = len(rows) + PICKS_PER_RANKING
         for _, _, row in sorted(top, key=lambda item: item[:2], reverse=True):
             if len(rows) < quota and not any(_overlap(row, other) for other, _ in rows):
                 rows.append((row, reason))
-    return Selection(picks + [Pick(row, reason) for row, reason in rows], dict(counts))
+    return RepairOverview(picks + [Pick(row, reason) for row, reason in rows], dict(counts))
 
 
 def _overlap(row: Row, other: Row) -> bool:

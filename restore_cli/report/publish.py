@@ -9,11 +9,11 @@ from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import files_named_by, find_records
 from restore_cli.report.overview import CSV_START, UNPLAYABLE_STATES, overview_table, worst_first
 from restore_cli.report.table import link_to
-from restore_cli.report.templating import GENERATOR, filled
+from restore_cli.report.templating import GENERATOR, render_template
 from restore_cli.streaming.workers import Workers
 
 OVERVIEW_NAME = "report.html"
-HEAD_BYTES = 2**16  # of a page: past its style, to its first link
+HEAD_BYTES = 2**16  # enough of a page to get past its style sheet to its first link
 
 
 def publish_page(
@@ -25,15 +25,15 @@ def publish_page(
     overview: Path | None = None,
 ) -> Path:
     from restore_cli.report.page import page
-    from restore_cli.report.subject import open_subject
+    from restore_cli.report.repaired_file import open_repaired_file
 
     (record,) = find_records(output)
     target = target or _page_path(record)
     originals = Originals([*files_named_by([record]), *filter(None, [moved_input])])
     check_replaceable(target, GENERATOR, force, originals)
-    with open_subject(record, moved_input) as subject:
+    with open_repaired_file(record, moved_input) as repaired:
         overview = overview or _overview_above(record)
-        _write(target, page(subject, workers, link_to(overview, target) if overview else None))
+        _write(target, page(repaired, workers, link_to(overview, target) if overview else None))
     return target
 
 
@@ -66,7 +66,10 @@ def publish_collection(
     rows = [row._replace(link=link_to(_page_path(path), target)) if _has_page(path) else row for row, path in lines]
     listed = overview_table(rows)
     _write(table, listed.as_csv(summary=(row.words for row in rows)))
-    _write(target, filled("overview.html", name=folder.resolve().name, table=listed, csv_link=link_to(table, target)))
+    _write(
+        target,
+        render_template("overview.html", name=folder.resolve().name, table=listed, csv_link=link_to(table, target)),
+    )
     return target, problems
 
 
@@ -80,14 +83,14 @@ def _has_page(record: Path) -> bool:
 
 def _overview_above(record: Path) -> Path | None:
     places = (folder / OVERVIEW_NAME for folder in record.absolute().parents)
-    return next((path for path in places if os.access(path, os.R_OK) and _starts_with(path, GENERATOR)), None)
+    return next((path for path in places if os.access(path, os.R_OK) and _head_contains(path, GENERATOR)), None)
 
 
 def _links_to(page: Path, overview: Path) -> bool:
-    return _starts_with(page, f'href="{link_to(overview, page)}"', HEAD_BYTES)
+    return _head_contains(page, f'href="{link_to(overview, page)}"', HEAD_BYTES)
 
 
-def _starts_with(path: Path, mark: str, within_bytes: int = 400) -> bool:
+def _head_contains(path: Path, mark: str, within_bytes: int = 400) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -95,9 +98,10 @@ def _starts_with(path: Path, mark: str, within_bytes: int = 400) -> bool:
 
 
 def check_replaceable(target: Path, mark: str, force: bool, originals: Originals) -> None:
+    """Refuse to overwrite an original or, without `force`, a file that does not begin with a report's `mark`."""
     originals.check_streams()
     originals.check_targets(target)
-    if target.exists() and not force and not _starts_with(target, mark):
+    if target.exists() and not force and not _head_contains(target, mark):
         raise RestoreError(f"{target} exists and is no report; choose another name, or replace it with --force")
 
 

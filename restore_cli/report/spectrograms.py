@@ -6,20 +6,21 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Ints, Singles
 from restore_cli.dsp.stft import frame_size, power_of, spectra_at
-from restore_cli.report.pair import Pair
+from restore_cli.report.pair import AudioPair
 from restore_cli.streaming.workers import Workers
 
 COLUMNS, ROWS = 1400, 260
 LOWEST_HZ = 40
 RANGE_DB = 80
-MOST_FRAMES = 8  # in a column of music; what was removed is sparse, so all of it is looked at
-SHORTEST_MS, USUAL_MS, LONGEST_MS = 3, 46, 93  # of a window
-WINDOWS_ACROSS = 90  # at least, so that a close view resolves time
+# Windows averaged in a column of the before and after pictures. The removed signal is sparse, so it gets every window.
+MOST_FRAMES = 8
+SHORTEST_MS, USUAL_MS, LONGEST_MS = 3, 46, 93  # window lengths
+WINDOWS_ACROSS = 90  # the fewest window lengths in a view, so that a close view resolves time
 SAMPLES_AT_ONCE = 2**19
 
 
 class Spectrograms(NamedTuple):
-    levels_db: Floats  # before, after and removed, by rows by columns; a full-scale sine is 0 dB
+    levels_db: Floats  # shaped (before and after and removed, rows, columns); a full-scale sine is 0 dB
     edges_hz: Floats
 
     @property
@@ -30,9 +31,9 @@ class Spectrograms(NamedTuple):
 
 
 def spectrograms(
-    pair: Pair, stretch: range, workers: Workers, columns: int = COLUMNS, is_quick: bool = False
+    pair: AudioPair, stretch: range, workers: Workers, columns: int = COLUMNS, is_quick: bool = False
 ) -> Spectrograms:
-    """If it `is_quick`, each column has one window, so the time that it takes does not grow with the stretch."""
+    """With `is_quick`, each column has only one window, so the cost does not grow with the length of the stretch."""
     rate, frames = pair.rate, max(1, len(stretch))
     size = _window_frames(1000 * frames / rate, columns, rate, USUAL_MS if is_quick else LONGEST_MS)
     per_column = 1 if is_quick else max(1, -(-frames // (columns * size * 3 // 4)))
@@ -46,7 +47,7 @@ def spectrograms(
     def banded(signal: Singles, starts: np.ndarray) -> Floats:
         power = power_of(spectra_at(signal, starts, size, 2)).mean(axis=0)
         rows = np.add.reduceat(power, bins, axis=1) / np.diff(bins, append=size // 2 + 1).clip(1)
-        below, share = np.divmod(narrow * size / rate, 1)  # rows finer than a bin lie between two
+        below, share = np.divmod(narrow * size / rate, 1)  # rows narrower than a bin are interpolated
         above = np.minimum(below.astype(int) + 1, size // 2)
         rows[:, : len(narrow)] = power[:, below.astype(int)] ** (1 - share) * power[:, above] ** share
         return np.asarray(rows)
@@ -74,8 +75,11 @@ def _window_frames(stretch_ms: float, columns: int, rate: int, longest_ms: float
     return frame_size(float(np.clip(wanted_ms, SHORTEST_MS, longest_ms)), rate)
 
 
-def _windows(pair: Pair, firsts: Ints, size: int) -> tuple[Floats, Floats, Ints]:
-    """Audio before and after that holds these windows, and where in it each starts. Wide spaces are not read."""
+def _windows(pair: AudioPair, firsts: Ints, size: int) -> tuple[Floats, Floats, Ints]:
+    """The audio before and after that covers these windows, and each window's start in it.
+
+    Windows that lie far apart are read one by one, to skip the audio between them.
+    """
     first, last = int(firsts[0]), int(firsts[-1]) + size
     if last - first <= 2 * size * len(firsts):
         return *pair.read(first, last), firsts - first

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from restore_cli.basics.errors import printable
 from restore_cli.basics.shell import command_line
 from restore_cli.batch.job import JobResult
-from restore_cli.report.table import LENGTH, Column, Row, Table
+from restore_cli.report.table import LENGTH, Column, FileRow, Table
 from restore_cli.surveying.result import MEASURES, SECONDS, STATES, Survey
 
 CSV_START = f"file,state,{MEASURES[0].name},{MEASURES[1].name},{MEASURES[2].name},"
@@ -31,7 +31,7 @@ class Surveyed(NamedTuple):
 
     @property
     def command(self) -> str | None:
-        """If there is anything to repair."""
+        """The suggested `restore fix` command, or None if there is nothing to repair."""
         name = "./" * bool(self.path and self.name.startswith("-")) + self.name
         return command_line(["restore", "fix", name, *self.survey.suggested]) if self.survey.found else None
 
@@ -42,7 +42,7 @@ def worst_first(files: Iterable[Surveyed]) -> list[Surveyed]:
 
 def survey_table(files: list[Surveyed]) -> Table:
     rows = [
-        Row(
+        FileRow(
             file.name,
             file.survey.state,
             "; ".join(file.survey.words),
@@ -66,7 +66,7 @@ def survey_csv(files: list[Surveyed]) -> bytes:
 
 
 def survey_lines(files: list[Surveyed]) -> Iterator[str]:
-    """The name comes last, so that the columns line up whatever its length or script."""
+    """The table for a terminal. The name comes last, so that the columns line up whatever its length or script."""
 
     def line(state: str, cells: list[str], name: str) -> str:
         return f"{state:{len(_INDENT)}}{'  '.join(cell.rjust(len(head)) for cell, head in zip(cells, heads))}  {name}"

@@ -8,13 +8,13 @@ from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
 from restore_cli.report.publish import check_replaceable
 from restore_cli.report.survey import CSV_START, Surveyed, survey_csv, survey_table
-from restore_cli.report.templating import GENERATOR, filled
+from restore_cli.report.templating import GENERATOR, render_template
 
-_MARKS = {".csv": CSV_START, ".html": GENERATOR, ".htm": GENERATOR}
+_MARKS = {".csv": CSV_START, ".html": GENERATOR, ".htm": GENERATOR}  # text that identifies an earlier table
 
 
 def claim_tables(targets: Sequence[Path], force: bool, originals: Originals, staging: Staging) -> None:
-    """Before the long work, so that it is not lost for want of a place to write."""
+    """Check and lock the targets before the survey begins, so that its work is not lost to an unwritable path."""
     originals.check_streams()
     originals.check_targets(*targets)
     for target in targets:
@@ -27,5 +27,5 @@ def claim_tables(targets: Sequence[Path], force: bool, originals: Originals, sta
 def write_tables(targets: Sequence[Path], files: list[Surveyed], title: str, staging: Staging) -> None:
     for target in targets:
         is_csv = target.suffix.lower() == ".csv"
-        content = survey_csv(files) if is_csv else filled("survey.html", name=title, table=survey_table(files))
+        content = survey_csv(files) if is_csv else render_template("survey.html", name=title, table=survey_table(files))
         staging.write(target, [content])

@@ -17,9 +17,9 @@ from restore_cli.basics.errors import printable
 
 
 class Column(NamedTuple):
-    """Of numbers."""
+    """A column of numbers."""
 
-    name: str  # in CSV
+    name: str  # its key in a row's `numbers`, and its heading in CSV
     heading: str
     is_time: bool = False  # seconds, shown as on a clock
 
@@ -27,25 +27,25 @@ class Column(NamedTuple):
 LENGTH = Column("seconds", "Length", is_time=True)
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     file: str
     state: str
-    words: str  # under the name
+    words: str  # a summary, shown under the name
     numbers: dict[str, float | None]  # by column; any may be left out
     link: str | None = None
     tags: tuple[str, ...] = ()  # more to filter by, shown beside the state
-    command: str | None = None  # to copy
+    command: str | None = None  # a suggested command, shown for copying
 
 
 @dataclass(frozen=True)
 class Table:
-    rows: Sequence[Row]  # worst first
+    rows: Sequence[FileRow]  # worst first
     columns: Sequence[Column]
     states: Sequence[str]  # worst first
 
     @property
     def counts(self) -> dict[str, int]:
-        """Of the files in each state that occurs."""
+        """The number of files in each state that occurs."""
         counts = Counter(row.state for row in self.rows)
         return {state: counts[state] for state in self.states if counts[state]}
 
@@ -58,7 +58,7 @@ class Table:
         return sum(row.numbers.get(LENGTH.name) or 0 for row in self.rows)
 
     def as_json(self) -> dict[str, object]:
-        """For the script, without the columns that are empty."""
+        """The data for `table.js`, without the columns that are empty."""
         used = [each for each in self.columns if any(row.numbers.get(each.name) is not None for row in self.rows)]
         rows = [
             row._replace(file=printable(row.file), words=printable(row.words))._asdict()
@@ -68,20 +68,20 @@ class Table:
         return {"rows": rows, "columns": [column._asdict() for column in used], "states": self.states}
 
     def as_csv(self, **texts: Iterable[str]) -> bytes:
-        """`texts` are the last columns."""
+        """Each keyword adds a column of text after the numbers."""
         out = io.StringIO()
         writer = csv.writer(out)
         writer.writerow(["file", "state", *(column.name for column in self.columns), *texts])
         for row, *last in zip(self.rows, *texts.values()):
             numbers = (row.numbers.get(column.name) for column in self.columns)
-            writer.writerow([_inert(row.file), row.state, *numbers, *map(_inert, last)])
-        return out.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads Greek
+            writer.writerow([_as_literal_text(row.file), row.state, *numbers, *map(_as_literal_text, last)])
+        return out.getvalue().encode("utf-8-sig")  # without a byte order mark, Excel misreads non-ASCII text
 
 
 def link_to(target: Path, page: Path) -> str:
     return quote(os.fsencode(Path(os.path.relpath(target, page.parent)).as_posix()))
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+def _as_literal_text(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)

@@ -1,4 +1,4 @@
-"""Filling the templates. Everything that comes from a file is escaped."""
+"""Rendering the HTML templates. Every value is escaped."""
 
 from functools import cache
 
@@ -7,7 +7,7 @@ import jinja2
 from restore_cli.basics.errors import printable
 from restore_cli.basics.version import __version__
 
-GENERATOR = '<meta name="generator" content="restore'
+GENERATOR = '<meta name="generator" content="restore'  # identifies a page that restore wrote, which may be overwritten
 _PACKAGE = "restore_cli.report"
 
 
@@ -29,5 +29,5 @@ def _shown(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
-def filled(template: str, package: str = _PACKAGE, /, **values: object) -> bytes:
+def render_template(template: str, package: str = _PACKAGE, /, **values: object) -> bytes:
     return _environment(package).get_template(template).render(version=__version__, **values).encode()

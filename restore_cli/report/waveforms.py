@@ -1,4 +1,4 @@
-"""Waveforms as their extremes in each column, which look the same and weigh far less."""
+"""Waveforms reduced to the extremes in each pixel column, which look the same and are far smaller."""
 
 import numpy as np
 
@@ -6,11 +6,11 @@ from restore_cli.dsp.arrays import Floats, Ints
 
 
 def column_starts(frames: int, columns: int) -> Ints:
-    """There is a column for each frame, if there are too few to go round."""
+    """The first frame of each column. With fewer frames than columns, each frame gets one column."""
     columns = min(frames, columns)
     return np.arange(columns) * frames // columns
 
 
 def extremes(samples: Floats, starts: Ints) -> Floats:
-    """The lowest and then the highest of each column, along the last axis."""
+    """The minimum and maximum of each column, on a new first axis. Columns begin at `starts` along the last axis."""
     return np.array([extreme.reduceat(samples, starts, axis=-1) for extreme in (np.minimum, np.maximum)])

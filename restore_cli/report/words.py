@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from restore_cli.basics.times import clock
 from restore_cli.records.record import Audio
 from restore_cli.records.repairs import Row
-from restore_cli.report.subject import Subject
+from restore_cli.report.repaired_file import RepairedFile
 
 
-def file_facts(subject: Subject) -> list[str]:
-    audio, stored = subject.after, subject.after.format
+def file_facts(repaired: RepairedFile) -> list[str]:
+    audio, stored = repaired.after, repaired.after.format
     channels = {1: "mono", 2: "stereo"}.get(audio.channels, f"{audio.channels} channels")
-    depth = subject.output_path.suffix[1:].upper() if audio.lossy else f"{stored.bits}-bit{' float' * stored.is_float}"
+    depth = repaired.output_path.suffix[1:].upper() if audio.lossy else f"{stored.bits}-bit{' float' * stored.is_float}"
     return [
         clock(audio.frames, audio.rate)[:-2],
         f"{audio.rate / 1000:g} kHz",
         depth,
         channels,
-        f"engine {subject.record.settings.get('method')}",
+        f"engine {repaired.record.settings.get('method')}",
     ]
 
 
 def extent_facts(frames: int, channels: Sequence[int], audio: Audio) -> list[str]:
-    """Channels count from 1, and are named only if they are not all."""
+    """A length and its channels in words. Channels count from 1, and are left out if they are all affected."""
     seconds, facts = frames / audio.rate, []
     if frames:
         facts.append(f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.1f} s")

@@ -1,4 +1,4 @@
-"""Decisions that are not saved yet, as changes to whatever the output's own list says when they are."""
+"""A draft: the decisions and settings that are not saved yet, held as changes to the gap list beside the output."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from restore_cli.damage.entries import GapList, Mark
 from restore_cli.report.decisions import Decision
 
-Tried = Literal["remove", "sensitivity", "reduction"]  # the settings that a page can change
+AdjustableSetting = Literal["remove", "sensitivity", "reduction"]  # the settings that a page can change
 
 
 class Draft(NamedTuple):
@@ -31,8 +31,8 @@ class Draft(NamedTuple):
     def setting(self, name: str, value: object) -> "Draft":
         return self._replace(settings=tuple((dict(self.settings) | {name: value}).items()))
 
-    def against(self, saved: Iterable[Decision], settings: dict[str, Any]) -> "Draft":
-        """Without what would change nothing in a list that says this."""
+    def relative_to(self, saved: Iterable[Decision], settings: dict[str, Any]) -> "Draft":
+        """This draft without the changes that have no effect on a list with these decisions and settings."""
         present = set(saved)
         return Draft(
             tuple(each for each in self.added if each not in present),
@@ -44,10 +44,12 @@ class Draft(NamedTuple):
         return Draft(decisions_near(self.added, frames), decisions_near(self.withdrawn, frames), self.settings)
 
     def decisions_over(self, saved: Iterable[Decision]) -> list[Decision]:
+        """The decisions that the list would hold once this draft is saved."""
         withdrawn = set(self.withdrawn)
         return [*(each for each in saved if each not in withdrawn), *self.added]
 
     def settings_over(self, saved: dict[str, Any]) -> dict[str, Any]:
+        """The settings that the list would hold once this draft is saved."""
         return {name: value for name, value in (saved | dict(self.settings)).items() if value is not None}
 
 
@@ -60,7 +62,11 @@ def _without(decisions: tuple[Decision, ...], unwanted: Decision) -> tuple[Decis
 
 
 def cells_of(decision: Decision) -> dict[str, str]:
-    """As an entry of a list. Its times carry their unit, so they mean the same in any list and change no other's."""
+    """A decision as the fields of a gap list entry.
+
+    Its times state their unit, so they mean the same in any list, and cannot change the unit that is inferred for other
+    entries.
+    """
     cells = {"start": f"{decision.start} samples", "end": f"{decision.end} samples"}
     if decision.channels:
         cells["channel"] = " ".join(map(str, decision.channels))

@@ -1,4 +1,4 @@
-"""A file's repairs as a listener meets them: what overlaps in several channels is one event."""
+"""A file's repairs grouped into events: repairs of one kind that overlap in several channels are heard as one."""
 
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -14,13 +14,13 @@ from restore_cli.report.picks import doubt
 from restore_cli.stages import KINDS, KINDS_BY_CODE
 
 Order: TypeAlias = Literal["size", "doubt", "time"]
-Table: TypeAlias = NDArray[np.void]
-TABLE = np.dtype([*SPAN.descr, ("outcome", "u1"), ("change_db", "i2"), ("doubt", "f4")])
-LEFT_DOUBT = 3  # what was left unrepaired comes before any repair
-_COUNTED = [kind.code for kind in KINDS.values() if not kind.is_continuous]
+RepairTable: TypeAlias = NDArray[np.void]
+REPAIR_DTYPE = np.dtype([*SPAN.descr, ("outcome", "u1"), ("change_db", "i2"), ("doubt", "f4")])
+LEFT_DOUBT = 3  # above any value of `doubt`, so that damage left unrepaired is ranked first
+_COUNTED = [kind.code for kind in KINDS.values() if not kind.is_continuous]  # kinds that occur as separate events
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path) -> RepairTable:
     outcomes = {outcome.word: outcome for outcome in Outcome}
 
     def cells(row: Row) -> tuple[object, ...]:
@@ -28,30 +28,33 @@ def read_table(path: Path) -> Table:
         ranks = outcomes[row.outcome], row.change_db, (doubt(row) or 0) if row.is_done else LEFT_DOUBT
         return row.start, row.end, row.channel, KINDS[row.kind].code, confidence, *ranks
 
-    return np.fromiter((cells(row) for row in read_rows(path) if row.kind in KINDS and row.outcome in outcomes), TABLE)
+    return np.fromiter(
+        (cells(row) for row in read_rows(path) if row.kind in KINDS and row.outcome in outcomes), REPAIR_DTYPE
+    )
 
 
-def table_of(repairs: Repairs) -> Table:
-    table: Table = require_fields(repairs.spans, TABLE)
+def table_of(repairs: Repairs) -> RepairTable:
+    table: RepairTable = require_fields(repairs.spans, REPAIR_DTYPE)
     table["outcome"], table["change_db"] = repairs.outcomes, repairs.change_db
     return table
 
 
-def spans_in(table: Table) -> Spans:
+def spans_in(table: RepairTable) -> Spans:
     spans: Spans = require_fields(table, SPAN)
     return spans
 
 
-def touching(table: Table, frames: range) -> Table:
+def touching(table: RepairTable, frames: range) -> RepairTable:
     return select(table, (table["start"] < frames.stop) & (table["end"] > frames.start))
 
 
 class Events:
-    """`table` has a row for each event, in order of time. Its number there names it."""
+    """`table` has a row for each event, in order of time. An event is identified by its row number."""
 
-    def __init__(self, rows: Table, channel: int | None) -> None:
+    def __init__(self, rows: RepairTable, channel: int | None) -> None:
         is_wanted = np.isin(rows["kind"], _COUNTED) & (rows["outcome"] != Outcome.KEPT)
         rows = select(rows, is_wanted if channel is None else is_wanted & (rows["channel"] == channel))
+        # Offset each kind and outcome onto a stretch of the time axis of its own, so that one sort groups them all.
         lane = (rows["kind"].astype(np.int64) * len(Outcome) + rows["outcome"]) << LANE_BITS
         order = np.argsort(lane + rows["start"], kind="stable")
         rows, lane = rows[order], lane[order]
@@ -66,7 +69,7 @@ class Events:
         self._rankings: dict[Order, Ints] = {"time": np.arange(len(table))}
 
     def ranking(self, order: Order) -> Ints:
-        """The events' numbers, from the first to be heard."""
+        """The events' numbers, in the order in which they are offered for listening."""
         if order not in self._rankings:
             sizes, doubts = -self.table["change_db"], -self.table["doubt"]
             self._rankings[order] = np.lexsort((sizes, doubts) if order == "doubt" else (sizes,))
@@ -82,8 +85,8 @@ class Events:
         row = Row(start, end, channel, KINDS_BY_CODE[kind].word, Outcome(outcome).word, certainty, change_db, ())
         return row, (np.unique(self._channels[slice(*self._rows[number])]) + 1).tolist()
 
-    def largest_in_columns(self, frames: range, columns: int) -> Table:
-        """All that a picture so wide can show of them: one of each kind in each column."""
+    def largest_in_columns(self, frames: range, columns: int) -> RepairTable:
+        """The largest event of each kind in each pixel column, which is all that a chart that wide can show."""
         seen = touching(self.table, frames)
         seen = seen[np.argsort(-seen["change_db"], kind="stable")]
         column = (seen["start"] - frames.start).clip(0) * columns // max(1, len(frames))

@@ -1,4 +1,4 @@
-"""Who may ask: only a page of this server's own, at an address that holds the token."""
+"""Access control: a request must come from this server's own pages, at an address that holds the secret token."""
 
 import secrets
 
@@ -20,15 +20,15 @@ _HEADERS = {
 
 
 class Guard:
-    """The token is the first part of every path. A cookie would be sent to every other port of this host."""
+    """ASGI middleware. The token leads every path, because a cookie would also be sent to this host's other ports."""
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app, self._token = app, secrets.token_urlsafe(24)
         self._hosts = [host if port == 80 else f"{host}:{port}" for host in (HOST, "localhost")]
-        self._ticket: str | None = secrets.token_urlsafe(24)
+        self._one_time_token: str | None = secrets.token_urlsafe(24)
         self.address = f"http://{HOST}:{port}/{self._token}/"
-        # Other users can read a browser's command line. So it is given an address that works once.
-        self.first_address = f"http://{HOST}:{port}/{self._ticket}/"
+        # Other users can read a browser's command line, so the browser is started with an address that works once.
+        self.one_time_address = f"http://{HOST}:{port}/{self._one_time_token}/"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -36,17 +36,17 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        app = self._diversion(scope) or self._app
+        app = self._intercept(scope) or self._app
         await app(dict(scope, root_path=f"/{self._token}"), receive, send_with_headers)
 
-    def _diversion(self, scope: Scope) -> Response | None:
-        """None if the request may pass."""
+    def _intercept(self, scope: Scope) -> Response | None:
+        """A refusal or a redirect to send in place of the application's response, or None if the request may pass."""
         headers, given = Headers(scope=scope), scope["path"].lstrip("/").partition("/")[0].encode(errors="replace")
         host, origin = headers.get("host"), headers.get("origin")
         if host in self._hosts and origin in (None, f"http://{host}"):
             if secrets.compare_digest(given, self._token.encode()):
                 return None
-            if self._ticket and secrets.compare_digest(given, self._ticket.encode()):
-                self._ticket = None
+            if self._one_time_token and secrets.compare_digest(given, self._one_time_token.encode()):
+                self._one_time_token = None
                 return RedirectResponse(f"/{self._token}/")
         return PlainTextResponse("Open the address that restore review printed.\n", 403)

@@ -1,4 +1,4 @@
-"""Answers to a page that lists things: the file's state, its repairs and its decisions. Times are the input's."""
+"""GET handlers for the file's state, its repairs and its decisions. Times in words are those of the input."""
 
 import heapq
 from typing import Any, get_args
@@ -13,66 +13,70 @@ from restore_cli.records.record import Count
 from restore_cli.records.wording import NOUNS, repairs_in_words
 from restore_cli.report.decisions import Decision
 from restore_cli.report.words import extent_facts, file_facts, repair_facts
-from restore_cli.review.asking import Nothing, OfChannel
-from restore_cli.review.desk import Desk
-from restore_cli.review.draft import Tried
+from restore_cli.review.draft import AdjustableSetting
 from restore_cli.review.events import Order
-from restore_cli.review.opened import Opened
+from restore_cli.review.open_output import OpenOutput
+from restore_cli.review.playback import PlaybackAudio
+from restore_cli.review.requests import ChannelRequest, EmptyRequest
 from restore_cli.review.reviewed import is_reviewed
-from restore_cli.review.sound import Sound
+from restore_cli.review.session import ReviewSession
 from restore_cli.stages import STAGES
 
-PAGE_REPAIRS = 6
-MOST_SAVED_SHOWN = 200
+PAGE_REPAIRS = 6  # repairs on one page of the list
+MOST_SAVED_SHOWN = 200  # saved decisions in one response
 
 
-def state(desk: Desk, _: Nothing) -> dict[str, Any]:
-    saving = desk.saving  # read first: once it is over, the rest is of the new output
-    opened, draft = desk.opened(), desk.draft
-    subject, recipe, sound = opened.subject, opened.recipe, Sound(opened.subject.pair)
-    settings, unsaved = recipe.settings(draft), dict(draft.settings)
-    older = f"made by {subject.record.tool}; a save redoes all of it with this version"
-    notes = subject.record.notes + [older] * is_from_older_version(subject.record)
+def state(session: ReviewSession, _: EmptyRequest) -> dict[str, Any]:
+    saving = session.saving  # read first, so that if the save has ended, all that follows describes the new output
+    opened, draft = session.opened(), session.draft
+    repaired, config, sound = opened.repaired, opened.config, PlaybackAudio(opened.repaired.pair)
+    settings, unsaved = config.settings(draft), dict(draft.settings)
+    older = f"made by {repaired.record.tool}; a save redoes all of it with this version"
+    notes = repaired.record.notes + [older] * is_from_older_version(repaired.record)
     return {
-        "revision": desk.revision,
-        "facts": [*file_facts(subject), repairs_in_words(subject.record)],
+        "revision": session.revision,
+        "facts": [*file_facts(repaired), repairs_in_words(repaired.record)],
         "notes": list(map(printable, notes)),
-        "rate": subject.after.rate,
-        "channels": subject.after.channels,
-        "are_all_restored": len(subject.chosen_channels) == subject.after.channels,
-        "frames": subject.after.frames,
-        "frames_a_second": subject.original.rate * opened.timeline.stretch,  # of the input's clock
+        "rate": repaired.after.rate,
+        "channels": repaired.after.channels,
+        "are_all_restored": len(repaired.chosen_channels) == repaired.after.channels,
+        "frames": repaired.after.frames,
+        "frames_a_second": repaired.original.rate * opened.timeline.frame_ratio,  # output frames in a second of input
         "sound": {"rate": sound.rate, "chunk_frames": sound.chunk_frames},
         "settings": {
             name: {
                 "value": getattr(settings, name),
                 "is_unsaved": name in unsaved,
-                "is_saved": name in recipe.own.settings,
+                "is_saved": name in config.output_list.settings,
             }
-            for name in get_args(Tried)
+            for name in get_args(AdjustableSetting)
         },
         "stages": [{"name": each.name, "is_heard": not each.moves_samples} for each in STAGES if each.is_optional],
-        "list": {"name": printable(recipe.own.path.name), "digest": recipe.own.digest, "is_due": recipe.is_due},
+        "list": {
+            "name": printable(config.output_list.path.name),
+            "digest": config.output_list.digest,
+            "has_changed": config.has_changed_list,
+        },
         "unsaved": draft.changes,
-        "has_steps": desk.has_steps,
+        "has_steps": session.has_steps,
         "saving": saving and {"pass": saving[0], "share": saving[1]},
-        "failure": desk.failure and printable(desk.failure),
-        "is_reviewed": is_reviewed(desk.output),
+        "failure": session.failure and printable(session.failure),
+        "is_reviewed": is_reviewed(session.output),
     }
 
 
-class Place(OfChannel, kw_only=True):
-    """In a ranking: a rank, or that of the repair nearest to a frame."""
+class RepairsRequest(ChannelRequest, kw_only=True):
+    """A position in a ranking of the repairs: `rank`, or the rank of the repair nearest to the frame `near`."""
 
     order: Order
     rank: Count = 0
     near: Count | None = None
 
 
-def repairs(desk: Desk, place: Place) -> dict[str, Any]:
-    """The page of the ranking that holds this place."""
-    opened = place.open(desk)
-    events, audio = opened.events(place.channel), opened.subject.audio
+def repairs(session: ReviewSession, place: RepairsRequest) -> dict[str, Any]:
+    """The page of the ranking that holds the requested position."""
+    opened = place.open(session)
+    events, audio = opened.events(place.channel), opened.repaired.audio
     ranking = events.ranking(place.order)
     rank = max(0, min(place.rank, len(ranking) - 1))
     if place.near is not None and len(ranking):
@@ -81,36 +85,36 @@ def repairs(desk: Desk, place: Place) -> dict[str, Any]:
     def described(rank: int) -> dict[str, Any]:
         row, channels = events.row(ranking[rank])
         undo = Decision(row.start, row.end, tuple(channels) * (len(channels) < audio.channels), row.kind, is_keep=True)
-        return _placed(undo, opened) | {
+        return _position(undo, opened) | {
             "rank": rank,
             "title": NOUNS[row.kind].capitalize(),
             "facts": repair_facts(row, channels, audio),
             "undo": undo if row.is_done else None,
-            "undone_by": next((each for each in desk.draft.added if each.holds_back(undo)), None),
+            "undone_by": next((each for each in session.draft.added if each.holds_back(undo)), None),
         }
 
     page = range(len(ranking))[rank - rank % PAGE_REPAIRS :][:PAGE_REPAIRS]
     return {"count": len(ranking), "rank": rank, "rows": [described(each) for each in page]}
 
 
-class Near(Struct):
+class DecisionsRequest(Struct):
     near: Count
 
 
-def decisions(desk: Desk, asked: Near) -> dict[str, Any]:
-    """All that are unsaved, the last first; then the saved ones nearest to a frame, in order of time."""
-    opened, draft = desk.opened(), desk.draft
-    frame, recipe = opened.timeline.to_input(asked.near), opened.recipe
-    saved = dict.fromkeys(recipe.other_keeps, "elsewhere") | dict.fromkeys(recipe.own.decisions, "saved")
+def decisions(session: ReviewSession, request: DecisionsRequest) -> dict[str, Any]:
+    """Every unsaved decision, newest first, and then the saved ones nearest to a frame, in order of time."""
+    opened, draft = session.opened(), session.draft
+    frame, config = opened.timeline.to_input(request.near), opened.config
+    saved = dict.fromkeys(config.other_keeps, "elsewhere") | dict.fromkeys(config.output_list.decisions, "saved")
     unsaved = dict.fromkeys(draft.withdrawn, "withdrawn") | dict.fromkeys(draft.added, "added")
     nearest = heapq.nsmallest(MOST_SAVED_SHOWN, saved.keys() - unsaved, key=lambda each: abs(each.start - frame))
     shown = [*reversed(unsaved), *sorted(nearest, key=lambda each: (each.start, each.words, each.channels))]
     rows = [
-        _placed(each, opened)
+        _position(each, opened)
         | {
             "title": each.words,
-            "facts": extent_facts(each.end - each.start, each.channels, opened.subject.audio),
-            "standing": unsaved.get(each) or saved[each],
+            "facts": extent_facts(each.end - each.start, each.channels, opened.repaired.audio),
+            "status": unsaved.get(each) or saved[each],
             "decision": each,
         }
         for each in shown
@@ -118,7 +122,7 @@ def decisions(desk: Desk, asked: Near) -> dict[str, Any]:
     return {"count": len(saved | unsaved), "rows": rows}
 
 
-def _placed(decision: Decision, opened: Opened) -> dict[str, Any]:
-    start = min(opened.timeline.to_output(decision.start), opened.subject.after.frames - 1)
+def _position(decision: Decision, opened: OpenOutput) -> dict[str, Any]:
+    start = min(opened.timeline.to_output(decision.start), opened.repaired.after.frames - 1)
     stop = max(opened.timeline.to_output(decision.end), start + 1)
-    return {"start": start, "stop": stop, "time": clock(decision.start, opened.subject.audio.rate)}
+    return {"start": start, "stop": stop, "time": clock(decision.start, opened.repaired.audio.rate)}

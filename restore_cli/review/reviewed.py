@@ -1,4 +1,4 @@
-"""The mark that a person has reviewed an output. It holds for those bytes alone."""
+"""The file that marks an output as reviewed. It holds the output's checksum, so it lapses if the output changes."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +13,7 @@ from restore_cli.batch.tree import record_of_own
 FORMAT_VERSION = 1
 
 
-class Mark(msgspec.Struct):
+class ReviewedMark(msgspec.Struct):
     format: int
     sha256: str  # of the output
     time: datetime
@@ -33,7 +33,7 @@ def set_reviewed(output: Path, is_wanted: bool) -> None:
     if not is_wanted:
         path.unlink(missing_ok=True)
     elif record and record.output:
-        mark = Mark(FORMAT_VERSION, record.output.sha256, datetime.now(UTC).replace(microsecond=0))
+        mark = ReviewedMark(FORMAT_VERSION, record.output.sha256, datetime.now(UTC).replace(microsecond=0))
         with Staging() as staging:
             staging.lock(path)
             staging.write(path, [msgspec.json.format(msgspec.json.encode(mark), indent=1), b"\n"])
@@ -43,9 +43,9 @@ def _path_of(output: Path) -> Path:
     return output.with_name(output.name + ".reviewed.json")
 
 
-def _read(path: Path) -> Mark | None:
+def _read(path: Path) -> ReviewedMark | None:
     try:
-        mark = msgspec.json.decode(path.read_bytes(), type=Mark)
+        mark = msgspec.json.decode(path.read_bytes(), type=ReviewedMark)
     except (OSError, msgspec.DecodeError):
         return None
     return mark if mark.format <= FORMAT_VERSION else None

@@ -1,4 +1,4 @@
-"""The addresses that the pages use, and what answers at each."""
+"""The server's URLs, and the handler for each."""
 
 from collections.abc import Callable
 from typing import Any, get_type_hints
@@ -14,33 +14,33 @@ from starlette.staticfiles import StaticFiles
 
 from restore_cli.basics.errors import RestoreError, printable
 from restore_cli.records.record import Count
-from restore_cli.report.templating import filled
-from restore_cli.review import listings, orders, pictures
-from restore_cli.review.asking import OfChannel
+from restore_cli.report.templating import render_template
+from restore_cli.review import actions, listings, pictures
 from restore_cli.review.collection import Collection
-from restore_cli.review.desk import Desk
-from restore_cli.review.sound import Sound
+from restore_cli.review.playback import PlaybackAudio
+from restore_cli.review.requests import ChannelRequest
+from restore_cli.review.session import ReviewSession
 
-Handler = Callable[[Desk, Any], object]  # its second argument's type says what a request must hold
+Handler = Callable[[ReviewSession, Any], object]  # the type of the second argument defines the request's parameters
 _PACKAGE = "restore_cli.review"
 
 
-class Chunk(OfChannel, kw_only=True):
+class ChunkRequest(ChannelRequest, kw_only=True):
     number: Count
 
 
-def sound(desk: Desk, asked: Chunk) -> bytes:
-    opened = asked.open(desk)
-    return Sound(opened.previews.pair(desk.draft).only(asked.channels(opened))).chunk(asked.number)
+def sound(session: ReviewSession, query: ChunkRequest) -> bytes:
+    opened = query.open(session)
+    return PlaybackAudio(opened.previews.pair(session.draft).only(query.channels(opened))).chunk(query.number)
 
 
-QUESTIONS: list[Handler] = [
+GET_HANDLERS: list[Handler] = [
     *(listings.state, listings.repairs, listings.decisions),
     *(pictures.waveform, pictures.spectrogram, pictures.marks, pictures.density, sound),
 ]
-ORDERS: list[Handler] = [
-    *(orders.mark, orders.add, orders.withdraw, orders.try_setting, orders.step_back),
-    *(orders.save, orders.mark_reviewed),
+POST_HANDLERS: list[Handler] = [
+    *(actions.mark, actions.add, actions.withdraw, actions.try_setting, actions.step_back),
+    *(actions.save, actions.mark_reviewed),
 ]
 
 
@@ -50,12 +50,12 @@ def application(collection: Collection) -> Starlette:
             Route("/", _list_page),
             Route("/files/{key}/", _file_page),
             Route("/files/{key}/next", _next_page),
-            *(_route(handler, "GET") for handler in QUESTIONS),
-            *(_route(handler, "POST") for handler in ORDERS),
+            *(_route(handler, "GET") for handler in GET_HANDLERS),
+            *(_route(handler, "POST") for handler in POST_HANDLERS),
             Mount("/static", StaticFiles(packages=[(_PACKAGE, "static")])),
             Mount("/report", StaticFiles(packages=[("restore_cli.report", "templates")])),
         ],
-        exception_handlers=dict.fromkeys((RestoreError, OSError, msgspec.DecodeError), _refused),
+        exception_handlers=dict.fromkeys((RestoreError, OSError, msgspec.DecodeError), _error_response),
     )
     app.state.collection = collection
     return app
@@ -65,12 +65,12 @@ def _list_page(request: Request) -> Response:
     collection: Collection = request.app.state.collection
     if not collection.is_folder:
         return RedirectResponse(f"files/{collection.order[0]}/")
-    return HTMLResponse(filled("files.html", _PACKAGE, name=collection.name, table=collection.table()))
+    return HTMLResponse(render_template("files.html", _PACKAGE, name=collection.name, table=collection.table()))
 
 
 def _file_page(request: Request) -> Response:
     has_others = request.app.state.collection.is_folder
-    return HTMLResponse(filled("file.html", _PACKAGE, name=_desk(request).name, has_others=has_others))
+    return HTMLResponse(render_template("file.html", _PACKAGE, name=_session(request).name, has_others=has_others))
 
 
 def _next_page(request: Request) -> Response:
@@ -79,15 +79,15 @@ def _next_page(request: Request) -> Response:
 
 
 def _route(handler: Handler, method: str) -> Route:
-    """At the handler's own name. It runs in a thread, since it may read audio."""
-    _, asked_type, _ = get_type_hints(handler).values()
+    """A route named after the handler. The handler runs in a thread, since it may read audio."""
+    _, query_type, _ = get_type_hints(handler).values()
 
     async def endpoint(request: Request) -> Response:
         if method == "GET":
-            asked = msgspec.convert(dict(request.query_params), asked_type, strict=False)
+            query = msgspec.convert(dict(request.query_params), query_type, strict=False)
         else:
-            asked = msgspec.json.decode(await request.body(), type=asked_type)
-        answer = await run_in_threadpool(handler, _desk(request), asked)
+            query = msgspec.json.decode(await request.body(), type=query_type)
+        answer = await run_in_threadpool(handler, _session(request), query)
         if isinstance(answer, bytes):
             return Response(answer, media_type="application/octet-stream")
         return Response(msgspec.json.encode(answer), media_type="application/json")
@@ -95,12 +95,12 @@ def _route(handler: Handler, method: str) -> Route:
     return Route(f"/files/{{key}}/{handler.__name__}", endpoint, methods=[method])
 
 
-def _desk(request: Request) -> Desk:
+def _session(request: Request) -> ReviewSession:
     collection: Collection = request.app.state.collection
     if (key := request.path_params["key"]) not in collection:
         raise HTTPException(404)
-    return collection.desk(key)
+    return collection.session(key)
 
 
-def _refused(_: Request, error: Exception) -> Response:
+def _error_response(_: Request, error: Exception) -> Response:
     return JSONResponse({"error": printable(str(error))}, 400)

@@ -1,4 +1,4 @@
-"""Listening on the loopback address."""
+"""The review's HTTP server, which listens on the loopback address only."""
 
 import errno
 import socket
@@ -12,7 +12,7 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.review.collection import Collection
 from restore_cli.review.guard import HOST, Guard
 from restore_cli.review.routes import application
-from restore_cli.review.warming import warm_up
+from restore_cli.review.warm_up import warm_up
 
 
 def listen(port: int) -> socket.socket:
@@ -27,18 +27,18 @@ def listen(port: int) -> socket.socket:
 def serve(
     collection: Collection, listener: socket.socket, announce: Callable[[str], None], opens_browser: bool
 ) -> None:
-    """Until a signal ends the main thread, which only waits, so that no request can delay that."""
+    """Serve until a signal arrives. The main thread only waits, so no request can delay the signal's handling."""
     guard = Guard(application(collection), listener.getsockname()[1])
     config = uvicorn.Config(guard, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
-    server = _begin(uvicorn.Server(config).run, [listener])
+    server = _start_thread(uvicorn.Server(config).run, [listener])
     announce(guard.address)
     if opens_browser:
-        _begin(webbrowser.open, guard.first_address)
-    _begin(warm_up)
+        _start_thread(webbrowser.open, guard.one_time_address)
+    _start_thread(warm_up)
     server.join()
 
 
-def _begin(work: Callable[..., object], *arguments: object) -> threading.Thread:
+def _start_thread(work: Callable[..., object], *arguments: object) -> threading.Thread:
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread

@@ -1,15 +1,15 @@
-"""Between the input's frames, which lists count, and the output's, which are drawn and played."""
+"""Converting between frames of the input, which gap lists count, and of the output, which are drawn and played."""
 
 from restore_cli.pipeline.transformed import input_frame
 from restore_cli.streaming.source import Source
 
-MOST_STEPS = 8
+MOST_STEPS = 8  # of the iteration in `to_output`
 
 
 class Timeline:
     def __init__(self, original: Source, transformed: Source) -> None:
         self._transformed, self._frames = transformed, original.frames
-        self.stretch = transformed.frames / original.frames  # output frames for each of the input's, on average
+        self.frame_ratio = transformed.frames / original.frames  # output frames for each of the input's, on average
 
     def to_input(self, frame: int) -> int:
         if frame >= self._transformed.frames:
@@ -17,10 +17,10 @@ class Timeline:
         return min(max(0, round(input_frame(self._transformed, frame))), self._frames - 1)
 
     def to_output(self, frame: int) -> int:
-        """Time is stretched almost evenly, so a few corrections do what a search would take thirty steps for."""
-        guess = frame * self.stretch
+        """Invert `to_input` by fixed-point iteration, which is quick because time is stretched almost evenly."""
+        guess = frame * self.frame_ratio
         for _ in range(MOST_STEPS):
-            guess += (error := (frame - input_frame(self._transformed, guess)) * self.stretch)
+            guess += (error := (frame - input_frame(self._transformed, guess)) * self.frame_ratio)
             if abs(error) < 0.1:
                 break
         return min(max(0, round(guess)), self._transformed.frames)

@@ -21,7 +21,7 @@ Splice = tuple[int, int, str]  # the characters from one offset to the next, and
 
 
 class Item(NamedTuple):
-    """In a list, one node. In a mapping, a key and its value."""
+    """One element of a list (`first` and `last` are the same node), or one key of a mapping and its value."""
 
     first: yaml.Node
     last: yaml.Node
@@ -42,7 +42,7 @@ class NewItem(NamedTuple):
 
 
 class YamlText:
-    """Each change gives a new one."""
+    """YAML source text. It is immutable: each edit returns a new one."""
 
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
@@ -53,7 +53,7 @@ class YamlText:
         self._root: yaml.Node | None = next(documents, None)
 
     def keyed(self, key: str) -> "YamlText":
-        """A bare list becomes the section `key`. No item changes its place among the others."""
+        """If the document is a bare list, put it under `key`. The items keep their order."""
         if not isinstance(self._root, yaml.SequenceNode):
             return self
         if self._root.flow_style:
@@ -61,13 +61,13 @@ class YamlText:
         return self._inserted(self._offsets[self._root.start_mark.line], f"{key}:{self._newline}")
 
     def items(self, *keys: str) -> list[Item]:
-        """Of these sections or of a bare list, in the order of the text."""
+        """The items of these sections, or of a bare list, in the order of the text."""
         if isinstance(self._root, yaml.SequenceNode):
             return _items_of(self._root)
         return [item for each in _items_of(self._root) if each.key in keys for item in _items_of(each.last)]
 
     def without(self, items: Iterable[Item], disposable: re.Pattern[str], remark: str) -> "YamlText":
-        """An item's lines become comments that start with `remark`, unless they match `disposable`."""
+        """Remove items. Lines that match `disposable` are deleted, and others become comments led by `remark`."""
         splices = []
         for item in items:
             if item.is_in_brackets:
@@ -82,7 +82,7 @@ class YamlText:
         return self._spliced(splices)
 
     def with_items(self, key: str, items: list[NewItem], is_list: bool) -> "YamlText":
-        """At the end of a section, which is begun if there is none."""
+        """Append items to the section `key`, which is created if there is none."""
         if not items:
             return self
         entry = next((each for each in _items_of(self._root) if each.key == key), None)
@@ -114,7 +114,7 @@ class YamlText:
         return "".join(f"{lead}{text}{f'  # {comment}' * bool(comment)}{self._newline}" for text, comment in items)
 
     def _offset(self, mark: Any) -> int:
-        """The parser saw tabs as spaces."""
+        """The character offset of a parser's mark. Its column counts tabs as the spaces that `plain` made of them."""
         line = self._lines[mark.line]
         column = bisect_left(range(len(line)), mark.column, key=lambda count: len(plain(line[:count])))
         return int(self._offsets[mark.line]) + column
@@ -139,7 +139,7 @@ def _items_of(node: yaml.Node | None) -> list[Item]:
 
 
 def _last_line(node: yaml.Node) -> int:
-    """Counted from 0. By its own mark a block would end at the next thing, past any comments."""
+    """A node's last line, from 0. A block's own end mark lies past any comments that follow, so it is not used."""
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         return _last_line(_items_of(node)[-1].last)
     return int(node.end_mark.line) - (node.end_mark.column == 0)

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from restore_cli.report.repaired_file import open_repaired_file
 from restore_cli.report.spectrograms import COLUMNS, spectrograms
-from restore_cli.report.subject import open_subject
 from restore_cli.streaming.workers import Workers
 from tests.support import RATE, cut, run, write, write_gaps
 
@@ -19,8 +19,8 @@ def test_a_tone_has_its_level_pitch_and_time_and_a_repair_its_place():
     )
     write_gaps([gap])
     run("fix", "a.wav", "--gaps", "gaps.yaml")
-    with open_subject(Path("a.restored.wav.json")) as subject:
-        (before, after, removed), edges_hz = spectrograms(subject.pair, range(4 * RATE), Workers())
+    with open_repaired_file(Path("a.restored.wav.json")) as repaired:
+        (before, after, removed), edges_hz = spectrograms(repaired.pair, range(4 * RATE), Workers())
     for levels, seconds, hertz, level_db in ((before, 1, 200, -6), (before, 2.5, 500, -26), (after, 3, 500, -26)):
         column = levels[:, round(seconds * COLUMNS / 4)]
         assert edges_hz[column.argmax()] == pytest.approx(hertz, rel=0.06)

@@ -96,7 +96,7 @@ def shown(page, name):
 
 def drag(page, start, stop):
     box, view = (
-        page.evaluate("document.querySelector('#stage .overlay').getBoundingClientRect().toJSON()"),
+        page.evaluate("document.querySelector('#detail .overlay').getBoundingClientRect().toJSON()"),
         shown(page, "view"),
     )
     left, right = (

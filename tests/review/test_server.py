@@ -12,7 +12,7 @@ import pytest
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.staging import Staging
 from restore_cli.review.draft import Draft
-from restore_cli.review.opened import Opened
+from restore_cli.review.open_output import OpenOutput
 from restore_cli.review.reviewed import is_reviewed
 from restore_cli.review.saving import save
 from tests.review.support import fetch, reviewing
@@ -145,7 +145,7 @@ def test_a_save_that_meets_another_run_changes_nothing_and_can_be_repeated(revie
 def test_a_failed_redo_puts_the_list_back(review):
     file, own = review.file("failing.wav"), Path("restored/failing.wav.gaps.yaml")
     own.write_text(written := "settings: {window: 4}  # too short\n")
-    assert file.ask("state")["list"]["is_due"]
+    assert file.ask("state")["list"]["has_changed"]
     undo_first(file)
     assert "window" in file.save() and own.read_text() == written and file.ask("state")["unsaved"] == 1
     run("verify", "restored/failing.wav")
@@ -156,9 +156,9 @@ def test_a_save_that_is_stopped_puts_the_list_back(review):
         assert Path("restored/stopped.wav.gaps.yaml").exists()
         raise RestoreError("stopped")
 
-    before, opened = names(), Opened(Path("restored/stopped.wav.json"), None, 1)
+    before, opened = names(), OpenOutput(Path("restored/stopped.wav.json"), None, 1)
     with pytest.raises(RestoreError, match="redone: stopped"):
-        save(opened.subject, opened.recipe.own, Draft().setting("sensitivity", 0.6), 1, stop)
+        save(opened.repaired, opened.config.output_list, Draft().setting("sensitivity", 0.6), 1, stop)
     assert names() == before and not opened.is_stale()
 
 

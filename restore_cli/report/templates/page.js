@@ -1,7 +1,7 @@
 for (const card of document.querySelectorAll(".card")) {
   const button = card.querySelector(".play");
   const done = card.querySelector(".done");
-  // Asked each time, since the browser sets the switch by itself on coming Back.
+  // Looked up each time, because the browser sets the switch by itself after Back.
   const chosen = () => card.querySelector(`audio[data-sound="${card.querySelector(".switch :checked").value}"]`);
   let current = chosen();
 

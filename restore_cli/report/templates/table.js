@@ -2,7 +2,7 @@
 {
   const STEP = 200;
   const [FILE, STATE, FIRST_NUMBER] = [0, 1, 2];
-  const UNACCENTED = { Æ: "AE", Ð: "D", Đ: "D", Ł: "L", Ø: "O", Œ: "OE", "’": "'" }; // Unicode does not take these apart
+  const UNACCENTED = { Æ: "AE", Ð: "D", Đ: "D", Ł: "L", Ø: "O", Œ: "OE", "’": "'" }; // NFKD does not decompose these
   const find = (selector) => document.querySelector(`.files ${selector}`);
   const { rows, columns, states } = JSON.parse(find("#table-data").textContent);
   const view = { search: "", only: "", column: null, ascending: true, limit: STEP, ...history.state };
@@ -62,7 +62,7 @@
   find("#only").onchange = (event) => change({ only: event.target.value });
   find("#more").onclick = () => change({ limit: view.limit + 5 * STEP });
 
-  // The page may have been made again since, with other columns and states.
+  // The stored view may be from an earlier version of this page, with other columns and states.
   if (view.column >= headings.length) view.column = null;
   if (![...find("#only").options].some((option) => option.value === view.only)) view.only = "";
   [find("#filter").value, find("#only").value] = [view.search, view.only];

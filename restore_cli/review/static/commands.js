@@ -1,22 +1,22 @@
-// All that a person can do, with its keys. Buttons, the keyboard and the help are drawn from this table.
+// The table of commands and their keys. The buttons, the keyboard handler and the help are all built from it.
 import { mark, save, stepBack, toggleReviewed, undo } from "./deciding.js";
 import { togglePlaying } from "./player.js";
 import { changeOrder, ORDERS, step } from "./stepping.js";
-import { errand, state, update } from "./store.js";
-import { centre, length, middle, moveCursor, pan, placeCursor, subject, zoomOnSubject } from "./view.js";
+import { whileBusy, state, update } from "./store.js";
+import { centre, length, middle, moveCursor, pan, placeCursor, targetRange, zoomOnTarget } from "./view.js";
 
 let queue = Promise.resolve();
 
-/** Work with the server is done in the order that it was asked for, however fast the keys come. */
-export function afterOthers(work) {
+/** Runs `work` after all earlier work, so that requests reach the server in order however fast keys are pressed. */
+export function enqueue(work) {
   const earlier = queue;
-  queue = errand(() => earlier.then(work));
+  queue = whileBusy(() => earlier.then(work));
 }
 
-/** The same for what a person asks, which makes the last message old. */
-export function inTurn(work) {
+/** Enqueues something that the user asked for, and clears the message of the previous action. */
+export function enqueueAction(work) {
   update({ message: null });
-  afterOthers(work);
+  enqueue(work);
 }
 
 const following = (values, value) => values[(values.indexOf(value) + 1) % values.length];
@@ -29,11 +29,11 @@ function nextChannel() {
   update({ channel: following([null, ...Array(state.file.channels).keys()], state.channel) });
 }
 
-function zoomToSubject() {
-  centre(middle(subject()), (state.selection ? 1.2 : 4) * length(subject()));
+function zoomToTarget() {
+  centre(middle(targetRange()), (state.selection ? 1.2 : 4) * length(targetRange()));
 }
 
-// `run` acts at once, and `send` in its turn. `when` says whether it can be done now.
+// `run` is called at once, and `send` is queued behind other requests. `when` says whether the command is enabled.
 export const GROUPS = {
   Listen: {
     play: { keys: ["Space"], label: "Play or pause", run: togglePlaying },
@@ -45,9 +45,9 @@ export const GROUPS = {
     channel: { keys: ["H"], label: "Next channel", run: nextChannel, when: () => state.file.channels > 1 },
   },
   Look: {
-    zoomIn: { keys: ["+", "="], label: "Zoom in", run: () => zoomOnSubject(1 / 2.5) },
-    zoomOut: { keys: ["-"], label: "Zoom out", run: () => zoomOnSubject(2.5) },
-    close: { keys: ["Z"], label: "Close up", run: zoomToSubject, when: () => Boolean(subject()) },
+    zoomIn: { keys: ["+", "="], label: "Zoom in", run: () => zoomOnTarget(1 / 2.5) },
+    zoomOut: { keys: ["-"], label: "Zoom out", run: () => zoomOnTarget(2.5) },
+    close: { keys: ["Z"], label: "Close up", run: zoomToTarget, when: () => Boolean(targetRange()) },
     whole: { keys: ["0"], label: "Whole", run: () => centre(0, state.file.frames) },
     earlier: { keys: [","], label: "Scroll back", run: () => pan(-0.8) },
     later: { keys: ["."], label: "Scroll on", run: () => pan(0.8) },
@@ -85,7 +85,7 @@ export const GROUPS = {
       keys: ["S"],
       label: "Save",
       send: save,
-      when: () => isIdle() && (state.file.unsaved > 0 || state.file.list.is_due),
+      when: () => isIdle() && (state.file.unsaved > 0 || state.file.list.has_changed),
     },
     reviewed: { keys: ["M"], label: "Reviewed", send: toggleReviewed, when: isIdle },
     nextFile: { keys: ["J"], label: "Next file", send: () => location.assign("next"), when: hasOthers },
@@ -98,6 +98,6 @@ export const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
 export const isPossible = (command) => command.when?.() ?? true;
 
 export function perform(command) {
-  if (command.send) inTurn(() => isPossible(command) && command.send());
+  if (command.send) enqueueAction(() => isPossible(command) && command.send());
   else if (isPossible(command)) command.run();
 }

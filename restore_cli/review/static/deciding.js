@@ -1,20 +1,20 @@
 // Making decisions, taking them back, and saving them.
 import { refresh } from "./loading.js";
-import { order } from "./server.js";
+import { post } from "./server.js";
 import { refreshRepairs } from "./stepping.js";
-import { state, tell, update } from "./store.js";
+import { state, showMessage, update } from "./store.js";
 
-/** A refusal often means that something has changed, so the page is refreshed either way. */
+/** Posts a change. The page is refreshed even after a refusal, which often means that the files have changed. */
 async function change(name, values) {
-  await order(name, values).finally(refresh);
+  await post(name, values).finally(refresh);
   await refreshRepairs();
 }
 
-/** A decision is made to be heard, so Before gives way to After. */
+/** Posts a decision, and switches playback from Before to After so that its effect is heard. */
 async function decide(name, values, words) {
   await change(name, values);
   if (state.hear === "before") update({ hear: "after" });
-  tell(words);
+  showMessage(words);
 }
 
 export function mark(what) {
@@ -38,7 +38,7 @@ export const trySetting = (name, value) => decide("try_setting", { name, value }
 export const toggleReviewed = () => change("mark_reviewed", { is_reviewed: !state.file.is_reviewed });
 
 export async function save() {
-  // Said here, since a short file may be done before the server is asked.
+  // Set the saving state here, because a short file may be finished before the next poll could see it.
   const begun = () => update({ file: { ...state.file, saving: { pass: "starting", share: 0 } } });
-  await order("save", { digest: state.file.list.digest }).then(begun).finally(refresh);
+  await post("save", { digest: state.file.list.digest }).then(begun).finally(refresh);
 }

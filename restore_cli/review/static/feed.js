@@ -1,11 +1,11 @@
-// Keeping the mixer supplied with the next few seconds, and with nothing else.
-import { askForBytes } from "./server.js";
+// Fetches the next few seconds of audio for the mixer, and drops the chunks that it no longer needs.
+import { getBytes } from "./server.js";
 import { state, update } from "./store.js";
 
 export class Feed {
   #held = new Set();
   #wanted = [];
-  #edition = 0;
+  #generation = 0;
   #isFetching = false;
 
   constructor(send, onFault) {
@@ -13,14 +13,14 @@ export class Feed {
     this.onFault = onFault;
   }
 
-  /** The audio has changed. */
+  /** Discards every chunk, including those still being fetched, because the audio has changed. */
   forget() {
-    this.#edition++;
+    this.#generation++;
     this.#held.clear();
     this.send("dropAll");
   }
 
-  /** The chunks' numbers, the most urgent first. */
+  /** `wanted` lists the numbers of the chunks to hold, the most urgent first. */
   async supply(wanted) {
     const playing = this.#wanted[0]; // the mixer may still be fading out of it
     this.#wanted = wanted;
@@ -47,9 +47,9 @@ export class Feed {
 
   async #fetchMissing() {
     for (let number = this.#missing(); number !== undefined; number = this.#missing()) {
-      const edition = this.#edition;
-      const bytes = await askForBytes("sound", { number, channel: state.channel });
-      if (edition !== this.#edition) continue;
+      const generation = this.#generation;
+      const bytes = await getBytes("sound", { number, channel: state.channel });
+      if (generation !== this.#generation) continue;
       this.#held.add(number);
       this.send("hold", number, new Float32Array(bytes));
       this.#report();

@@ -13,5 +13,5 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-// A page that the browser kept would not show the marks that were made since.
+// A page restored from the back-forward cache would not show which files have been reviewed since.
 addEventListener("pageshow", (event) => event.persisted && location.reload());

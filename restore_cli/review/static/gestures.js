@@ -1,5 +1,5 @@
 // The pointer on the charts: a click places the cursor, a drag selects, and the wheel or two fingers zoom.
-import { inTurn } from "./commands.js";
+import { enqueueAction } from "./commands.js";
 import { chooseRepair } from "./stepping.js";
 import { state } from "./store.js";
 import { centre, clamp, frameAt, length, pan, placeCursor, select, zoom } from "./view.js";
@@ -12,9 +12,9 @@ function shareAcross(element, x) {
   return (x - left) / width;
 }
 
-export function listenToStage(overlay, marks) {
+export function listenToDetail(overlay, marks) {
   const frameUnder = (x) => frameAt(clamp(shareAcross(overlay, x), 0, 1));
-  const pointers = new Map(); // where each is across the screen
+  const pointers = new Map(); // each pointer's horizontal position, by its id
   let drag = null;
 
   function pinch(x, newX, otherX) {
@@ -41,7 +41,7 @@ export function listenToStage(overlay, marks) {
   overlay.onpointerup = (event) => {
     if (drag && !drag.hasMoved) {
       const near = Math.round(drag.anchor);
-      if (event.clientY < marks.getBoundingClientRect().bottom) inTurn(() => chooseRepair({ near }));
+      if (event.clientY < marks.getBoundingClientRect().bottom) enqueueAction(() => chooseRepair({ near }));
       else placeCursor(near);
     }
     overlay.onpointercancel(event);

@@ -1,8 +1,8 @@
-// Keys, as the table of commands names them.
+// Runs the command for each key that is pressed.
 import { COMMANDS, perform } from "./commands.js";
 
 const NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
-// A control with the focus keeps the keys that work it.
+// Keys that a focused control needs for itself, and that therefore run no command.
 const OWN_KEYS = { button: ["Space"], select: ["Space", "←", "→", "Home"], input: ["←", "→", "Home"] };
 
 function onKey(event) {

@@ -1,6 +1,6 @@
 // Keeping what is shown in step with the server. Only what is in view is fetched.
-import { ask } from "./server.js";
-import { errand, state, tell, update, watch } from "./store.js";
+import { getJson } from "./server.js";
+import { whileBusy, state, showMessage, update, watch } from "./store.js";
 import { middle, within } from "./view.js";
 
 const POLL_MS = 300;
@@ -10,27 +10,32 @@ let lastRefresh = 0;
 
 export async function refresh() {
   const number = ++lastRefresh;
-  const file = await ask("state");
+  const file = await getJson("state");
   if (number !== lastRefresh) return;
   if (state.file && file.rate !== state.file.rate) return location.reload(); // the player is made for one rate
-  if (state.file?.saving && !file.saving && !file.failure) tell(`Saved in ${file.list.name}, and the file is redone.`);
-  if (file.saving) pause(POLL_MS).then(() => errand(refresh));
+  if (state.file?.saving && !file.saving && !file.failure) {
+    showMessage(`Saved in ${file.list.name}, and the file is redone.`);
+  }
+  if (file.saving) pause(POLL_MS).then(() => whileBusy(refresh));
   update({ file, channel: state.channel < file.channels ? state.channel : null });
   if (!(state.view.stop > 0 && state.view.stop <= file.frames)) update({ view: within(0, file.frames) });
 }
 
-/** Keeps `state[name]` as the answer to `question()`. While one is on its way, only the last question waits. */
-function keepLoaded(name, question, prepared = (answer) => answer) {
-  const key = () => JSON.stringify([state.file.revision, question()]);
+/**
+ * Fetches the endpoint `name` into `state[name]` whenever `parameters()` changes.
+ * One request runs at a time, and changes made meanwhile lead to one more.
+ */
+function keepLoaded(name, parameters, prepared = (answer) => answer) {
+  const key = () => JSON.stringify([state.file.revision, parameters()]);
   let isLoading = false;
 
   async function load() {
     if (isLoading) return;
     isLoading = true;
-    const [asked, values] = [key(), question()];
+    const [asked, values] = [key(), parameters()];
     let answer;
-    await errand(async () => {
-      answer = await prepared(await ask(name, values));
+    await whileBusy(async () => {
+      answer = await prepared(await getJson(name, values));
       update({ [name]: { ...values, answer } });
     });
     isLoading = false;
@@ -54,6 +59,6 @@ export function keepAllLoaded() {
   keepLoaded("density", () => ({ start: 0, stop: state.file.frames, channel: state.channel, columns: STRIP_COLUMNS }));
   keepLoaded("decisions", () => ({ near: middle(state.view) }));
   // The list may have been edited, or the file redone, while the person was elsewhere.
-  addEventListener("focus", () => errand(refresh));
-  addEventListener("pageshow", (event) => event.persisted && errand(refresh));
+  addEventListener("focus", () => whileBusy(refresh));
+  addEventListener("pageshow", (event) => event.persisted && whileBusy(refresh));
 }

@@ -1,15 +1,15 @@
 // The audio thread. Before and after are read at one position, so a switch changes only their weights.
 
 const RAMP_FRAMES = Math.round(0.005 * sampleRate); // every change is eased, or it would sound like a click
-const REPORT_BLOCKS = 4;
+const REPORT_BLOCKS = 4; // render blocks between reports of the position to the page
 
 const eased = (value, wanted) => value + Math.min(Math.max(wanted - value, -1 / RAMP_FRAMES), 1 / RAMP_FRAMES);
 
 class Mixer extends AudioWorkletProcessor {
-  chunks = new Map(); // by number: the channels before and then those after, each whole
-  outdated = new Map(); // kept only to fade out of
+  chunks = new Map(); // by number; each holds the channels before repair and then those after, not interleaved
+  outdated = new Map(); // chunks of audio that has since changed, kept so that playback can fade out
   transport = { isPlaying: false, isLooping: false, start: 0, stop: 0, before: 0, after: 1 };
-  jump = null; // where to go on from, once faded out
+  jump = null; // the frame to seek to, once playback has faded out
   position = 0;
   level = 0;
   before = 0;
@@ -22,7 +22,7 @@ class Mixer extends AudioWorkletProcessor {
     this.port.onmessage = ({ data: [method, ...values] }) => this[method](...values);
   }
 
-  steer(values) {
+  setTransport(values) {
     Object.assign(this.transport, values);
   }
 

@@ -1,7 +1,7 @@
-// Playing what the state says: which sound, which stretch, and from where.
+// Keeps playback in step with the page's state: which sound is heard, over which stretch, and from where.
 import { Feed } from "./feed.js";
-import { complain, state, update, watch } from "./store.js";
-import { clamp, isInView, length, subject, within } from "./view.js";
+import { showError, state, update, watch } from "./store.js";
+import { clamp, isInView, length, targetRange, within } from "./view.js";
 
 const WEIGHTS = { before: { before: 1, after: 0 }, after: { before: 0, after: 1 }, removed: { before: 1, after: -1 } };
 const SHORTEST_LOOP_SECONDS = 1.5;
@@ -14,8 +14,8 @@ let playhead = 0;
 
 /** The selection or the repair with its surroundings, or else what is in view. */
 function loop() {
-  const stretch = subject() ?? state.view;
-  const lead = subject() ? LEAD_SECONDS * state.file.rate : 0;
+  const stretch = targetRange() ?? state.view;
+  const lead = targetRange() ? LEAD_SECONDS * state.file.rate : 0;
   const frames = Math.max(length(stretch) + 2 * lead, SHORTEST_LOOP_SECONDS * state.file.rate);
   return within(stretch.start - (frames - length(stretch)) / 2, frames);
 }
@@ -24,16 +24,16 @@ const limits = () => (state.isLooping ? loop() : { start: 0, stop: state.file.fr
 
 function beginning() {
   const { start, stop } = limits();
-  if (subject()) return loop().start;
+  if (targetRange()) return loop().start;
   return start <= state.cursor && state.cursor < stop ? state.cursor : start;
 }
 
 export function togglePlaying() {
   context.resume();
-  update(state.isPlaying && !subject() ? { isPlaying: false, cursor: playhead } : { isPlaying: !state.isPlaying });
+  update(state.isPlaying && !targetRange() ? { isPlaying: false, cursor: playhead } : { isPlaying: !state.isPlaying });
 }
 
-/** `onPlayhead` is told each new position, which is too often for the store. */
+/** `onPlayhead` is called with each new position. These bypass the store, which would redraw the page each time. */
 export async function startPlayer(onPlayhead) {
   const { rate, chunk_frames: chunkFrames } = state.file.sound;
   context = new AudioContext({ sampleRate: rate });
@@ -46,7 +46,7 @@ export async function startPlayer(onPlayhead) {
   const played = (frame) => Math.round((frame * rate) / state.file.rate); // a few rates are resampled for playing
   const feed = new Feed(send, (error) => {
     update({ isPlaying: false });
-    complain(error);
+    showError(error);
   });
 
   function supply() {
@@ -77,18 +77,21 @@ export async function startPlayer(onPlayhead) {
     () => [state.file.revision, state.channel],
     () => {
       feed.forget();
-      if (subject() || !state.isPlaying) restart();
+      if (targetRange() || !state.isPlaying) restart();
       else supply();
     },
   );
   watch(
     () => [state.isLooping, limits().start, limits().stop],
-    () => send("steer", { isLooping: state.isLooping, start: played(limits().start), stop: played(limits().stop) }),
+    () => {
+      const { start, stop } = limits();
+      send("setTransport", { isLooping: state.isLooping, start: played(start), stop: played(stop) });
+    },
   );
-  watch(() => [state.cursor, subject()?.start, subject()?.stop, state.isPlaying], restart);
+  watch(() => [state.cursor, targetRange()?.start, targetRange()?.stop, state.isPlaying], restart);
   watch(
     () => [state.isPlaying, state.hear],
-    () => send("steer", { isPlaying: state.isPlaying, ...WEIGHTS[state.hear] }),
+    () => send("setTransport", { isPlaying: state.isPlaying, ...WEIGHTS[state.hear] }),
   );
   watch(
     () => [state.boostDb],

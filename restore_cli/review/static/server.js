@@ -12,6 +12,6 @@ function address(name, values = {}) {
   return `${name}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value !== null))}`;
 }
 
-export const ask = async (name, values) => (await request(address(name, values))).json();
-export const askForBytes = async (name, values) => (await request(address(name, values))).arrayBuffer();
-export const order = (name, values = {}) => request(name, { method: "POST", body: JSON.stringify(values) });
+export const getJson = async (name, values) => (await request(address(name, values))).json();
+export const getBytes = async (name, values) => (await request(address(name, values))).arrayBuffer();
+export const post = (name, values = {}) => request(name, { method: "POST", body: JSON.stringify(values) });

@@ -1,18 +1,18 @@
 // Going from repair to repair, in the order that was chosen.
-import { ask } from "./server.js";
-import { state, tell, update } from "./store.js";
+import { getJson } from "./server.js";
+import { state, showMessage, update } from "./store.js";
 import { reveal } from "./view.js";
 
 export const ORDERS = ["size", "doubt", "time"];
 
-const page = (place) => ask("repairs", { order: state.order, channel: state.channel, ...place });
+const page = (place) => getJson("repairs", { order: state.order, channel: state.channel, ...place });
 const rowOf = (repairs) => repairs.rows.find((row) => row.rank === repairs.rank);
 
-/** `place` has a rank, or a frame to be near. */
+/** `place` is `{ rank }`, or `{ near }` for the repair nearest to a frame. */
 export async function chooseRepair(place) {
   const repairs = await page(place);
   const repair = rowOf(repairs);
-  if (!repair) return tell("This file has no single repairs.");
+  if (!repair) return showMessage("This file has no single repairs.");
   update({ repairs, repair, rank: repair.rank, cursor: repair.start, selection: null });
   reveal(repair);
 }
@@ -25,7 +25,7 @@ export async function step(direction) {
     rank = (nearest?.rank ?? 0) + (isAhead === direction > 0 ? 0 : direction);
   }
   if (state.repair && !(0 <= rank && rank < state.repairs.count)) {
-    return tell(`That was the ${direction > 0 ? "last" : "first"} repair by ${state.order}.`);
+    return showMessage(`That was the ${direction > 0 ? "last" : "first"} repair by ${state.order}.`);
   }
   await chooseRepair({ rank: Math.max(rank, 0) });
 }

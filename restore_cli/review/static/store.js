@@ -1,12 +1,12 @@
-// The page's state, and who is told when it changes. Positions are frames of the output.
+// The page's state, and the watchers that run when it changes. Positions are frames of the output.
 
-const PLACE = {
+const INITIAL_VIEW = {
   view: { start: 0, stop: Infinity },
   cursor: 0,
   selection: null,
   repair: null, // the chosen one
   order: "size",
-  rank: -1, // where stepping has come to in that order
+  rank: -1, // the position in that order of the last repair that was visited
   hear: "after",
   channel: null,
   isLooping: true,
@@ -14,13 +14,13 @@ const PLACE = {
 };
 
 export const state = {
-  ...PLACE,
+  ...INITIAL_VIEW,
   ...JSON.parse(sessionStorage.getItem(location.pathname)),
-  file: null, // what the server says of it
+  file: null, // the server's description of the file, from the `state` endpoint
   columns: 0,
   isPlaying: false,
   isWaitingForSound: false,
-  errands: 0,
+  pendingTasks: 0,
   message: null,
 };
 
@@ -50,21 +50,21 @@ export function watch(select, effect) {
   watcher();
 }
 
-/** So that reload and Back return to the same place. The decisions themselves are with the server. */
+/** Stores the view, so that reload and Back return to the same place. The server holds the decisions. */
 export function rememberPlace() {
-  const entries = () => Object.keys(PLACE).map((key) => [key, state[key]]);
+  const entries = () => Object.keys(INITIAL_VIEW).map((key) => [key, state[key]]);
   watch(
     () => entries().flat(),
     () => sessionStorage.setItem(location.pathname, JSON.stringify(Object.fromEntries(entries()))),
   );
 }
 
-export const tell = (text) => update({ message: { text } });
-export const complain = (error) => update({ message: { text: error.message, isFault: true } });
+export const showMessage = (text) => update({ message: { text } });
+export const showError = (error) => update({ message: { text: error.message, isFault: true } });
 
-/** Work that the page shows itself busy with. A failure becomes a message. */
-export async function errand(work) {
-  update({ errands: state.errands + 1 });
-  await work().catch(complain);
-  update({ errands: state.errands - 1 });
+/** Runs `work` with the page marked as busy, and shows any failure as a message. */
+export async function whileBusy(work) {
+  update({ pendingTasks: state.pendingTasks + 1 });
+  await work().catch(showError);
+  update({ pendingTasks: state.pendingTasks - 1 });
 }

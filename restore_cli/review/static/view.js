@@ -9,7 +9,7 @@ export const length = ({ start, stop }) => stop - start;
 export const middle = ({ start, stop }) => Math.floor((start + stop) / 2);
 export const frameAt = (share) => state.view.start + share * length(state.view);
 
-/** The stretch of this length that is nearest to starting there, and lies in the audio. */
+/** A stretch of `frames` from `start`, moved and shortened as needed to lie within the audio. */
 export function within(start, frames) {
   frames = Math.min(Math.round(Math.max(frames, FEWEST_FRAMES)), state.file.frames);
   start = clamp(Math.round(start), 0, state.file.frames - frames);
@@ -27,10 +27,10 @@ export function zoom(factor, fixed) {
 }
 
 /** What the next action is about: the selection, or else the chosen repair. */
-export const subject = () => state.selection ?? state.repair;
+export const targetRange = () => state.selection ?? state.repair;
 
-export function zoomOnSubject(factor) {
-  const frame = subject() ? middle(subject()) : state.cursor;
+export function zoomOnTarget(factor) {
+  const frame = targetRange() ? middle(targetRange()) : state.cursor;
   zoom(factor, isInView(frame) ? frame : middle(state.view));
 }
 
@@ -40,7 +40,7 @@ export function placeCursor(frame) {
   if (!isInView(cursor)) centre(cursor);
 }
 
-/** The cursor is at the end that moves. */
+/** Selects from `anchor` to `frame`, and puts the cursor at `frame`. */
 export function select(anchor, frame) {
   const [fixed, cursor] = [anchor, frame].map((each) => clamp(Math.round(each), 0, state.file.frames));
   const selection = fixed === cursor ? null : { start: Math.min(fixed, cursor), stop: Math.max(fixed, cursor) };

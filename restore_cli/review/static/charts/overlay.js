@@ -4,7 +4,7 @@ import { html, nothing } from "../vendor/lit-html/lit-html.js";
 import { isInView, length } from "../view.js";
 
 const LABEL_SHARE = 0.16; // of the width, between one label and the next
-const NARROW_SHARE = 0.01; // the edges of such a band would hide what is in it
+const NARROW_SHARE = 0.01; // of the width; a narrower band is padded, or its borders would hide what is in it
 
 const shareOf = (frame, whole = state.view) => (frame - whole.start) / length(whole);
 
@@ -18,13 +18,13 @@ function band(stretch, className, whole = state.view, label = nothing) {
 
 const decisions = () => (state.decisions?.answer.rows ?? []).toSorted((a, b) => a.start - b.start);
 
-export function overStage() {
+export function overDetail() {
   let labelled = -Infinity;
   const decided = decisions().map((row) => {
     const share = Math.max(shareOf(row.start), 0);
     const hasRoom = row.stop > state.view.start && share - labelled > LABEL_SHARE;
     if (hasRoom) labelled = share;
-    return band(row, `decided ${row.standing}`, state.view, hasRoom ? html`<span>${row.title}</span>` : nothing);
+    return band(row, `decided ${row.status}`, state.view, hasRoom ? html`<span>${row.title}</span>` : nothing);
   });
   const cursor = state.selection || state.repair ? null : { start: state.cursor, stop: state.cursor };
   return html`${decided} ${band(state.repair, "chosen")} ${band(state.selection, "selection")} ${band(cursor, "cursor")}
@@ -44,7 +44,7 @@ function caption() {
 
 export function overStrip() {
   const whole = { start: 0, stop: state.file.frames };
-  const decided = decisions().map((row) => band(row, `decided ${row.standing}`, whole));
+  const decided = decisions().map((row) => band(row, `decided ${row.status}`, whole));
   return html`${decided} ${band(state.view, "window", whole)}`;
 }
 

@@ -1,4 +1,4 @@
-// The spectrogram of what is heard. Until a new picture comes, the last is stretched to its place.
+// The spectrogram of what is heard. Until a new picture arrives, the old one is scaled to the new view.
 import { SOUNDS } from "../player.js";
 import { state } from "../store.js";
 import { axis, chart, xOf } from "./chart.js";

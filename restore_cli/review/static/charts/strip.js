@@ -1,4 +1,4 @@
-// The whole recording, and how thickly its repairs lie.
+// The overview strip: a histogram of the repairs over the whole recording.
 import { state } from "../store.js";
 import { secondsAt } from "../times.js";
 import { axis, chart, faded } from "./chart.js";

@@ -1,4 +1,4 @@
-// A lane for each channel: what is heard, over a ghost of how it was before.
+// A lane for each channel: the sound that is heard, over a faint trace of the audio before repair.
 import { SOUNDS } from "../player.js";
 import { state, watch } from "../store.js";
 import { secondsAt } from "../times.js";
@@ -42,7 +42,7 @@ function drawLane(holder, number) {
   });
 }
 
-/** At zero, and at a round level on each side of it. */
+/** The axis ticks: zero, and a multiple of 3 dB on each side of it. */
 function splits(_plot, _axis, _least, most) {
   const level = 10 ** (Math.floor((20 * Math.log10(0.75 * most)) / 3) * (3 / 20));
   return [-level, 0, level];

@@ -1,5 +1,5 @@
 // The decisions, saved or not, each with the way to take it back.
-import { inTurn } from "../commands.js";
+import { enqueueAction } from "../commands.js";
 import { reinstate, withdraw } from "../deciding.js";
 import { state } from "../store.js";
 import { html, nothing } from "../vendor/lit-html/lit-html.js";
@@ -14,12 +14,12 @@ function show(row) {
 }
 
 function item(row) {
-  const [label, act] = row.standing === "withdrawn" ? ["Put back", reinstate] : ["Take back", withdraw];
+  const [label, act] = row.status === "withdrawn" ? ["Put back", reinstate] : ["Take back", withdraw];
   const remedy = html`<button class="plain" aria-label="${label}: ${row.title} at ${row.time}"
-    @click=${() => inTurn(() => act(row.decision))}>${label}</button>`;
-  return html`<li class=${row.standing}>
-    ${entry({ ...row, facts: [NOTES[row.standing], ...row.facts] }, () => show(row))}
-    ${row.standing === "elsewhere" ? nothing : remedy}
+    @click=${() => enqueueAction(() => act(row.decision))}>${label}</button>`;
+  return html`<li class=${row.status}>
+    ${entry({ ...row, facts: [NOTES[row.status], ...row.facts] }, () => show(row))}
+    ${row.status === "elsewhere" ? nothing : remedy}
   </li>`;
 }
 

@@ -6,7 +6,7 @@ import { button } from "./controls.js";
 
 export const facts = () => [...state.file.facts, ...state.file.notes].map((fact) => html`<span>${fact}</span>`);
 
-export function filing() {
+export function fileButtons() {
   const { unsaved, saving, is_reviewed: isReviewed } = state.file;
   const label = saving ? "Saving…" : unsaved ? `Save ${unsaved} change${unsaved > 1 ? "s" : ""}` : "Save";
   return html`${button("help", { className: "hints" })}
@@ -21,7 +21,7 @@ export function notices() {
     return html`<p class="notice"><progress aria-label="Saving" value=${saving.share}></progress>${saving.pass}</p>`;
   if (failure)
     return html`<p class="notice fault" role="alert">Not saved: ${failure}. Your decisions are still here.</p>`;
-  if (list.is_due)
+  if (list.has_changed)
     return html`<p class="notice">A list of this file has changed since it was made. Save to apply it.</p>`;
   return nothing;
 }

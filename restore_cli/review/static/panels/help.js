@@ -1,4 +1,4 @@
-// Every key.
+// The help dialog, which lists every key.
 import { GROUPS } from "../commands.js";
 import { html } from "../vendor/lit-html/lit-html.js";
 

@@ -1,5 +1,5 @@
 // The repairs, a page at a time.
-import { inTurn } from "../commands.js";
+import { enqueueAction } from "../commands.js";
 import { changeOrder, chooseRepair, ORDERS } from "../stepping.js";
 import { state } from "../store.js";
 import { html, nothing } from "../vendor/lit-html/lit-html.js";
@@ -7,11 +7,11 @@ import { button, capitalised, entry, keyHint } from "./controls.js";
 
 const orderButton = (order) =>
   html`<button aria-pressed=${state.order === order}
-    @click=${() => inTurn(() => changeOrder(order))}>${capitalised(order)}</button>`;
+    @click=${() => enqueueAction(() => changeOrder(order))}>${capitalised(order)}</button>`;
 
 const item = (row) =>
   html`<li aria-current=${row.rank === state.repair?.rank}>
-    ${entry(row, () => inTurn(() => chooseRepair({ rank: row.rank })), row.undone_by && "undone")}
+    ${entry(row, () => enqueueAction(() => chooseRepair({ rank: row.rank })), row.undone_by && "undone")}
   </li>`;
 
 export function repairs() {

@@ -1,5 +1,5 @@
 // Other settings for this file, heard before they are saved.
-import { inTurn } from "../commands.js";
+import { enqueueAction } from "../commands.js";
 import { trySetting } from "../deciding.js";
 import { state, update } from "../store.js";
 import { html, nothing } from "../vendor/lit-html/lit-html.js";
@@ -14,7 +14,7 @@ function takeBack(name) {
   const { is_unsaved: isUnsaved, is_saved: isSaved } = state.file.settings[name];
   if (!isUnsaved && !isSaved) return nothing;
   return html`<button class="plain" aria-label="Take back: ${name}"
-    @click=${() => inTurn(() => trySetting(name, null))}>
+    @click=${() => enqueueAction(() => trySetting(name, null))}>
     <em>${isUnsaved ? "unsaved" : "saved"}</em> Take back
   </button>`;
 }
@@ -24,7 +24,9 @@ function slider([name, { stage, max, step, shown }]) {
   const remark = state.file.settings.remove.value.includes(stage) ? "" : `needs ${stage}`;
   const slide = ({ target }) => update({ sliding: { [name]: target.valueAsNumber } });
   const settle = ({ target: { valueAsNumber: wanted } }) =>
-    inTurn(() => trySetting(name, wanted).finally(() => state.sliding?.[name] === wanted && update({ sliding: null })));
+    enqueueAction(() =>
+      trySetting(name, wanted).finally(() => state.sliding?.[name] === wanted && update({ sliding: null })),
+    );
   return html`<div class="row spread">
       <label for=${name}>
         ${capitalised(name)} <strong>${shown(value)}</strong> <small class="muted">${remark}</small>
@@ -40,7 +42,7 @@ function chip({ name, is_heard: isHeard }) {
   const others = () => chosen().filter((each) => each !== name);
   const toggle = () => trySetting("remove", chosen().includes(name) ? others() : [...chosen(), name]);
   return html`<button class="chip" aria-pressed=${chosen().includes(name)}
-    @click=${() => inTurn(toggle)}>${name}${isHeard ? "" : "*"}</button>`;
+    @click=${() => enqueueAction(toggle)}>${name}${isHeard ? "" : "*"}</button>`;
 }
 
 export function trial() {

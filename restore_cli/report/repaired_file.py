@@ -14,14 +14,14 @@ from restore_cli.pipeline.driver import moved_again
 from restore_cli.pipeline.transformed import output_frame, transformed
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 from restore_cli.records.repairs import Row
-from restore_cli.report.pair import Pair
+from restore_cli.report.pair import AudioPair
 from restore_cli.settings.options import Settings
 from restore_cli.streaming.source import Source, read_sound, shape_of
 from restore_cli.streaming.workers import Workers
 
 
 @dataclass(frozen=True)
-class Subject:
+class RepairedFile:
     record: Record
     settings: Settings
     audio: Audio  # the input's
@@ -39,31 +39,32 @@ class Subject:
         return shape_of(self.original)
 
     @property
-    def pair(self) -> Pair:
-        return Pair(self.after.rate, self.after.channels, self.after.frames, self.read)
+    def pair(self) -> AudioPair:
+        return AudioPair(self.after.rate, self.after.channels, self.after.frames, self.read)
 
     @property
     def chosen_channels(self) -> list[int]:
-        """Those of the output that were restored. A timecode track beside them would drown them."""
+        """The output's channels that were restored. Others, such as a timecode track, would drown them in a mix."""
         return self.settings.chosen_channels(self.after.channels) if self.after.channels > 1 else [0]
 
     def read(self, start: int, stop: int) -> tuple[Floats, Floats]:
-        """Frames of the output. Both are on the input's scale, so that their difference is what was removed."""
+        """The audio before and after, in frames of the output. Any loudness gain is undone, to match their levels."""
         after = read_sound(self.after, start, stop)
         if self.totals.gain_db:
             after *= 10 ** (-self.totals.gain_db / 20)
         return read_sound(self.before, start, stop), after
 
     def in_output(self, row: Row) -> Row:
+        """A repair's row with its frames and channel converted from the input's to the output's."""
         start = min(output_frame(self.before, row.start), self.after.frames - 1)
         end = max(output_frame(self.before, row.end), start + 1)
         return row._replace(start=start, end=end, channel=min(row.channel, self.after.channels - 1))
 
 
 @contextmanager
-def open_subject(
+def open_repaired_file(
     record_path: Path, moved_input: Path | None = None, is_same: IsSame = Fingerprint.matches
-) -> Iterator[Subject]:
+) -> Iterator[RepairedFile]:
     record = read_record(record_path)
     if record is None:
         named = record_path.with_suffix("")
@@ -98,7 +99,7 @@ def open_subject(
             for path, piped in ((source, record.input.path == PIPE), (output, False))
         )
         settings = Settings.from_json(record.settings)
-        yield Subject(
+        yield RepairedFile(
             record,
             settings,
             record.audio,

@@ -1,4 +1,4 @@
-"""Waveforms of any stretch: read from the audio if it is short, or else from a summary made in the background."""
+"""Waveforms for drawing. A short stretch is read from the audio, and a long one from a summary of the whole file."""
 
 import threading
 from collections.abc import Iterator
@@ -8,52 +8,55 @@ import numpy as np
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.dsp.arrays import Floats, Ints
-from restore_cli.report.pair import Pair
+from restore_cli.report.pair import AudioPair
 from restore_cli.report.waveforms import column_starts, extremes
 
-MOST_BINS = 2**19  # of all channels: 13 MB
+MOST_BINS = 2**19  # in the summary, over all channels: 13 MB
 SAMPLES_AT_ONCE = 2**19
-LONGEST_READ_SAMPLES = 2**22  # the summary serves for more, if it has a bin for every other column
+LONGEST_READ_SAMPLES = 2**22  # a longer stretch is drawn from the summary, if that has a bin for every two columns
 
 
-class Outline:
-    """Arrays are lowest and highest, by before, after and removed, by channels, by columns."""
+class WaveformSummary:
+    """The lowest and highest sample in each bin of frames, computed in the background.
 
-    def __init__(self, pair: Pair) -> None:
+    Arrays have the shape (lowest and highest, before and after and removed, channels, bins or columns).
+    """
+
+    def __init__(self, pair: AudioPair) -> None:
         self._bin_frames = max(256, -(-pair.frames * pair.channels // MOST_BINS))
         self._bins = np.zeros((2, 3, pair.channels, -(-pair.frames // self._bin_frames)), np.float32)
-        self.is_whole = False
+        self.is_complete = False
         threading.Thread(target=self._summarise, args=[pair], daemon=True).start()
 
-    def serves(self, stretch: range, columns: int) -> bool:
+    def can_draw(self, stretch: range, columns: int) -> bool:
         is_long = len(stretch) * self._bins.shape[2] > LONGEST_READ_SAMPLES
         return is_long and 2 * len(stretch) > columns * self._bin_frames
 
     def summary(self, stretch: range, columns: int) -> tuple[Ints, Floats]:
-        """Each column's first frame, and the extremes. What is not yet read is flat."""
+        """Each pixel column's first frame, and its extremes. They are zero where the audio has not been read yet."""
         first = stretch.start // self._bin_frames
         lows, highs = self._bins[..., first : -(-stretch.stop // self._bin_frames)]
         starts = column_starts(lows.shape[-1], columns)
         return (first + starts) * self._bin_frames, np.array([extremes(lows, starts)[0], extremes(highs, starts)[1]])
 
-    def _summarise(self, pair: Pair) -> None:
+    def _summarise(self, pair: AudioPair) -> None:
         with suppress(ValueError, OSError, RestoreError):  # the files were closed, or have changed
             for bins, part in _in_parts(pair, np.append(np.arange(0, pair.frames, self._bin_frames), pair.frames)):
                 self._bins[..., bins] = part
-        self.is_whole = True
+        self.is_complete = True
 
 
-def read_outline(pair: Pair, stretch: range, columns: int) -> tuple[Ints, Floats]:
-    """As `Outline.summary`."""
+def read_extremes(pair: AudioPair, stretch: range, columns: int) -> tuple[Ints, Floats]:
+    """The same result as `WaveformSummary.summary`, read exactly from the audio."""
     starts = stretch.start + column_starts(len(stretch), columns)
     return starts, np.concatenate([part for _, part in _in_parts(pair, np.append(starts, stretch.stop))], axis=-1)
 
 
-def _in_parts(pair: Pair, edges: Ints) -> Iterator[tuple[slice, Floats]]:
-    """The extremes between the edges, some columns at a time."""
+def _in_parts(pair: AudioPair, edges: Ints) -> Iterator[tuple[slice, Floats]]:
+    """The extremes between successive frames in `edges`, a few columns at a time to bound memory."""
     step = max(1, SAMPLES_AT_ONCE // pair.channels // int(edges[1] - edges[0]))
     for first in range(0, len(edges) - 1, step):
-        own = edges[first : first + step + 1]
-        before, after = pair.read(int(own[0]), int(own[-1]))
-        parts = [extremes(each, own[:-1] - own[0]) for each in (before, after, before - after)]
+        part_edges = edges[first : first + step + 1]
+        before, after = pair.read(int(part_edges[0]), int(part_edges[-1]))
+        parts = [extremes(each, part_edges[:-1] - part_edges[0]) for each in (before, after, before - after)]
         yield slice(first, first + step), np.stack(parts, axis=1)

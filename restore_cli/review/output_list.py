@@ -1,4 +1,4 @@
-"""The list beside an output that holds its decisions: what it says, and its bytes with a draft written in."""
+"""The gap list beside an output, which holds the review's decisions: reading it, and writing a draft into it."""
 
 import hashlib
 import json
@@ -18,8 +18,9 @@ from restore_cli.review.draft import Draft, cells_of
 from restore_cli.review.yaml_text import Item, NewItem, YamlText
 
 _SIGNATURE = "review"
-_OUR_LINE = re.compile(rf"  # {_SIGNATURE}(, at [\d:.]+)?\s*$")  # and nobody has added a word to it
-_TAKEN_BACK = "taken back: "
+# Matches a line that the review wrote and whose comment nobody has edited, which can be deleted outright.
+_OUR_LINE = re.compile(rf"  # {_SIGNATURE}(, at [\d:.]+)?\s*$")
+_TAKEN_BACK = "taken back: "  # starts the comment that a person's own line becomes when it is withdrawn
 _NEW_LIST = """\
 # Decisions from restore review, which every later run obeys. You may edit them, and add your own.
 audio: {{rate: {0.rate}, frames: {0.frames}}}
@@ -33,7 +34,7 @@ def content_of(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
-class OwnList:
+class OutputList:
     def __init__(self, path: Path, content: bytes | None, shape: Shape) -> None:
         """`content` is None if there is no such file yet."""
         self.path, self.content, self._shape = path, content, shape
@@ -44,10 +45,13 @@ class OwnList:
         self._lines = [entry.line for entry in listed.entries]
 
     def with_draft(self, draft: Draft) -> bytes:
-        """It is read back, and must say exactly what was meant."""
+        """The list's bytes with the draft written in.
+
+        They are parsed again, and refused unless they match the draft.
+        """
         try:
             content = self._edited(draft).encode(self._encoding, "surrogateescape")
-            written = OwnList(self.path, content, self._shape)
+            written = OutputList(self.path, content, self._shape)
             has_decisions = Counter(written.decisions) == Counter(draft.decisions_over(self.decisions))
             if has_decisions and written.settings == draft.settings_over(self.settings):
                 return content
@@ -70,7 +74,7 @@ class OwnList:
         changed = dict(draft.settings)
         text = text.without((item for item in text.items("settings") if item.key in changed), _OUR_LINE, _TAKEN_BACK)
         values = [
-            NewItem(f"{name}: {_typed(value)}", _SIGNATURE) for name, value in draft.settings if value is not None
+            NewItem(f"{name}: {_as_yaml(value)}", _SIGNATURE) for name, value in draft.settings if value is not None
         ]
         text = text.with_items("settings", values, is_list=False)
         for key in ("gaps", "keep"):
@@ -83,7 +87,7 @@ class OwnList:
         return (self.content or b"").decode(self._encoding, "surrogateescape")
 
     def _items_of(self, wanted: set[Decision], text: YamlText) -> list[Item]:
-        """Items that share a line are told apart by their order."""
+        """The YAML items that hold these decisions. Items that share a line are told apart by their order."""
         on_line, seen, found = defaultdict(list), Counter[int](), []
         for item in text.items("gaps", "keep") if wanted else ():
             on_line[item.line].append(item)
@@ -98,5 +102,5 @@ class OwnList:
         return NewItem(f"{{{cells}}}", f"{_SIGNATURE}, at {clock(decision.start, self._shape.rate)}")
 
 
-def _typed(value: object) -> str:
+def _as_yaml(value: object) -> str:
     return f"[{', '.join(value) or 'none'}]" if isinstance(value, tuple) else str(value)

@@ -8,7 +8,7 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.damage.entries import Shape
 from restore_cli.report.decisions import Decision
 from restore_cli.review.draft import Draft
-from restore_cli.review.own_list import OwnList
+from restore_cli.review.output_list import OutputList
 
 SHAPE = Shape(8000, 2, 80_000)
 UNDO, GAP = Decision(100, 120, (2,), "click", True), Decision(900, 950, (), "missing", False)
@@ -28,7 +28,7 @@ LAYOUTS = {
 
 
 def own(content):
-    return OwnList(Path("a.gaps.yaml"), content, SHAPE)
+    return OutputList(Path("a.gaps.yaml"), content, SHAPE)
 
 
 def is_within(old, new):

@@ -17,7 +17,7 @@ RATE = 44_100
 
 
 def warm_up() -> None:
-    """Each stage gets a second of hum and hiss with a click and a gap, and the stages most often needed go first."""
+    """Run every stage on a second of hum and hiss with a click and a gap. Gaps and clicks, needed most, go first."""
     audio = 0.1 * np.sin(2 * np.pi * 50 * np.arange(RATE) / RATE)[:, None]
     source = ArraySource(audio + np.random.default_rng(0).normal(0, 0.01, (RATE, 2)), RATE)
     for removals in ([], [stage.name for stage in STAGES if not stage.moves_samples]):
