@@ -1,15 +1,20 @@
 """Clicks and thumps, beside FFmpeg's adeclick. The damage is of the kind that the networks were trained on."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 
 from benchmarks import surface
-from benchmarks.common import RATE, ffmpeg, fix, gain, mean_over, sdr, table
-from restore_cli.dsp.arrays import runs
+from benchmarks.common import RATE, Clip, Figures, ffmpeg, fix, gain, mean_over, sdr, table
+from benchmarks.surface import Click
+from restore_cli.dsp.arrays import Floats, Ints, runs
+
+Tool = Callable[[Floats], Floats]
 
 # Shapes, clicks a second, and the range of their peaks against the music's RMS in dB.
-KINDS = {
+KINDS: dict[str, tuple[Callable[[Generator], list[Floats]], float, float, float]] = {
     "ticks": (lambda generator: surface.groove_shapes(generator, RATE), 10, -12, 12),
     "crackle": (lambda generator: surface.groove_shapes(generator, RATE), 200, -22, 0),
     "pops": (lambda generator: surface.ringing_shapes(generator, RATE, 0.7, 5), 3, 0, 15),
@@ -18,23 +23,24 @@ KINDS = {
 SAME_EVENT_FRAMES = 44
 
 
-def worn(clip, kind):
+def worn(clip: Clip, kind: str) -> tuple[Floats, list[Click]]:
     """The truth with its hiss, and the clicks."""
     generator, x = clip.generator(kind), clip.audio
     truth = x + surface.coloured_noise(generator, x.shape, RATE, 1) * surface.rms(x) * 10 ** (-45 / 20)
     if kind == "thumps":
         return truth, surface.thumps(generator, x, RATE, 3, 10, 20)
-    shapes, *how = KINDS[kind]
-    return truth, surface.scatter(generator, shapes(generator), x, RATE, *how)
+    shapes, per_second, low_db, high_db = KINDS[kind]
+    return truth, surface.scatter(generator, shapes(generator), x, RATE, per_second, low_db, high_db)
 
 
-def _changes(before, after):
+def _changes(before: Floats, after: Floats) -> tuple[Ints, Ints]:
     """Events in any channel, as starts and ends."""
     changed = np.abs(before - after).max(axis=1) > 1e-6
     return runs(np.convolve(changed, np.ones(SAME_EVENT_FRAMES), "same") > 0)
 
 
-def _scores(truth, clicks, tool):
+def _scores(kind: str, tool: Tool, clip: Clip) -> Figures:
+    truth, clicks = worn(clip, kind)
     noise = surface.sum_of(clicks, truth.shape)
     out = tool(truth + noise)
     (starts, ends), peaks = (
@@ -49,7 +55,7 @@ def _scores(truth, clicks, tool):
     )
 
 
-def _harm(tool, clip):
+def _harm(tool: Tool, clip: Clip) -> Figures:
     out = tool(clip.audio)
     return (
         len(_changes(clip.audio, out)[0]) * 60 * RATE / len(out),
@@ -58,14 +64,14 @@ def _harm(tool, clip):
     )
 
 
-def report(clips, _noises):
-    tools = {
+def report(clips: list[Clip], _noises: list[Clip]) -> None:
+    tools: dict[str, Tool] = {
         "restore": fix,
         "adeclick": partial(ffmpeg, "adeclick"),
         "adeclick, t=4": partial(ffmpeg, "adeclick=t=4:b=4:m=s"),
     }
     rows = (
-        [f"{kind}: {name}", *mean_over(clips, lambda clip, kind=kind, tool=tool: _scores(*worn(clip, kind), tool))]
+        [f"{kind}: {name}", *mean_over(clips, partial(_scores, kind, tool))]
         for kind in (*KINDS, "thumps")
         for name, tool in tools.items()
     )

@@ -1,35 +1,37 @@
 """Gaps: the paper's experiment, the engines, long gaps and dropouts."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 import restore_cli
-from benchmarks.common import RATE, fix, gain, mean_over, perceptual, sdr, table
+from benchmarks.common import RATE, Clip, Figures, Span, fix, gain, mean_over, perceptual, sdr, table
 from benchmarks.surface import rms
+from restore_cli.dsp.arrays import Floats
 from restore_cli.engines import ENGINES
 from restore_cli.engines.ar.model import NO_DRAW, extrapolate, fit
 
 GAPS_PER_CLIP = 3
 
 
-def _spans(clip, length, count=GAPS_PER_CLIP):
-    """Well apart, and where the music sounds."""
+def _spans(clip: Clip, length: int, count: int = GAPS_PER_CLIP) -> tuple[Floats, list[Span]]:
+    """The clip's first channel, and places for gaps in it that are well apart and not in pauses."""
     x, generator = clip.audio[:, :1], clip.generator(f"gaps of {length}")
     slots = np.linspace(RATE // 2, len(x) - RATE // 2 - length - RATE // 5, count).astype(int)
     starts = (slots + generator.integers(0, RATE // 5, count)).tolist()
     return x, [(start, start + length) for start in starts if rms(x[start : start + length]) > 0.1 * rms(x)]
 
 
-def _cut(x, spans):
+def _cut(x: Floats, spans: list[Span]) -> Floats:
     broken = x.copy()
     for start, end in spans:
         broken[start:end] = 0
     return broken
 
 
-def paper(clips):
-    def measure(options, clip):
+def paper(clips: list[Clip]) -> None:
+    def measure(options: dict[str, Any], clip: Clip) -> Figures:
         x, spans = _spans(clip, 1000)
         pairs = [
             (x[start:end][400:600], fix(x[start:end], gaps=[(400, 600)], order=40, window="1000", **options)[400:600])
@@ -49,8 +51,8 @@ def paper(clips):
     table("The paper's experiment: 200 of 1000 samples, order 40", ["Engine", "Energy index (dB)", "SDR (dB)"], rows)
 
 
-def engines(clips):
-    def measure(options, milliseconds, clip):
+def engines(clips: list[Clip]) -> None:
+    def measure(options: dict[str, Any], milliseconds: float, clip: Clip) -> Figures:
         x, spans = _spans(clip, round(milliseconds * RATE / 1000))
         out = fix(_cut(x, spans), gaps=spans, **options)
         return np.mean([sdr(x[start:end], out[start:end]) for start, end in spans]) if spans else None
@@ -65,7 +67,7 @@ def engines(clips):
     table("SDR inside a gap (dB)", ["Engine", "1 ms", "10 ms", "40 ms"], rows)
 
 
-def _ar_alone(x, start, end):
+def _ar_alone(x: Floats, start: int, end: int) -> Floats:
     """Prediction from both sides, cross-faded."""
     sides = [np.ascontiguousarray(side[-12_000:, 0]) for side in (x[:start], x[end:][::-1])]
     forward, backward = (
@@ -76,8 +78,8 @@ def _ar_alone(x, start, end):
     return out
 
 
-def long_gaps(clips):
-    def measure(seconds, clip):
+def long_gaps(clips: list[Clip]) -> None:
+    def measure(seconds: float, clip: Clip) -> Figures:
         x, start = clip.audio[:, :1], (len(clip.audio) - round(seconds * RATE)) // 2
         span = start, start + round(seconds * RATE)
         fills, near = (
@@ -90,14 +92,14 @@ def long_gaps(clips):
     table("Long gaps: perceptual score around the gap (1 to 5)", ["Gap", "Silence", "AR alone", "restore"], rows)
 
 
-def dropouts(clips):
-    def measure(length, clip):
+def dropouts(clips: list[Clip]) -> None:
+    def measure(length: int, clip: Clip) -> Figures:
         x, spans = _spans(clip, length, 8)
         x = np.rint(x * 2**15) / 2**15
         broken = _cut(x, spans[::2])
         for start, end in spans[1::2]:
             broken[start:end] = broken[start - 1]
-        found = restore_cli.find_damage(broken, RATE, settings=restore_cli.Settings(remove="dropouts"), jobs=1)
+        found = restore_cli.find_damage(broken, RATE, settings=restore_cli.Settings(remove=("dropouts",)), jobs=1)
         hits = sum(any(gap.start < end and start < gap.end for start, end in spans) for gap in found)
         return (
             (hits / len(spans), len(found) - hits, gain(x, broken, fix(broken, remove="dropouts"))) if spans else None
@@ -107,6 +109,6 @@ def dropouts(clips):
     table("Dropouts, zeros and held samples", ["Length", "Recall", "False alarms a clip", "Gain (dB)"], rows)
 
 
-def report(clips, _noises):
+def report(clips: list[Clip], _noises: list[Clip]) -> None:
     for section in (paper, engines, long_gaps, dropouts):
         section(clips)

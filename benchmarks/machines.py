@@ -2,15 +2,17 @@
 
 import numpy as np
 import scipy.fft
+from numpy.random import Generator
 
+from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.stft import analyse, synthesise
 
 
-def log_uniform(generator, low, high):
-    return np.exp(generator.uniform(np.log(low), np.log(high)))
+def log_uniform(generator: Generator, low: float, high: float) -> float:
+    return float(np.exp(generator.uniform(np.log(low), np.log(high))))
 
 
-def rumble(frames, rate, generator):
+def rumble(frames: int, rate: int, generator: Generator) -> Floats:
     """Stereo, of unit power: a falling spectrum with the arm's resonance, and at times thuds, swells and a motor."""
     hertz, time = np.fft.rfftfreq(frames, 1 / rate) + 0.01, np.arange(frames)[:, None] / rate
     shape = hertz ** -generator.uniform(0, 2) / np.hypot(1, (log_uniform(generator, 5, 50) / hertz) ** 3)
@@ -33,18 +35,20 @@ def rumble(frames, rate, generator):
         motor = np.sin(2 * np.pi * generator.uniform(10, 25) * time + generator.uniform(0, 6, 2))
         noise += generator.uniform(0, 1.2) * noise.std(axis=0) * motor
     noise = noise @ [[1, 1], [1, -1]]
-    return noise / noise.std()
+    return np.asarray(noise / noise.std())
 
 
-def tape_hiss(frames, rate, generator):
+def tape_hiss(frames: int, rate: int, generator: Generator) -> Floats:
     """One channel of unit power, from pink to a little brighter than white."""
     spectrum = scipy.fft.rfft(generator.standard_normal(frames, np.float32))
     hertz = np.fft.rfftfreq(frames, 1 / rate).astype(np.float32)
     noise = scipy.fft.irfft(spectrum * np.maximum(hertz, 100) ** generator.uniform(-0.6, 0.2), frames)
-    return noise / noise.std()
+    return np.asarray(noise / noise.std())
 
 
-def lift(x, rate, generator, spacing_seconds=0.7, slope=1.0):
+def lift(
+    x: Floats, rate: int, generator: Generator, spacing_seconds: float = 0.7, slope: float = 1.0
+) -> tuple[Floats, Ints]:
     """One channel with dips of 10 to 250 ms. Returns it, and the first and last frame of each.
 
     With a `slope` of zero they are alike at all frequencies, as a fader or a gate makes them.

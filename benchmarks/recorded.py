@@ -10,8 +10,22 @@ import soundfile
 
 from benchmarks import surface
 from benchmarks.clicks import worn
-from benchmarks.common import ADECLICK, RATE, ffmpeg, fix, gain, mean_over, noisereduce, perceptual, table
+from benchmarks.common import (
+    ADECLICK,
+    RATE,
+    Clip,
+    Figures,
+    Row,
+    ffmpeg,
+    fix,
+    gain,
+    mean_over,
+    noisereduce,
+    perceptual,
+    table,
+)
 from benchmarks.surface import rms
+from restore_cli.dsp.arrays import Floats
 
 SNR_DB = 14  # A-weighted
 # FFmpeg's options, ending in a file name.
@@ -25,21 +39,21 @@ COPIES = {
 }
 
 
-def _weighted(audio):
+def _weighted(audio: Floats) -> Floats:
     return np.fft.irfft(np.fft.rfft(audio, axis=0) * surface.a_weights(len(audio), RATE)[:, None], len(audio), axis=0)
 
 
-def _noisered(noise, audio):
+def _noisered(noise: Floats, audio: Floats) -> Floats:
     """SoX's, with the true noise as its profile. It drops the end."""
     with tempfile.TemporaryDirectory() as folder:
         for name, samples in (("noise", noise), ("in", np.pad(audio, ((0, 4096), (0, 0)), "reflect"))):
             soundfile.write(f"{folder}/{name}.wav", samples, RATE, "PCM_24")
         for words in ("noise.wav -n noiseprof print", "in.wav out.wav noisered print 0.05"):
             subprocess.run(["sox", "-V1", *words.split()], cwd=folder, check=True)
-        return soundfile.read(f"{folder}/out.wav", len(audio), always_2d=True)[0]
+        return np.asarray(soundfile.read(f"{folder}/out.wav", len(audio), always_2d=True)[0])
 
 
-def _surface(pair):
+def _surface(pair: tuple[Clip, Clip]) -> Figures:
     clip, (_, noise) = pair
     frames = min(len(clip.audio), len(noise))
     truth, noise = clip.audio[:frames, :1], noise[:frames, :1] - noise[:, 0].mean()
@@ -57,21 +71,22 @@ def _surface(pair):
     return [perceptual(truth, truth + noise), *np.ravel(scores)]
 
 
-def _copy(options, audio):
+def _copy(options: str, audio: Floats) -> tuple[Floats, int]:
     with tempfile.TemporaryDirectory() as folder:
         soundfile.write(f"{folder}/in.wav", audio, RATE, "FLOAT")
         subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-i", "in.wav", *options.split()], cwd=folder, check=True)
-        return soundfile.read(f"{folder}/{options.split()[-1]}", always_2d=True)
+        copy, rate = soundfile.read(f"{folder}/{options.split()[-1]}", always_2d=True)
+        return copy, rate
 
 
-def _copied_ticks(options, clip):
+def _copied_ticks(options: str, clip: Clip) -> Figures:
     truth, clicks = worn(clip._replace(audio=clip.audio[:, :1] / 2), "ticks")
     (truth, rate), (damaged, _) = (_copy(options, x) for x in (truth, truth + surface.sum_of(clicks, truth.shape)))
     return [gain(truth, damaged, out) for out in (ffmpeg(ADECLICK, damaged, rate), fix(damaged, rate))]
 
 
-def report(clips, noises):
-    def row(medium):
+def report(clips: list[Clip], noises: list[Clip]) -> None:
+    def row(medium: str) -> Row:
         own = [noise for noise in noises if noise.words[0] == medium]
         before, *figures = mean_over(list(zip(clips[::2], cycle(own))), _surface)
         scores = (f"{db:.1f} dB, {score:.2f}" for db, score in zip(figures[::2], figures[1::2]))

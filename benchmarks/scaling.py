@@ -3,12 +3,13 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.common import RATE, RESTORE, table
+from benchmarks.common import RATE, RESTORE, Clip, Row, table
 from benchmarks.faults import FAULTS, scattered_mask, with_faults
 from restore_cli.engines import ENGINES
 
@@ -37,7 +38,7 @@ BY_LENGTH = {
     f"`{CHAIN}`": f"{FIX} {CHAIN}",
     "`survey`": BY_SHAPE["`survey`"],
 }
-# A child's peak starts at its parent's, so a small process stands between.
+# A child's peak memory starts at its parent's, so the command is launched from this small process.
 METER = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1], shell=True, check=True, stdout=subprocess.DEVNULL)
@@ -46,11 +47,11 @@ print(f"{used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss / 1024:.0f} MB")
 """
 
 
-def _cost(command, folder):
+def _cost(command: str, folder: Path) -> str:
     return subprocess.check_output([sys.executable, "-c", METER, command], cwd=folder, text=True).strip()
 
 
-def _prepared(parent, clips, seconds, rate, channels):
+def _prepared(parent: str, clips: list[Clip], seconds: int, rate: int, channels: int) -> Path:
     folder, audio = Path(tempfile.mkdtemp(dir=parent)), with_faults(clips, FAULTS, seconds, rate, channels)
     soundfile.write(folder / "in.wav", audio, rate, "PCM_24")
     mask = scattered_mask(MASKED_SECONDS * rate)
@@ -58,13 +59,13 @@ def _prepared(parent, clips, seconds, rate, channels):
     return folder
 
 
-def _by_shape(folders):
+def _by_shape(folders: list[Path]) -> Iterator[Row]:
     for name, command in BY_SHAPE.items():
         fits = (channels <= 2 or name not in IN_STEREO_AT_MOST for _, _, channels in SHAPES)
         yield [name, *(_cost(command, folder) if fit else "" for folder, fit in zip(folders, fits))]
 
 
-def report(clips, _noises):
+def report(clips: list[Clip], _noises: list[Clip]) -> None:
     with tempfile.TemporaryDirectory() as parent:
         folders = [_prepared(parent, clips, *shape) for shape in SHAPES]
         for name, command in BY_SHAPE.items():

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,29 +12,30 @@ import soundfile
 import restore_cli
 from benchmarks import surface
 from benchmarks.clicks import worn
-from benchmarks.common import RATE, RESTORE, fix, table, wall_seconds
+from benchmarks.common import RATE, RESTORE, Clip, Row, fix, table, wall_seconds
 from benchmarks.faults import scattered_mask, stereo, with_faults
 from benchmarks.steady import with_noise
+from restore_cli.dsp.arrays import Floats
 
 SECONDS = 120
 SHORT_FILES, SHORT_SECONDS = 1000, 1
-FILES_FOR_FFMPEG = 100  # its loop is as slow for each further file
+FILES_FOR_FFMPEG = 100  # its time is scaled up from these, since each further file costs the same
 
 
-def _long(parts):
+def _long(parts: list[Floats]) -> Floats:
     return stereo(parts, SECONDS * RATE)
 
 
-def _warm_seconds(command, folder):
+def _warm_seconds(command: str, folder: Path) -> float:
     """The first run may compile."""
     return min(wall_seconds(command, folder) for _ in range(2))
 
 
-def _rows(clips, folder, inputs):
-    def timed(source, options, graph):
+def _rows(clips: list[Clip], folder: Path, inputs: dict[str, Floats]) -> Iterator[Row]:
+    def timed(source: str, options: str, graph: str) -> Row:
         soundfile.write(folder / "in.wav", inputs[source], RATE)
         ours = _warm_seconds(f"{RESTORE} fix in.wav -q --force {options}", folder)
-        theirs = graph and wall_seconds(f"ffmpeg -v error -y -i in.wav -af {graph} out.wav", folder)
+        theirs = wall_seconds(f"ffmpeg -v error -y -i in.wav -af {graph} out.wav", folder) if graph else 0
         return [
             f"{source}, file `{options}`".removesuffix(" ``"),
             ours,
@@ -59,19 +61,19 @@ def _rows(clips, folder, inputs):
     yield ["worn, `survey`", surveyed, SECONDS / surveyed, ""]
 
     x, spans = clips[0].audio[:, :1], [(RATE, RATE + 441)]
-    for options in ({}, {"effort": "best"}):
-        fix(x, gaps=spans, **options)
+    for effort in ("normal", "best"):
+        fix(x, gaps=spans, effort=effort)
         began = time.perf_counter()
-        fix(x, gaps=spans, **options)
+        fix(x, gaps=spans, effort=effort)
         yield [
-            f"one 10 ms gap, Python, {options.get('effort', 'normal')} effort",
+            f"one 10 ms gap, Python, {effort} effort",
             f"{time.perf_counter() - began:.3f}",
             "",
             "",
         ]
 
 
-def _collection(audio, folder):
+def _collection(audio: Floats, folder: Path) -> Iterator[Row]:
     (folder / "archive").mkdir()
     for number in range(SHORT_FILES):
         start = number * (len(audio) - SHORT_SECONDS * RATE) // SHORT_FILES
@@ -89,16 +91,16 @@ def _collection(audio, folder):
     yield ["the same again, with nothing to do", again, "", ""]
 
 
-def report(clips, _noises):
+def report(clips: list[Clip], _noises: list[Clip]) -> None:
     music, mask = _long([clip.audio for clip in clips]), scattered_mask(SECONDS * RATE)
-    inputs = {
+    inputs: dict[str, Floats] = {
         "mask": music * ~mask[:, None],
         "ticks": _long(
             [truth + surface.sum_of(clicks, truth.shape) for truth, clicks in (worn(clip, "ticks") for clip in clips)]
         ),
         "hiss": _long([with_noise(clip, 0, -25) for clip in clips]),
-        "clipped": with_faults(clips, ["clipping"], SECONDS),
-        "worn": with_faults(clips, ["clicks", "hum", "hiss"], SECONDS),
+        "clipped": with_faults(clips, ["clipping"], SECONDS).astype(np.float64),
+        "worn": with_faults(clips, ["clicks", "hum", "hiss"], SECONDS).astype(np.float64),
     }
     with tempfile.TemporaryDirectory() as name:
         np.save(Path(name) / "mask.npy", mask)

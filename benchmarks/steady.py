@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.common import RATE, ffmpeg, fix, gain, mean_over, perceptual, table
+from benchmarks.common import RATE, Clip, Figures, Row, ffmpeg, fix, gain, mean_over, perceptual, table
 from benchmarks.surface import coloured_noise, rms
+from restore_cli.dsp.arrays import Floats
 
 HISS_DB = -25  # against the music
 REDUCTIONS = (6, 12, 18, 40)
@@ -16,7 +17,7 @@ COPIES = {
 }
 
 
-def with_noise(clip, noise, level_db):
+def with_noise(clip: Clip, noise: int | Floats, level_db: float) -> Floats:
     """`noise` is a spectral slope, or a recording."""
     x = clip.audio
     if isinstance(noise, int):
@@ -25,8 +26,8 @@ def with_noise(clip, noise, level_db):
     return x + noise * rms(x) / rms(noise) * 10 ** (level_db / 20)
 
 
-def hiss(clips, noises):
-    def measure(noise, clip):
+def hiss(clips: list[Clip], noises: list[Clip]) -> None:
+    def measure(noise: int | Floats, clip: Clip) -> Figures:
         noisy = with_noise(clip, noise, HISS_DB)
         floor = np.clip(20 * np.log10(rms(noisy - clip.audio)) + 2, -80, -20)
         outs = [
@@ -38,7 +39,7 @@ def hiss(clips, noises):
             *(figure for out in outs for figure in (gain(clip.audio, noisy, out), perceptual(clip.audio, out))),
         ]
 
-    def row(name, noise):
+    def row(name: str, noise: int | Floats) -> Row:
         before, *figures = mean_over(clips[::2], partial(measure, noise))
         return [name, before, *(f"{db:.1f} dB, {score:.2f}" for db, score in zip(figures[::2], figures[1::2]))]
 
@@ -51,12 +52,12 @@ def hiss(clips, noises):
     )
 
 
-def mains(cycles):
-    return sum(np.sin(2 * np.pi * k * cycles + k * k) / k for k in range(1, 16))[:, None]
+def mains(cycles: Floats) -> Floats:
+    return np.asarray(sum(np.sin(2 * np.pi * k * cycles + k * k) / k for k in range(1, 16)))[:, None]
 
 
-def hum(clips, noises):
-    def measure(noise, clip):
+def hum(clips: list[Clip], noises: list[Clip]) -> None:
+    def measure(noise: Floats, clip: Clip) -> Figures:
         humming = with_noise(clip, noise, -20)
         return gain(clip.audio, humming, fix(humming, remove="hum"))
 
@@ -78,8 +79,8 @@ def hum(clips, noises):
     )
 
 
-def copied_clipping(clips):
-    def measure(graph, clip):
+def copied_clipping(clips: list[Clip]) -> None:
+    def measure(graph: str, clip: Clip) -> Figures:
         x = clip.audio[: 3 * RATE, :1]
         level = np.quantile(np.abs(x), 0.95)
         truth, copy = ffmpeg(graph, x), ffmpeg(graph, x.clip(-level, level))
@@ -89,8 +90,8 @@ def copied_clipping(clips):
     table("Copies of clipping in 5% of the samples: gain (dB)", ["Copy", "adeclip", "restore"], rows)
 
 
-def clipping(clips):
-    def measure(share, clip):
+def clipping(clips: list[Clip]) -> None:
+    def measure(share: float, clip: Clip) -> Figures:
         x = clip.audio[: 3 * RATE, :1]
         level = np.quantile(np.abs(x), 1 - share)
         clipped = x.clip(-level, level)
@@ -104,7 +105,7 @@ def clipping(clips):
     table("Clipping: gain (dB)", ["Samples clipped", "adeclip", "fast", "normal"], rows)
 
 
-def report(clips, noises):
+def report(clips: list[Clip], noises: list[Clip]) -> None:
     hiss(clips, noises)
     hum(clips, noises)
     clipping(clips)

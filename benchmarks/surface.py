@@ -1,35 +1,40 @@
 """Simulated clicks and hiss, for the benchmarks and for training. Audio is frames by channels."""
 
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy import signal
+
+from restore_cli.dsp.arrays import Floats, Singles
 
 
 class Click(NamedTuple):
     start: int
-    shape: np.ndarray  # frames by channels
-    tail: np.ndarray | None = None  # a thump's low ringing, from the same start
+    shape: Floats  # frames by channels
+    tail: Floats | None = None  # a thump's low ringing, from the same start
 
 
-def log_uniform(generator, low, high, size=None):
+def log_uniform(generator: Generator, low: ArrayLike, high: ArrayLike, size: int | None = None) -> Any:
     return np.exp(generator.uniform(np.log(low), np.log(high), size))
 
 
-def rms(audio):
+def rms(audio: Floats | Singles) -> float:
     return float(np.sqrt(np.mean(audio**2)))
 
 
 @cache
-def a_weights(frames, rate):
+def a_weights(frames: int, rate: int) -> Singles:
     """The gain of IEC 61672's A-weighting at each bin of a transform."""
     square = np.fft.rfftfreq(frames, 1 / rate) ** 2
     corners = (square + 20.6**2) * np.sqrt((square + 107.7**2) * (square + 737.9**2)) * (square + 12194**2)
-    return (12194**2 * square**2 / corners).astype(np.float32)
+    return np.asarray((12194**2 * square**2 / corners).astype(np.float32))
 
 
-def coloured_noise(generator, shape, rate, slope):
+def coloured_noise(generator: Generator, shape: tuple[int, ...], rate: int, slope: float) -> Floats:
     """Unit power, falling by 3 * slope dB an octave."""
     spectrum = np.fft.rfft(generator.standard_normal(shape), axis=0)
     spectrum *= np.hypot(np.fft.rfftfreq(shape[0], 1 / rate), 80)[:, None] ** (-slope / 2)
@@ -37,7 +42,7 @@ def coloured_noise(generator, shape, rate, slope):
     return noise / rms(noise)
 
 
-def _between_channels(generator, make, manner):
+def _between_channels(generator: Generator, make: Callable[[], Floats], manner: str) -> Floats:
     first = make()
     if manner == "mono":
         return np.stack([first, first], axis=1)
@@ -46,7 +51,7 @@ def _between_channels(generator, make, manner):
     return np.stack(pair[:: generator.choice([-1, 1])], axis=1)
 
 
-def groove_shapes(generator, rate, count=24):
+def groove_shapes(generator: Generator, rate: int, count: int = 24) -> list[Floats]:
     """Knocks on a stylus, through one random pickup and equaliser."""
     length, lead = round(rate * 0.006), round(rate * 0.0005)
     s = 2j * np.pi * np.fft.rfftfreq(2 * length, 1 / rate)
@@ -65,7 +70,7 @@ def groove_shapes(generator, rate, count=24):
         )  # it rings before as well as after
         duration = log_uniform(generator, 0.03, max(longest_ms, 0.04)) / 1000
 
-        def knock(response=response, duration=duration):
+        def knock(response: np.ndarray = response, duration: float = duration) -> Floats:
             times = np.append(0, generator.uniform(0, duration, generator.choice([0, 1, 1, 2, 4, 12])))
             sizes = generator.standard_normal(len(times)) * np.exp(-generator.uniform(0, 2) * times / duration)
             if len(times) > 1 and generator.random() < 0.5:
@@ -84,7 +89,9 @@ def groove_shapes(generator, rate, count=24):
     return shapes
 
 
-def ringing_shapes(generator, rate, shortest_ms, longest_ms, count=24, lowest_hz=300):
+def ringing_shapes(
+    generator: Generator, rate: int, shortest_ms: float, longest_ms: float, count: int = 24, lowest_hz: float = 300
+) -> list[Floats]:
     """Pops and sparks: a rough, dying resonance."""
     shapes, manner = [], generator.choice(["mono", "mixed", "apart", "apart", "one"])
     for _ in range(count):
@@ -95,7 +102,9 @@ def ringing_shapes(generator, rate, shortest_ms, longest_ms, count=24, lowest_hz
         )
         decay = np.exp(-generator.uniform(1.5, 6) * time / time[-1])
 
-        def pop(time=time, pitch=pitch, roughness=roughness, decay=decay):
+        def pop(
+            time: Floats = time, pitch: float = pitch, roughness: float = roughness, decay: Floats = decay
+        ) -> Floats:
             ring = np.sin(2 * np.pi * (pitch * time + generator.random()))
             return (ring + roughness * generator.standard_normal(len(time))) * decay
 
@@ -103,14 +112,26 @@ def ringing_shapes(generator, rate, shortest_ms, longest_ms, count=24, lowest_hz
     return shapes
 
 
-def digital_shapes(generator, count=24):
+def digital_shapes(generator: Generator, count: int = 24) -> list[Floats]:
     """A few wrong samples."""
     manner, longest = generator.choice(["mono", "apart", "one"]), generator.choice([1, 4, 10, 24])
     lengths = generator.integers(1, longest + 1, count)
-    return [_between_channels(generator, lambda n=n: generator.uniform(-1, 1, n), manner) for n in lengths]
+    return [_between_channels(generator, partial(_wrong_samples, generator, n), manner) for n in lengths]
 
 
-def scatter(generator, shapes, audio, rate, per_second, low_db, high_db):
+def _wrong_samples(generator: Generator, count: int) -> Floats:
+    return generator.uniform(-1, 1, count)
+
+
+def scatter(
+    generator: Generator,
+    shapes: list[Floats],
+    audio: Floats,
+    rate: int,
+    per_second: float,
+    low_db: float,
+    high_db: float,
+) -> list[Click]:
     """Clicks at random, peaking between two levels against the audio's RMS."""
     clicks, level = [], rms(audio)
     for _ in range(max(1, round(per_second * len(audio) / rate))):
@@ -120,7 +141,7 @@ def scatter(generator, shapes, audio, rate, per_second, low_db, high_db):
     return clicks
 
 
-def thumps(generator, audio, rate, count, low_db, high_db):
+def thumps(generator: Generator, audio: Floats, rate: int, count: int, low_db: float, high_db: float) -> list[Click]:
     """Cracks: a violent break, then the arm swings and settles, falling in pitch."""
     cracks, time = [], np.arange(round(0.25 * rate)) / rate
     for start in np.sort(generator.choice(len(audio) // len(time), count, replace=False)) * len(time):
@@ -141,19 +162,19 @@ def thumps(generator, audio, rate, count, low_db, high_db):
     return cracks
 
 
-def sum_of(clicks, shape):
+def sum_of(clicks: list[Click], shape: tuple[int, ...]) -> Floats:
     noise = np.zeros(shape)
     for start, *parts in clicks:
-        for part in parts if parts[1] is not None else parts[:1]:
+        for part in (each for each in parts if each is not None):
             noise[start : start + len(part)] += part
     return noise
 
 
-def extent(shape):
+def extent(shape: Floats) -> tuple[int, int]:
     """The half-open span that holds nearly all of one channel of a click."""
     energy = np.cumsum(shape**2)
     return int(np.searchsorted(energy, 0.001 * energy[-1])), int(np.searchsorted(energy, 0.995 * energy[-1])) + 1
 
 
-def band_limited(audio, rate, cutoff_hz):
-    return signal.sosfilt(signal.butter(6, cutoff_hz, fs=rate, output="sos"), audio, axis=0)
+def band_limited(audio: Floats, rate: int, cutoff_hz: float) -> Floats:
+    return np.asarray(signal.sosfilt(signal.butter(6, cutoff_hz, fs=rate, output="sos"), audio, axis=0))
