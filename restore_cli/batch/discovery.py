@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -9,8 +10,17 @@ from typing import NamedTuple
 
 from restore_cli.batch.originals import Originals, identity, real
 from restore_cli.batch.sidecars import UNMATCHED, Sidecars, is_sidecar
-from restore_cli.batch.tree import Found, Skip, by_products, is_audio, is_hidden, record_of_own, walk
-from restore_cli.records.record import PIPE, ChosenBy, record_path
+from restore_cli.batch.tree import (
+    Found,
+    Skip,
+    is_audio,
+    is_hidden,
+    is_record_name,
+    readable_record,
+    record_of_own,
+    walk,
+)
+from restore_cli.records.record import OUTPUT, PIPE, ChosenBy, path_beside, record_path
 
 
 @dataclass(frozen=True)
@@ -114,11 +124,23 @@ def _unfit_for_list(listed: ChosenInput) -> Skip | None:
     return None if is_audio(listed.path) else Skip.NOT_AUDIO
 
 
+def _written_with_outputs(files: set[Path]) -> set[Path]:
+    """Parts and removed audio have no record of their own, but a record among the `files` lists them."""
+    written = set()
+    for path in filter(is_record_name, files):
+        for role, known in record.written.items() if (record := readable_record(path)) else ():
+            place = path_beside(path, role) or Path(os.path.normpath(path.parent / known.path))
+            with suppress(OSError):
+                if role != OUTPUT and place in files and is_audio(place) and known.is_still(place):
+                    written.add(place)
+    return written
+
+
 def _add_folder(found: Discovery, request: Request, folder: Path, outputs: Path | None) -> None:
     entries = list(walk(folder, outputs))
     found.reached += [each.path for each in entries if each.is_link]
     files = {each.path for each in entries if not (each.is_folder or each.skip)}
-    recordings, removed = set(filter(is_audio, files)), by_products(files)
+    recordings, written = set(filter(is_audio, files)), _written_with_outputs(files)
     prefix = Path(real(folder).name if len(request.inputs) > 1 else "")
 
     def reason_to_skip(entry: Found, below: Path) -> Skip | None:
@@ -128,7 +150,7 @@ def _add_folder(found: Discovery, request: Request, folder: Path, outputs: Path 
             return Skip.NOT_AUDIO
         if request.excludes(below, entry.is_folder):
             return Skip.EXCLUDED
-        is_own = entry.path in removed or (record_path(entry.path) in files and record_of_own(entry.path))
+        is_own = entry.path in written or (record_path(entry.path) in files and record_of_own(entry.path))
         return Skip.OWN_OUTPUT if is_own else None
 
     for entry in entries:

@@ -1,14 +1,20 @@
 """Whether a job may replace what is in its way."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.batch.job import Job
-from restore_cli.batch.list_files import FOUND_ROLES, Role, role_in
+from restore_cli.batch.list_files import FOUND_ROLES, Role
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.tree import readable_record, record_of_own
-from restore_cli.records.record import PIPE, Fingerprint, Record, read_record
+from restore_cli.records.list_keys import role_in
+from restore_cli.records.record import OUTPUT, PIPE, REMOVED, Fingerprint, Record, is_restored_audio, read_record
+
+_OTHER_NAME = "choose another name with -o"
 
 
 def check_destinations(job: Job) -> None:
@@ -17,46 +23,89 @@ def check_destinations(job: Job) -> None:
     if job.among_inputs and job.output and job.record:
         for target, is_own in ((job.output, record_of_own), (job.record, readable_record)):
             if os.path.lexists(target) and not is_own(target):
-                raise UsageError(
-                    f"writing {target} would overwrite the input folder's own file; give -o a folder elsewhere"
-                )
+                raise _among_inputs(target)
 
 
-def claim_outputs(job: Job, source: Fingerprint, lists: dict[str, Fingerprint]) -> Record | None:
-    """Check that all that the job would replace is its own. Returns the record of the existing output."""
+class EarlierRun:
+    """What an earlier run left under a job's record, and which of it the job may replace."""
+
+    def __init__(self, job: Job, source: Fingerprint, lists: dict[str, Fingerprint]) -> None:
+        """Raises if that run's audio is still there, and was made from another input or from lists that are gone."""
+        self._job = job
+        record = _existing_record(job)
+        # After a kill during a commit, each file is as the pending record says or as the one that it replaces says.
+        self._records = [each for each in (record, record and record.replaces) if each]
+        self.unaltered: dict[str, Fingerprint] = {}  # by role
+        self._maker: Record | None = None
+        for each in self._records:
+            for role, known in each.written.items():
+                if role not in self.unaltered and (path := job.path_of(role)) and known.matches(path):
+                    self.unaltered[role] = known
+                    if is_restored_audio(role):
+                        self._maker = self._maker or each
+                        if not job.force and (objection := _objection(job, each, source, lists)):
+                            raise RestoreError(f"{path} {objection}, or replace it with --force")
+        if (
+            not (job.force or job.output)
+            and record
+            and (record.parts or (record.output and record.output.path != PIPE))
+        ):
+            raise _in_the_way(job.record)
+        for role in (OUTPUT, REMOVED):
+            self.check_may_write(role)
+
+    @property
+    def record(self) -> Record | None:
+        """One record that vouches for all of that run's files that are still unaltered."""
+        maker = self._maker or next((each for each in self._records if each.state != "failed"), None)
+        return maker and replace(maker.with_written(maker.written | self.unaltered), replaces=None)
+
+    def check_may_write(self, role: str) -> None:
+        """Audio is replaced only if it is that run's, unaltered. Nobody edits a table or findings, so any may be."""
+        job, path = self._job, self._job.path_of(role)
+        if not (path and os.path.lexists(path) and (is_restored_audio(role) or role == REMOVED)):
+            return
+        if Originals(map(job.path_of, self.unaltered)).find(path):  # by identity, since a disk may ignore letter case
+            return
+        if job.among_inputs:
+            raise _among_inputs(path)
+        if job.force:
+            return
+        if role == REMOVED:
+            raise _in_the_way(path)
+        is_recorded = any(role in each.written for each in self._records)
+        fault = "was altered after it was written" if is_recorded else "exists, and has no record"
+        raise RestoreError(f"{path} {fault}; {_OTHER_NAME}, or replace it with --force")
+
+    def obsolete(self, roles: Collection[str]) -> list[Path]:
+        """That run's unaltered files that have no successor among `roles`."""
+        paths, sources = (
+            (self._job.path_of(role) for role in self.unaltered if role not in roles),
+            Originals(self._job.sources),
+        )
+        return [path for path in paths if path and not path.is_symlink() and not sources.find(path)]
+
+
+def _existing_record(job: Job) -> Record | None:
     try:
-        record = read_record(job.record) if job.record else None
+        return read_record(job.record) if job.record else None
     except RestoreError as error:
         if job.force:
             return None
         raise RestoreError(f"{error}; move it, or replace it with --force") from None
-    candidates = [each for each in (record, record and record.replaces) if each]
-    owner = None
-    if job.output and os.path.lexists(job.output):
-        owner = next((each for each in candidates if each.output and each.output.matches(job.output)), None)
-        if not job.force and (objection := _objection(job, owner, bool(candidates), source, lists)):
-            raise RestoreError(f"{job.output} {objection}, or replace it with --force")
-    if job.force:
-        return owner
-    if not job.output and record and record.output and record.output.path != PIPE:
-        raise _in_the_way(job.record)
-    if job.removed and os.path.lexists(job.removed):  # noqa: SIM102
-        if not any(each.removed and each.removed.matches(job.removed) for each in candidates):
-            raise _in_the_way(job.removed)
-    return owner
+
+
+def _among_inputs(path: Path) -> UsageError:
+    return UsageError(f"writing {path} would overwrite the input folder's own file; give -o a folder elsewhere")
 
 
 def _in_the_way(path: Path | None) -> RestoreError:
     return RestoreError(f"{path} exists; choose another name, or replace it with --force")
 
 
-def _objection(
-    job: Job, owner: Record | None, has_record: bool, source: Fingerprint, lists: dict[str, Fingerprint]
-) -> str | None:
-    """What is wrong, and the gentlest remedy."""
-    remedy = "choose another name with -o"
-    if owner is None:
-        return f"was altered after it was written; {remedy}" if has_record else f"exists, and has no record; {remedy}"
+def _objection(job: Job, owner: Record, source: Fingerprint, lists: dict[str, Fingerprint]) -> str | None:
+    """Why the job may not replace the audio that `owner` describes, and the gentlest remedy. None if it may."""
+    remedy = _OTHER_NAME
     if source.path == PIPE:
         is_same_input = owner.input.sha256 == source.sha256
     else:  # the same place, or the same bytes in another

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.tree import Skip, find_records, is_audio, is_record_name, readable_record, walk
-from restore_cli.records.record import record_path, table_path
+from restore_cli.records.record import findings_path, record_path, table_path
 
-_TABLE_SUFFIX = table_path(Path("_.json")).name.removeprefix("_")
+_COMPANION_SUFFIXES = [path(Path("_.json")).name.removeprefix("_") for path in (table_path, findings_path)]
 
 
 class Inventory(NamedTuple):
@@ -16,7 +16,7 @@ class Inventory(NamedTuple):
 
 
 def take_inventory(paths: tuple[Path, ...]) -> Inventory:
-    """Audio needs a record, unless another record names it as its input, its mask or what it removed."""
+    """Audio needs a record, unless another record names it as its input, its mask, a part or what it removed."""
     records, unreadable, unrecorded = dict[Path, None](), {}, []
     for path in paths:
         if not path.is_dir():
@@ -30,9 +30,7 @@ def take_inventory(paths: tuple[Path, ...]) -> Inventory:
                 continue
             elif is_record_name(entry.path):  # an output may have a hidden name, if its input was named
                 records[entry.path] = None
-            elif name.endswith(_TABLE_SUFFIX) and is_record_name(
-                record := entry.path.with_name(name.removesuffix(_TABLE_SUFFIX) + ".json")
-            ):
+            elif record := _record_of_companion(entry.path):
                 records[record] = None
             elif not entry.skip and is_audio(entry.path):
                 unrecorded.append(entry.path)
@@ -45,3 +43,9 @@ def take_inventory(paths: tuple[Path, ...]) -> Inventory:
         if known is not vouching.output
     )
     return Inventory(sorted([*records, *(record_path(p) for p in unrecorded if not accounted_for.find(p))]), unreadable)
+
+
+def _record_of_companion(path: Path) -> Path | None:
+    """The record that a table or a file of findings is named after. Either shows that there should be one."""
+    names = (path.name.removesuffix(suffix) for suffix in _COMPANION_SUFFIXES if path.name.endswith(suffix))
+    return next(filter(is_record_name, (path.with_name(name + ".json") for name in names)), None)

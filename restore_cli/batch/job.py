@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from restore_cli.batch.list_files import FOUND_ROLES, ListFile, record_keys, role_in
-from restore_cli.records.record import Asked, Record, table_path
+from restore_cli.batch.list_files import FOUND_ROLES, ListFile
+from restore_cli.records.list_keys import record_keys
+from restore_cli.records.record import FINDINGS, OUTPUT, REMOVED, TABLE, Asked, Record, path_beside
 from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import AUTO
 from restore_cli.surveying.result import Survey
@@ -51,9 +52,14 @@ class Job:
 
     @property
     def targets(self) -> list[Path]:
-        return [
-            path for path in (self.output, self.removed, self.record, self.record and table_path(self.record)) if path
-        ]
+        """The files that it may write, as far as their names are known before the audio is read."""
+        paths = (*map(self.path_of, (OUTPUT, REMOVED, TABLE, FINDINGS)), self.record)
+        return [path for path in paths if path]
+
+    def path_of(self, role: str) -> Path | None:
+        """Where its file of that role goes. None for standard output, and for a file that is not wanted."""
+        named = {OUTPUT: self.output, REMOVED: self.removed}
+        return named[role] if role in named else self.record and path_beside(self.record, role)
 
     @property
     def input_size(self) -> int:
@@ -78,10 +84,10 @@ class Job:
     def list_keys(self) -> list[str]:
         return record_keys(file.role for file in self.lists)
 
-    def paired_with(self, record: Record) -> list[tuple[str | None, ListFile]]:
-        """Each list, with the record's key for the list that had its place. Release 0.1 could skip a number."""
-        keys = dict(zip(record_keys(map(role_in, record.lists)), record.lists))
-        return [(keys.get(key), file) for key, file in zip(self.list_keys, self.lists)]
+    @property
+    def lists_by_key(self) -> dict[str, ListFile]:
+        """Under the keys that a record gives them."""
+        return dict(zip(self.list_keys, self.lists))
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,7 @@ class JobResult:
     error_status: int = 0
     fault: str | None = None  # as in `RestoreError`
     survey: Survey | None = None
+    has_replaced: bool = False  # an earlier output made way for this one
 
     @property
     def exit_status(self) -> int:

@@ -1,6 +1,5 @@
 """The files that say where a job's damage is, and the part that each plays."""
 
-from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
@@ -31,17 +30,3 @@ class ListFile(NamedTuple):
 def named_lists(gaps: Iterable[Path], mask: Path | None = None) -> tuple[ListFile, ...]:
     lists = tuple(ListFile(Role.EMBEDDED if str(path) == Role.EMBEDDED else Role.GAPS, path) for path in gaps)
     return (ListFile(Role.MASK, mask), *lists) if mask else lists
-
-
-def record_keys(roles: Iterable[str]) -> list[str]:
-    """A record knows a role's second list as `gaps 2`."""
-    seen, keys = Counter[str](), []
-    for role in roles:
-        seen[role] += 1
-        keys.append(f"{role} {seen[role]}" if seen[role] > 1 else str(role))
-    return keys
-
-
-def role_in(record_key: str) -> str:
-    """Equal to a `Role`, unless a newer version wrote it."""
-    return record_key.partition(" ")[0]

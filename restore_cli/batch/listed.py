@@ -1,5 +1,6 @@
 """What a job's lists say: its settings, what is not to be searched for, and the damage."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,9 +11,11 @@ from restore_cli.audio.chunks import Chunked
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.wave import regions
 from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.basics.textfiles import check_size
 from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import CONTAINERS, Job
 from restore_cli.batch.list_files import FOUND_ROLES, TEXT_ROLES, ListFile, Role
+from restore_cli.batch.originals import Originals
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.damage.doubts import check_doubts
 from restore_cli.damage.entries import GapList, Shape
@@ -20,8 +23,30 @@ from restore_cli.damage.lists import read_gap_list
 from restore_cli.damage.markers import regions_list
 from restore_cli.damage.masks import read_mask
 from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.records.record import Fingerprint, fingerprint
 from restore_cli.stages import KINDS
 from restore_cli.streaming.source import read_sound, shape_of
+
+
+def with_lists_saved_since(job: Job) -> Job:
+    """Adds the list that a review may have saved beside the output while a long run was on its way to this job."""
+    path = job.output and named_in_full(job.output)
+    if path and os.path.isfile(path) and not Originals(job.sources).find(path):  # noqa: PTH113 (it may be too long)
+        return replace(job, lists=(*job.lists, ListFile(Role.OUTPUT_SIDECAR, path)))
+    return job
+
+
+def list_fingerprints(job: Job) -> dict[ListFile, Fingerprint]:
+    """For all of the job's lists but embedded markers, which are part of the input."""
+    files = [file for file in job.lists if file.role is not Role.EMBEDDED]
+    for file in files:
+        if not file.path.is_file():
+            raise UsageError(
+                f"{file.path} is not a file; check the name, or save the list first if it comes from a pipe"
+            )
+        if file.role in TEXT_ROLES:
+            check_size(file.path)
+    return {file: fingerprint(file.path, job.anchor) for file in files}
 
 
 class Lists:

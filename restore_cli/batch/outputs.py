@@ -1,16 +1,30 @@
-"""A job's files on their way to the disk, in an order that a kill cannot wedge."""
+"""Writing a job's files and its record, so that the next run can carry on after a kill at any point."""
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
 from msgspec.structs import replace
 
 from restore_cli.basics.version import __version__
+from restore_cli.batch.guards import EarlierRun
 from restore_cli.batch.job import Job
+from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import HashingWriter, Staged, Staging
-from restore_cli.records.record import FORMAT_VERSION, PIPE, Fingerprint, Record, read_record, relative, table_path
+from restore_cli.records.record import (
+    FORMAT_VERSION,
+    OUTPUT,
+    PIPE,
+    TABLE,
+    Fingerprint,
+    Record,
+    is_restored_audio,
+    parts_folder,
+    read_record,
+    relative,
+)
 from restore_cli.records.repairs import Repairs, compressed_header, compressed_rows
 
 
@@ -34,54 +48,89 @@ def lock_outputs(job: Job, staging: Staging) -> None:
 
 
 class Outputs:
-    """Every file stays under its hidden name until `commit`."""
+    """The files of one job, by role. Each stays under a hidden name until `commit`."""
 
-    def __init__(self, job: Job, staging: Staging) -> None:
-        self._job, self._staging = job, staging
-        self._table = staging.stage(table_path(job.record), job.output or job.record) if job.record else None
-        self._audio = staging.stage(job.output) if job.output else HashingWriter(sys.stdout.buffer)
-        self._removed = staging.stage(job.removed) if job.removed else None
-        self.audio, self.removed = cast(IO[bytes], self._audio), cast(IO[bytes] | None, self._removed)
+    def __init__(self, job: Job, staging: Staging, earlier: EarlierRun) -> None:
+        self._job, self._staging, self._earlier = job, staging, earlier
+        self._files: dict[str, HashingWriter] = {}
+        self._table = self.open(TABLE)
         if self._table:
             self._table.write(compressed_header())
+
+    def open(self, role: str) -> IO[bytes] | None:
+        """A stream for the file of this role, or None if the job has no place for it. It cannot seek."""
+        job, path = self._job, self._job.path_of(role)
+        if path:
+            taken = (file.target for file in self._files.values() if isinstance(file, Staged))
+            Originals(job.sources).check_targets(path, *taken)
+            self._earlier.check_may_write(role)
+            # The hidden file lies beside a lock that is held, which is how `sweep` knows when it is abandoned.
+            self._files[role] = self._staging.stage(path, path if path == job.removed else job.output or job.record)
+        elif role == OUTPUT:
+            self._files[role] = HashingWriter(sys.stdout.buffer)
+        return cast(IO[bytes] | None, self._files.get(role))
 
     def add_rows(self, repairs: Repairs) -> None:
         if self._table:
             self._table.write(compressed_rows(repairs))
 
-    def seal(self, record: Record) -> None:
-        """Bring the files to the disk, and enter their fingerprints in the record."""
-        audio, removed, table = self._audio, self._removed, self._table
-        audio.file.flush()
-        record.output = audio.seal(audio.target.name) if isinstance(audio, Staged) else audio.fingerprint(PIPE)
-        record.removed = removed.seal(relative(removed.target, self._job.anchor)) if removed else None
-        record.table = table.seal(table.target.name) if table else None
+    def seal(self, record: Record) -> Record:
+        """Bring the files to the disk, and return the record with their fingerprints."""
 
-    def commit(self, record: Record, replaced: Record | None) -> None:
-        """The pending record vouches for both the old output and the new, whichever a kill leaves in place."""
-        pending = replace(record, state="pending", replaces=replaced and replace(replaced, replaces=None))
-        _write_record(self._job, self._staging, pending)
-        for file in (self._table, self._removed, self._audio):
+        def sealed(file: HashingWriter) -> Fingerprint:
             if isinstance(file, Staged):
-                file.commit()
-        _write_record(self._job, self._staging, record)
+                return file.seal(relative(file.target, self._job.anchor))
+            file.file.flush()
+            return file.fingerprint(PIPE)
+
+        return record.with_written({role: sealed(file) for role, file in self._files.items()})
+
+    def commit(self, record: Record) -> bool:
+        """Put the files in place of the earlier run's. Returns whether that replaced any restored audio.
+
+        Until all are in place the record is `pending`, and vouches for the old files as well as the new.
+        """
+        job, obsolete = self._job, self._earlier.obsolete(self._files)
+        staged = {role: file for role, file in self._files.items() if isinstance(file, Staged)}
+        had_audio = any(map(is_restored_audio, self._earlier.unaltered)) or any(
+            os.path.lexists(file.target) for role, file in staged.items() if is_restored_audio(role)
+        )
+        for file in staged.values():
+            file.target.parent.mkdir(exist_ok=True)
+        _write_record(job, self._staging, replace(record, state="pending", replaces=self._earlier.record))
+        for path in obsolete:  # first, since a new name may differ from an old one only in letter case
+            path.unlink(missing_ok=True)
+        for role in sorted(staged, key=is_restored_audio):  # the audio last, for programs that watch for it
+            staged[role].commit()
+        if any(path.parent == parts_folder(job.anchor) for path in obsolete):
+            with suppress(OSError):  # it goes only if it is empty
+                parts_folder(job.anchor).rmdir()
+        _write_record(job, self._staging, record)
+        return had_audio
 
 
 def renew_record(job: Job, staging: Staging, record: Record, is_current: bool) -> None:
-    """After a move, or a copy that lost the times, so that the next check need not read again."""
+    """Store today's paths and times after a move or a copy, so that the next run need not hash the files again.
 
-    def renewed(known: Fingerprint, place: Path) -> Fingerprint:
-        return replace(known, path=relative(place, job.anchor), mtime_ns=place.stat().st_mtime_ns)
+    Unless the output `is_current`, another command made it, and only its input, lists and audio were checked.
+    """
 
-    places = {"input": job.input, "output": job.output}
+    def renewed(known: Fingerprint, path: Path) -> Fingerprint:
+        return replace(known, path=relative(path, job.anchor), mtime_ns=path.stat().st_mtime_ns)
+
+    assert job.input
+    written = {
+        role: renewed(known, path) if (path := job.path_of(role)) and (is_current or is_restored_audio(role)) else known
+        for role, known in record.written.items()
+    }
+    lists = {
+        key: renewed(known, file.path) if (file := job.lists_by_key.get(key)) and known.is_still(file.path) else known
+        for key, known in record.lists.items()
+    }
     if is_current:
-        places |= {"removed": job.removed, "table": table_path(job.anchor)}
-        asked = record.asked and replace(job.asked, chosen_by=record.asked.chosen_by)
-        record = replace(record, asked=asked, overridden=job.overridden)
-    files = {name: renewed(getattr(record, name), place) for name, place in places.items() if place}
-    paired = ((key, file.path) for key, file in job.paired_with(record) if key)
-    lists = {key: renewed(record.lists[key], place) for key, place in paired if record.lists[key].is_still(place)}
-    _write_record(job, staging, replace(record, lists=record.lists | lists, error=None, **files))
+        record = replace(record, asked=replace(job.asked, chosen_by=record.asked.chosen_by), overridden=job.overridden)
+    record = replace(record.with_written(written), input=renewed(record.input, job.input), lists=lists, error=None)
+    _write_record(job, staging, record)
 
 
 def record_failure(job: Job, message: str) -> None:

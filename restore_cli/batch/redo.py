@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.batch.asking import asked_for
 from restore_cli.batch.job import Job, JobResult
-from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role, role_in
+from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role
 from restore_cli.batch.plan import with_files
 from restore_cli.batch.sidecars import Sidecars, named_in_full
+from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import PIPE, Record, read_record, record_path
 from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import AUTO, read_profile
@@ -47,7 +47,7 @@ def recorded_job(output: Path, record: Record, sidecars: Sidecars, moved_input: 
         if role == role_in(key) and role not in FOUND_ROLES
     )
     settings = Settings.from_json(record.base_settings)
-    asked = record.asked or asked_for(None, {}, settings.changes_from_defaults(), "name" if given else "folder")
+    asked = record.asked
     removed = record.removed and record.removed.location(anchor)
     template = Job(None, None, None, settings, asked, given, removed if removed and removed.exists() else None)
     return with_files(template, sidecars, source, output, asked.chosen_by)

@@ -1,7 +1,6 @@
 """Doing one job: read its lists, see whether it is due, repair, and turn any fault into a result."""
 
 import logging
-import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -12,16 +11,13 @@ from restore_cli.audio.lossy import nearest_rate
 from restore_cli.audio.metadata import file_type_of
 from restore_cli.audio.output import stored_format
 from restore_cli.audio.recording import Recording
-from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError, UsageError
-from restore_cli.basics.textfiles import check_size
-from restore_cli.batch.guards import check_destinations, claim_outputs
+from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError
+from restore_cli.batch.guards import EarlierRun, check_destinations
 from restore_cli.batch.inputs import Input, open_input
 from restore_cli.batch.job import CONTAINERS, Job, JobResult
-from restore_cli.batch.list_files import ListFile, Role
-from restore_cli.batch.listed import Lists
-from restore_cli.batch.originals import Originals
+from restore_cli.batch.list_files import ListFile
+from restore_cli.batch.listed import Lists, list_fingerprints, with_lists_saved_since
 from restore_cli.batch.outputs import Outputs, lock_outputs, new_record, record_failure, renew_record
-from restore_cli.batch.sidecars import named_in_full
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.up_to_date import result_if_not_due
 from restore_cli.pipeline.context import Context
@@ -29,10 +25,11 @@ from restore_cli.pipeline.driver import examine, repair
 from restore_cli.pipeline.render import render
 from restore_cli.pipeline.transformed import transformed
 from restore_cli.records.record import (
+    OUTPUT,
+    REMOVED,
     Audio,
     Fingerprint,
     Record,
-    fingerprint,
     relative,
 )
 from restore_cli.streaming.workers import Progress, Workers
@@ -86,9 +83,9 @@ def _is_recent(path: Path | None) -> bool:
 
 def _run(job: Job, staging: Staging, workers: Workers) -> JobResult:
     lock_outputs(job, staging)
-    job = _with_late_list(job)
+    job = with_lists_saved_since(job)
     # Lists are fingerprinted before they are read, so that an edit in between shows as a change.
-    fingerprints = {file: _fingerprint(file, job.anchor) for file in job.lists if file.role is not Role.EMBEDDED}
+    fingerprints = list_fingerprints(job)
     lists = Lists(job.lists, job.input, job.output)
     job = lists.over(job)
     if result := result_if_not_due(job):
@@ -101,14 +98,6 @@ def _run(job: Job, staging: Staging, workers: Workers) -> JobResult:
 
         return JobResult(job, "done", survey=survey(given.recording, job.settings, workers))
     return _restore(job, given, lists, fingerprints, staging, workers)
-
-
-def _with_late_list(job: Job) -> Job:
-    """Decisions may have been saved since a long run was planned."""
-    path = job.output and named_in_full(job.output)
-    if path and os.path.isfile(path) and not Originals(job.sources).find(path):  # noqa: PTH113 (it may be too long)
-        return replace(job, lists=(*job.lists, ListFile(Role.OUTPUT_SIDECAR, path)))
-    return job
 
 
 def _restore(
@@ -131,7 +120,7 @@ def _restore(
     context = Context(damage, job.settings, workers, speaker_mask=recording.extras.speakers.mask)
     removals = [name for name in job.removals if name not in lists.settles]
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or job.anchor, job.anchor), 0, 0, "")
-    replaced = claim_outputs(job, source, by_key(source))
+    earlier = EarlierRun(job, source, by_key(source))
     record = _opened_record(job, source, recording, context)
     record.notes += recording.extras.notes + notes
     record.empty_lists = [key for key, file in zip(job.list_keys, job.lists) if file in lists.empty]
@@ -141,16 +130,18 @@ def _restore(
         examine(recording, context, removals)
         return JobResult(job, "planned", record=record)
 
-    outputs = Outputs(job, staging)
+    outputs = Outputs(job, staging, earlier)
     context.ledger.on_rows = outputs.add_rows
     repaired = repair(recording, context, removals)
-    render(recording, repaired, context, file_type, outputs.audio, outputs.removed, given.piped)
-    outputs.seal(record)
+    audio, removed = outputs.open(OUTPUT), outputs.open(REMOVED)
+    assert audio
+    render(recording, repaired, context, file_type, audio, removed, given.piped)
+    # Findings are stored by writing them to `outputs.open(FINDINGS)` here. That is None if there is no record.
+    record = outputs.seal(record)
     record.input, record.lists = hashing.result(), by_key(hashing.result())
     if given.has_changed():
         raise ChangedError("it changed while it was read; run again when it is complete")
-    outputs.commit(record, replaced)
-    return JobResult(job, "done", record=record)
+    return JobResult(job, "done", record=record, has_replaced=outputs.commit(record))
 
 
 def _as_suggested(job: Job, lists: Lists, recording: Recording, workers: Workers) -> tuple[Job, list[str]]:
@@ -179,11 +170,3 @@ def _opened_record(job: Job, source: Fingerprint, recording: Recording, context:
     record.audio = Audio(recording.rate, recording.channels, recording.frames)
     record.totals, record.left_alone, record.notes = ledger.totals, ledger.left_alone, ledger.notes
     return record
-
-
-def _fingerprint(file: ListFile, record: Path) -> Fingerprint:
-    if not file.path.is_file():
-        raise UsageError(f"{file.path} is not a file; check the name, or save the list first if it comes from a pipe")
-    if file.role is not Role.MASK:
-        check_size(file.path)
-    return fingerprint(file.path, record)

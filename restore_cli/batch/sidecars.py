@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
-from restore_cli.batch.list_files import ListFile, Role, role_in
+from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, folded
 from restore_cli.batch.tree import has_audio_suffix, is_hidden, readable_record, record_of_own
+from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import record_path
 
 _SUFFIXES = (".gaps.yaml", ".gaps.yml")

@@ -3,10 +3,23 @@
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.batch.list_files import FOUND_ROLES, Role, role_in
+from restore_cli.batch.list_files import FOUND_ROLES, Role
 from restore_cli.batch.redo import recorded_job
 from restore_cli.batch.sidecars import Sidecars
-from restore_cli.records.record import PIPE, Fingerprint, Record, read_record, record_path, relative
+from restore_cli.records.list_keys import role_in
+from restore_cli.records.record import (
+    FINDINGS,
+    PIPE,
+    REMOVED,
+    TABLE,
+    Fingerprint,
+    Record,
+    path_beside,
+    read_record,
+    relative,
+)
+
+_NOUNS = {TABLE: "table of repairs", FINDINGS: "file of findings", REMOVED: "removed audio"}  # the rest are outputs
 
 
 def problems(path: Path, with_inputs: bool, sidecars: Sidecars) -> list[str]:
@@ -22,16 +35,16 @@ def problems(path: Path, with_inputs: bool, sidecars: Sidecars) -> list[str]:
         return [f"it was not restored: {record.error}"]
     if record.state == "pending":
         return ["its run was cut short; run restore fix again"]
-    assert record.output
-    files = {"output": record.output, "table of repairs": record.table}
-    # A record vouches for the file that it lies beside, even if it was copied there or the output was a pipe.
-    if record_path(beside) == path and beside.is_file():
-        files["output"] = Fingerprint(beside.name, record.output.size, 0, record.output.sha256)
-    if record.removed and record.removed.location(path).exists():  # a by-product, which may be thrown away
-        files["removed audio"] = record.removed
+    files = []
+    for role, known in record.written.items():
+        # A record vouches for the files that are named after it, even if it was copied there or the output was a pipe.
+        if (place := path_beside(path, role)) and place != path and place.is_file():
+            known = Fingerprint(relative(place, path), known.size, 0, known.sha256)
+        if role != REMOVED or known.location(path).exists():  # users may throw the removed audio away
+            files.append((_NOUNS.get(role, "output"), known))
     if with_inputs:
-        files["input"] = record.input
-    faults = [f"the {what} {fault}" for what, known in files.items() if known and (fault := _mismatch(known, path))]
+        files.append(("input", record.input))
+    faults = [f"the {what} {fault}" for what, known in files if (fault := _mismatch(known, path))]
     if with_inputs and (changes := _changed_lists(path, record, sidecars)):
         faults.append(f"it is out of date: {', and '.join(f'the list {change}' for change in changes)}")
     return faults

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.records.upgrade import upgraded
 from restore_cli.stages import FIGURES
 
 FORMAT_VERSION = 1
@@ -17,7 +18,11 @@ MOST_RECORD_BYTES = 2**20
 PIPE = "-"
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 RelativePath = Annotated[str, Meta(pattern="^[^\0]+$")]
-ChosenBy = Literal["folder", "list", "name"]  # how an input was picked, from the least particular
+ChosenBy = Literal["folder", "list", "name"]  # how an input was picked, from the least specific way to the most
+
+# Each file that a job writes has a role. These four are fields of the record; see `part_role` for the rest.
+OUTPUT, REMOVED, TABLE, FINDINGS = _SINGLE_ROLES = "output", "removed", "table", "findings"
+_PART = "part "
 
 
 class Fingerprint(Struct, frozen=True):
@@ -51,6 +56,14 @@ class Asked(Struct, frozen=True, omit_defaults=True):
     chosen_by: ChosenBy
     profile: str | None = None  # a built-in one
     settings: dict[str, Any] = {}  # typed, or from a profile of the user's own
+    # Only where all this was inferred from an old record: each profile that may have been used, with its `settings`.
+    possible_profiles: dict[str, dict[str, Any]] = {}
+
+    def assuming(self, profile: str | None) -> "Asked":
+        """What was asked if that profile was used, where the record leaves it open."""
+        if profile is None or profile not in self.possible_profiles:
+            return self
+        return Asked(self.chosen_by, profile, self.possible_profiles[profile])
 
 
 class Audio(Struct):
@@ -86,14 +99,17 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     tool: str
     state: Literal["done", "pending", "failed"]
     settings: dict[str, Any]
-    asked: Asked | None = None  # release 0.1 did not record it
+    asked: Asked
     overridden: dict[str, Any] = {}  # each setting that a list states, with the value that it would have had
     input: Fingerprint
+    checksums: list[str] = []  # those that came with the input and matched it, such as `md5:9e10...`
     lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, embedded, sidecar or output-sidecar
     empty_lists: list[str] = []  # the keys of those that said nothing, so that nothing is lost with them
     output: Fingerprint | None = None
     removed: Fingerprint | None = None
     table: Fingerprint | None = None
+    findings: Fingerprint | None = None
+    parts: list[Fingerprint] = []  # audio in `parts_folder`, beside the output or in place of it
     audio: Audio | None = None
     totals: Totals | None = None
     left_alone: list[LeftAlone] = []  # the first hundred; the table has them all
@@ -111,8 +127,18 @@ class Record(Struct, kw_only=True, omit_defaults=True):
         """Those in which the file's lists won."""
         return {name: value for name, value in self.settings.items() if value != self.overridden.get(name, value)}
 
+    @property
+    def written(self) -> dict[str, Fingerprint]:
+        """Every file that the job wrote, by role."""
+        singles = {role: known for role in _SINGLE_ROLES if (known := getattr(self, role))}
+        return singles | {part_role(known.path): known for known in self.parts}
+
+    def with_written(self, files: dict[str, Fingerprint]) -> "Record":
+        parts = [known for role, known in files.items() if role not in _SINGLE_ROLES]
+        return msgspec.structs.replace(self, parts=parts, **{role: files.get(role) for role in _SINGLE_ROLES})
+
     def fingerprints(self) -> list[Fingerprint]:
-        files = (self.input, *self.lists.values(), self.output, self.removed, self.table)
+        files = (self.input, *self.lists.values(), *self.written.values())
         return [known for known in files if known and known.path != PIPE]
 
     def as_json(self) -> dict[str, Any]:
@@ -129,6 +155,32 @@ def record_path(output: Path) -> Path:
 
 def table_path(record: Path) -> Path:
     return record.with_name(record.name.removesuffix(".json") + ".repairs.csv.gz")
+
+
+def findings_path(record: Path) -> Path:
+    return record.with_name(record.name.removesuffix(".json") + ".findings.zip")
+
+
+def parts_folder(record: Path) -> Path:
+    """`side/` for `side.flac.json`."""
+    return record.with_name(Path(record.stem).stem)
+
+
+def part_role(name: str) -> str:
+    """The role of one of several audio files, such as a track. Only its last name counts, so it stays in its folder."""
+    return _PART + Path(name).name
+
+
+def is_restored_audio(role: str) -> bool:
+    """True for what a job exists to make, and False for the files that only describe it."""
+    return role == OUTPUT or role.startswith(_PART)
+
+
+def path_beside(record: Path, role: str) -> Path | None:
+    """Where a file lies that is named after its record. None for removed audio, which the user names."""
+    if role.startswith(_PART):
+        return parts_folder(record) / role.removeprefix(_PART)
+    return {OUTPUT: record.with_suffix(""), TABLE: table_path(record), FINDINGS: findings_path(record)}.get(role)
 
 
 def relative(path: Path, record: Path) -> str:
@@ -156,8 +208,8 @@ def parse_record(data: bytes, name: str) -> Record:
         version = fields.get("format") if isinstance(fields, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise RestoreError(f"{name} has format {version}, from a newer restore; upgrade to read it")
-        record = msgspec.convert(fields, Record)
-        if record.state != "failed" and not (record.output and record.audio and record.totals):
+        record = msgspec.convert(upgraded(fields), Record)
+        if record.state != "failed" and not ((record.output or record.parts) and record.audio and record.totals):
             raise ValueError("it lacks its output, audio or totals")
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise RestoreError(f"{name} is not a record of restore's ({error})") from None

@@ -7,9 +7,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.batch.list_files import TEXT_ROLES, role_in
+from restore_cli.batch.list_files import TEXT_ROLES
 from restore_cli.damage.entries import Entry, GapList, Mark, Shape
 from restore_cli.damage.lists import read_gap_list
+from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import Count
 from restore_cli.records.wording import NOUNS
 from restore_cli.report.repaired_file import RepairedFile

@@ -46,4 +46,5 @@ def on_a_share(habits):
     """An environment in which the command and its workers see the disk behave so."""
     Path("share").mkdir(exist_ok=True)
     Path("share/sitecustomize.py").write_text(habits)
-    return os.environ | {"PYTHONPATH": str(Path("share").absolute())}
+    paths = str(Path("share").absolute()), os.environ.get("PYTHONPATH")
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
