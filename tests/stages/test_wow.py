@@ -21,9 +21,11 @@ def times(seconds):
     return np.arange(round(seconds * RATE)) / RATE
 
 
-def wobbling(time, *wheels):
+def wobbling(time, *modulations):
     """What the clock of a machine with these depths and rates shows."""
-    return time + sum(depth * np.sin(2 * np.pi * hertz * time + 1) / (2 * np.pi * hertz) for depth, hertz in wheels)
+    return time + sum(
+        depth * np.sin(2 * np.pi * hertz * time + 1) / (2 * np.pi * hertz) for depth, hertz in modulations
+    )
 
 
 def tune(clock, voices=2, seed=0, pitch_clock=None):
@@ -57,17 +59,19 @@ def test_audio_is_read_between_its_samples():
 
 
 @pytest.mark.parametrize(
-    "wheels",
+    "modulations",
     [[(0.006, 0.555), (0.001, 1.11)], [(0.002, 1.3)], [(0.02, 1.3)], [(0.004, 2.3), (0.0015, 6.4)]],
     ids=["off centre", "slight", "warped", "tape"],
 )
-def test_wow_is_measured_in_the_music_and_undone(wheels):
+def test_wow_is_measured_in_the_music_and_undone(modulations):
     time = times(14)
-    played = tune(wobbling(time, *wheels))
+    played = tune(wobbling(time, *modulations))
     result = fix(played, RATE, settings=WOW)
     assert pitch_gain(tune(time), played, result.audio) > 15
-    assert result.totals.wow_hz == pytest.approx(wheels[0][1], rel=0.02)
-    assert result.totals.wow_percent == pytest.approx(100 * np.linalg.norm([depth for depth, _ in wheels]), rel=0.1)
+    assert result.totals.wow_hz == pytest.approx(modulations[0][1], rel=0.02)
+    assert result.totals.wow_percent == pytest.approx(
+        100 * np.linalg.norm([depth for depth, _ in modulations]), rel=0.1
+    )
 
 
 def test_clicks_and_the_transfer_s_own_hum_do_not_hide_it():

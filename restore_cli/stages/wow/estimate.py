@@ -9,11 +9,11 @@ from scipy import fft, ndimage
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
+from restore_cli.stages.wow.modulation import MOMENT_STEPS, Fit, Search, lead_seconds
 from restore_cli.stages.wow.partials import HOP, RATE, STEPS_PER_SECOND, find_pieces
 from restore_cli.stages.wow.tone import tone_speed
-from restore_cli.stages.wow.verdict import MOST_DISC_HARM, MOST_HARM, harm, is_like_vibrato, machine_wheels
+from restore_cli.stages.wow.verdict import MOST_DISC_HARM, MOST_HARM, harm, is_like_vibrato, machine_modulations
 from restore_cli.stages.wow.voices import without_steady_hum
-from restore_cli.stages.wow.wheels import MOMENT_STEPS, Fit, Search, lead_seconds
 
 CURVE_RATE = 400  # points a second
 POLISHES = 3
@@ -40,7 +40,7 @@ def measure_wow(samples: Floats, expected_hz: Sequence[float] = ()) -> Wow | Non
     if len(pieces) < LEAST_PIECES:
         return None
     search = Search(pieces, steps, expected_hz)
-    if not (fit := machine_wheels(search, _levels(samples))):
+    if not (fit := machine_modulations(search, _levels(samples))):
         return None
     polished = fit
     for turn in range(POLISHES):  # wow smears partials and noise does not follow it, so a first fit is too shallow
@@ -49,7 +49,9 @@ def measure_wow(samples: Floats, expected_hz: Sequence[float] = ()) -> Wow | Non
             return None
         polished = again.improved(refit)
     lead = _lead(samples, polished)
-    rates_hz = [wheel.hertz for wheel in sorted(polished.wheels, key=lambda wheel: -wheel.depth)]
+    rates_hz = [
+        modulation.hertz for modulation in sorted(polished.modulations, key=lambda modulation: -modulation.depth)
+    ]
     return Wow(_shift(lead * _trust(search, fit, len(lead))), rates_hz, _depth(lead), False)
 
 
@@ -60,7 +62,7 @@ def _levels(samples: Floats) -> Floats:
 
 
 def _trust(search: Search, fit: Fit, count: int) -> Floats:
-    """Far from any partial that showed it, a wheel's phase is a guess. This is the expected cosine of its error."""
+    """Far from any partial that shows it, a modulation's phase is a guess. This is the expected cosine of its error."""
     support = np.bincount(search.moments, search.gains(fit, search.still))
     shown = (np.flatnonzero(support >= min(CLEAR_GAIN, support.max())) + 0.5) * MOMENT_STEPS / STEPS_PER_SECOND
     seconds = np.arange(count) / CURVE_RATE
@@ -78,11 +80,11 @@ def _measured_again(samples: Floats, search: Search, fit: Fit) -> tuple[Search, 
     undone = fit.curve[pieces.steps]
     pieces = replace(pieces, pitch=pieces.pitch + undone, hertz=pieces.hertz * np.exp(pieces.mean(undone)))
     again = Search(without_steady_hum(pieces), search.steps)
-    return again, replace(again.with_curve(fit.curve, again.still), wheels=fit.wheels, is_disc=fit.is_disc)
+    return again, replace(again.with_curve(fit.curve, again.still), modulations=fit.modulations, is_disc=fit.is_disc)
 
 
 def _lead(samples: Floats, fit: Fit) -> Floats:
-    return lead_seconds(fit.wheels, len(samples) * CURVE_RATE // RATE + 1, CURVE_RATE)
+    return lead_seconds(fit.modulations, len(samples) * CURVE_RATE // RATE + 1, CURVE_RATE)
 
 
 def _from_tone(tone_hz: float, speed: Floats) -> Wow | None:

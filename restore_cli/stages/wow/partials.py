@@ -1,4 +1,8 @@
-"""The pitch of each partial, in short pieces. Pitch is the natural logarithm of frequency, so 0.01 is 1%."""
+"""Tracking the pitch of each partial, and cutting the tracks into short pieces.
+
+Pitch is the natural logarithm of frequency, so 0.01 is 1%. A step is one hop of the analysis. "Swell" is the change in
+a partial's log amplitude over one step, in nepers (1 neper is 8.7 dB).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,25 +14,25 @@ from scipy import fft
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles, expand
 from restore_cli.dsp.jit import kernel
 
-RATE = 12_800  # of the audio that is analysed
-FRAME = 1280
-HOP = 128
+RATE = 12_800  # Hz, of the audio that is analysed
+FRAME = 1280  # samples: 100 ms
+HOP = 128  # samples: 10 ms
 STEPS_PER_SECOND = RATE // HOP
 LOWEST_HZ, HIGHEST_HZ = 40, 5600
-PROMINENCE = 0.6  # nepers over the spectrum's local mean
-NEIGHBOUR_BINS = 12
+PROMINENCE = 0.6  # nepers by which a peak must exceed the mean of the bins around it
+NEIGHBOUR_BINS = 12  # on each side, for that mean
 DEEPEST = 9.0  # nepers under the frame's strongest partial; lower ones may be the window's own sidelobes
-FASTEST_SWELL = 0.3  # nepers a step; a note begins or ends there
-SHORTEST_STEPS, LONGEST_STEPS = 12, 80
-LOCAL_STEPS = 10  # on each side: how far a disturbance is taken to reach
-FINEST_PITCH = 6e-5  # no partial is trusted further than this
-COARSEST_PITCH = 0.006
-MOST_PER_SECOND = 60  # pieces; the clearest are kept
+FASTEST_SWELL = 0.3  # nepers a step; a faster change is the start or end of a note, and ends the track
+SHORTEST_STEPS, LONGEST_STEPS = 12, 80  # shorter tracks are dropped, and longer ones are cut into pieces
+LOCAL_STEPS = 10  # on each side of a step, over which local variances are averaged
+FINEST_PITCH = 6e-5  # floor on the standard deviation of any partial's pitch
+COARSEST_PITCH = 0.006  # a piece whose pitch has a larger standard deviation is dropped
+MOST_PER_SECOND = 60  # pieces; those with the least noise and greatest length are kept
 
 
 @dataclass(frozen=True)
 class Pieces:
-    """`pitch` and `noise` hold each piece in turn. The other arrays have one value for each piece."""
+    """Short stretches of partials. `pitch` and `noise` hold all their steps, end to end; the rest, a value a piece."""
 
     starts: Ints  # in steps
     lengths: Ints
@@ -56,6 +60,7 @@ class Pieces:
         return values.repeat(self.lengths)
 
     def centred(self, values: Floats, weights: Floats) -> Floats:
+        """The values less each piece's weighted mean."""
         return np.asarray(values - self.spread(self.mean(values * weights) / self.mean(weights)))
 
     @cached_property
@@ -77,7 +82,7 @@ class Pieces:
 
 
 def response(hertz: Floats) -> Floats:
-    """The share of a wobble at this rate that the analysis window lets through."""
+    """The gain of the analysis window and hop for a pitch modulation at this rate."""
     cycles = hertz * FRAME / RATE + 1e-9
     return np.asarray(np.sinc(cycles) / (1 - cycles**2) * np.sinc(hertz / STEPS_PER_SECOND))
 
@@ -90,9 +95,10 @@ def find_pieces(samples: Floats) -> Pieces:
     starts, lengths, hertz, swell = _follow(0.5 * np.log(np.abs(turns) + np.float32(1e-12)), turns)
     raw = Pieces(starts, lengths, np.empty(0), np.empty(0), np.log(hertz))
     middle = raw.mean(hertz)
-    # What is added to a partial disturbs its logarithmic amplitude as much as its phase. Wow disturbs only the phase.
-    unrest = np.abs(raw.local(swell**2) - raw.local(swell) ** 2)
-    noise = unrest * (STEPS_PER_SECOND / (2 * np.pi * hertz)) ** 2 + FINEST_PITCH**2
+    # Additive noise disturbs a partial's log amplitude as much as its phase, while wow disturbs only the phase.
+    # So the variance of the swell estimates the noise in the pitch.
+    swell_variance = np.abs(raw.local(swell**2) - raw.local(swell) ** 2)
+    noise = swell_variance * (STEPS_PER_SECOND / (2 * np.pi * hertz)) ** 2 + FINEST_PITCH**2
     pieces = Pieces(starts, lengths, middle, noise, raw.centred(raw.pitch, 1 / noise))
     return pieces.select(_clearest(pieces) & (pieces.mean(1 / noise) > COARSEST_PITCH**-2))
 
@@ -107,7 +113,7 @@ def _clearest(pieces: Pieces) -> Flags:
 
 @kernel
 def _peaks(levels: Singles, turns: np.ndarray) -> tuple[Singles, Singles]:
-    """Frequency, from the turn of phase in one hop, and height. Both are zero where a bin is no peak."""
+    """Each spectral peak's frequency, from its phase advance over one hop, and its level. Other bins get zeros."""
     hertz, heights = np.zeros(levels.shape, np.float32), np.zeros(levels.shape, np.float32)
     for step, level in enumerate(levels):
         least = level.max() - DEEPEST

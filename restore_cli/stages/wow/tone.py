@@ -6,14 +6,14 @@ from scipy import fft, ndimage
 from restore_cli.dsp.arrays import Floats
 from restore_cli.stages.wow.partials import HIGHEST_HZ, RATE
 
-LOWEST_TONE_HZ = 200  # hum and rumble, below this, do not count against a tone
-WIDTH = 0.03  # on each side, as a share of its frequency
-LEAST_SHARE = 0.85  # of the power
+LOWEST_TONE_HZ = 200  # power below this, such as hum and rumble, is ignored
+WIDTH = 0.03  # of the tone's band on each side, as a share of its frequency
+LEAST_SHARE = 0.85  # of all the power, that must lie in that band
 SHORTEST_SECONDS = 2
-EDGE_SECONDS = 0.025  # the phase means nothing where the tone starts, stops or drops out
-MOST_SWELL = 0.3  # of its level; a played note rises and dies
+EDGE_SECONDS = 0.025  # ignored where the tone starts, stops or drops out, since its phase means nothing there
+MOST_SWELL = 0.3  # standard deviation of the level over its mean; a played note, which rises and dies, has more
 SLOWEST_HZ = 0.08  # slower drift is left, since it would differ from one block to the next
-SMOOTHING_HZ = 1.0
+SMOOTHING_HZ = 1.0  # width over which the spectra of speed and of noise are averaged
 
 
 def tone_speed(samples: Floats, rate: int) -> tuple[float, Floats] | None:
@@ -41,7 +41,10 @@ def tone_speed(samples: Floats, rate: int) -> tuple[float, Floats] | None:
 
 
 def _without_noise(speed: Floats, swell: Floats, rate: int) -> Floats:
-    """Noise, and a second tone beating, move the level as much as the phase. Only the excess is speed."""
+    """Wiener-filter the speed, taking the changes in level (`swell`) as the measure of its noise.
+
+    Noise, or a second tone that beats with the first, moves the level as much as the phase. Wow moves only the phase.
+    """
     both = fft.dct([speed, swell])
     hertz = np.arange(len(speed)) * rate / (2 * len(speed))
     moved, noise = ndimage.uniform_filter1d(both**2, round(SMOOTHING_HZ / hertz[1]))

@@ -15,8 +15,8 @@ from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.wow import WOW, WOW_HZ, WOW_PERCENT
 from restore_cli.stages.wow.estimate import CURVE_RATE, Wow, measure_wow
+from restore_cli.stages.wow.modulation import is_same_rate
 from restore_cli.stages.wow.partials import RATE
-from restore_cli.stages.wow.wheels import is_same_rate
 from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import MB
