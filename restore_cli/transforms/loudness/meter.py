@@ -15,15 +15,15 @@ from restore_cli.streaming.workers import Workers
 
 STEP_SECONDS, STEPS_A_GATE = 0.1, 4  # gating blocks of 400 ms that overlap by three quarters
 ABSOLUTE_GATE_LUFS, RELATIVE_GATE_LU, OFFSET_LU = -70, -10, -0.691
-SETTLING_STEPS = 2
+SETTLING_STEPS = 2  # read before each block, so that the weighting filters have settled
 # The analogue sections whose bilinear transforms are the standard's two filters at 48 kHz.
 SHELF_HZ, SHELF_Q, SHELF_GAIN, SHELF_MIDDLE_GAIN = 1681.97445, 0.70717524, 1.5848647, 1.2587209
 HIGH_PASS_HZ, HIGH_PASS_Q = 38.135471, 0.50032704
-# Bits of WAV's speaker mask.
-_LOW_FREQUENCY, _SURROUNDS, SURROUND_WEIGHT = 0x8, 0x730, 1.41
-# The standard asks for four. With eight, a peak is missed by 0.14 dB at 20 kHz at most.
+SURROUND_WEIGHT = 1.41  # for loudspeakers 60 to 120 degrees from the front (Annex 3)
+_LOW_FREQUENCY, _BACK_PAIR, _SIDE_PAIR = 0x8, 0x30, 0x600  # bits of WAV's speaker mask
+# The standard oversamples by four for the true peak. With eight, a peak at 20 kHz is missed by 0.14 dB at most.
 OVERSAMPLING, PEAK_REACH_FRAMES = 8, 32
-MOST_OVERSHOOT = 2  # only samples within this ratio of a block's largest are looked between
+MOST_OVERSHOOT = 2  # a true peak is sought only beside samples within this ratio of the block's largest
 
 
 class Measured(NamedTuple):
@@ -54,7 +54,9 @@ def _gated_lufs(steps: Floats) -> float | None:
 def _channel_weights(channels: int, stated_mask: int | None) -> Floats:
     mask = 0 if channels <= 2 else usual_mask(channels) if stated_mask is None else stated_mask
     speakers = np.array([1 << bit for bit in range(32) if mask >> bit & 1] + [0] * channels)[:channels]
-    return np.where(speakers & _SURROUNDS, SURROUND_WEIGHT, speakers != _LOW_FREQUENCY)
+    # Alone, the back pair are the surrounds of 5.1, at 110 degrees. Behind a side pair, as in 7.1, they stand at 135.
+    surrounds = _SIDE_PAIR if mask & _SIDE_PAIR else _BACK_PAIR
+    return np.where(speakers & surrounds, SURROUND_WEIGHT, speakers != _LOW_FREQUENCY)
 
 
 def _block(source: Source, step: int, weights: Floats, block: range) -> tuple[Floats, float]:
@@ -91,7 +93,7 @@ def _filtered(samples: Floats, sections: Floats) -> Floats:
 
 
 def _true_peak(x: Floats) -> float:
-    """Of all but the reach at each end."""
+    """The highest point of the interpolated signal, leaving out PEAK_REACH_FRAMES at each end."""
     reach, sizes = PEAK_REACH_FRAMES, np.abs(x[PEAK_REACH_FRAMES:-PEAK_REACH_FRAMES])
     offsets = np.arange(-reach, reach + 1)[:, None] - np.linspace(-0.5, 0.5, OVERSAMPLING + 1)
     taps = np.sinc(offsets) * np.cos(np.pi / 2 * offsets / (reach + 1)) ** 2
