@@ -1,4 +1,4 @@
-"""Networks: small ones in a kernel, and convolutional graphs on ONNX Runtime. `training/` makes their weights."""
+"""Runs the neural networks: small ones in a numba kernel, and larger ones on ONNX Runtime. `training/` fits them."""
 
 from functools import cache
 from pathlib import Path
@@ -12,35 +12,39 @@ from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.simd import SINGLES, at_least, load, plus_scaled, store
 from restore_cli.dsp.vectors import TILE, aligned_zeros, tile_product
 
-DILATIONS = (1, 2, 4, 8)
+DILATIONS = (1, 2, 4, 8)  # of the hidden layers of `convolution`
 WEIGHTS = Path(__file__).parent / "weights"
 
 
-class Layer(NamedTuple):
-    """Padded to whole vectors of outputs. It has at least a vector of inputs."""
+class DenseLayer(NamedTuple):
+    """A fully connected layer, packed for `_multiply`. It needs at least as many inputs as a SIMD vector has lanes."""
 
-    weights: Singles  # vectors of outputs, by inputs, by lanes
-    bias: Singles
-    outputs: int
+    weights: Singles  # panels by inputs by lanes, where a panel is one vector's worth of outputs
+    bias: Singles  # padded with zeros to whole panels, as the weights are
+    outputs: int  # how many there are without the padding
 
 
 @cache
-def layers(name: str) -> list[Layer]:
+def layers(name: str) -> list[DenseLayer]:
+    """The layers in weights/NAME.npz, which holds the weights and the bias of each in turn."""
     with np.load(WEIGHTS / f"{name}.npz") as stored:
         arrays = [stored[key].astype(np.float32) for key in stored.files]
     return [_packed(weights, bias) for weights, bias in zip(arrays[::2], arrays[1::2])]
 
 
-def _packed(weights: Singles, bias: Singles) -> Layer:
+def _packed(weights: Singles, bias: Singles) -> DenseLayer:
     spare = -len(bias) % SINGLES
     panels = np.pad(weights, ((0, 0), (0, spare))).reshape(len(weights), -1, SINGLES).swapaxes(0, 1)
     aligned = aligned_zeros(panels.size // 2).view(np.float32).reshape(panels.shape)
     aligned[:] = panels
-    return Layer(aligned, np.pad(bias, (0, spare)), len(bias))
+    return DenseLayer(aligned, np.pad(bias, (0, spare)), len(bias))
 
 
-def _dense(rows: Singles, layer: Layer, least: float = 0.0, picks: Ints | None = None) -> Singles:
-    """The layer's outputs, rectified at `least`. Each row of `picks` names the rows that are joined for one input."""
+def _dense(rows: Singles, layer: DenseLayer, least: float = 0.0, picks: Ints | None = None) -> Singles:
+    """The layer's outputs for each row, with those below `least` raised to it: a ReLU, unless `least` is -inf.
+
+    With `picks`, input i is instead the rows that `picks[i]` lists, end to end. That makes the layer a convolution.
+    """
     picks = np.arange(len(rows))[:, None] if picks is None else picks
     return _multiply(np.ascontiguousarray(rows), picks, layer.weights, layer.bias, least)[: len(picks), : layer.outputs]
 
@@ -65,6 +69,7 @@ def _multiply(rows: Singles, picks: Ints, weights: Singles, bias: Singles, least
 
 
 def perceptron(name: str, rows: Singles) -> Singles:
+    """The outputs of a multilayer perceptron, for each row of features."""
     *hidden, last = layers(name)
     for layer in hidden:
         rows = _dense(rows, layer)
@@ -72,7 +77,7 @@ def perceptron(name: str, rows: Singles) -> Singles:
 
 
 def neighbours(places: Ints, dilation: int) -> Ints:
-    """Each place's rows before, at and after it. Where there is none, one past the last row."""
+    """For each place, the rows at `dilation` before it, at it, and after it. `len(places)` marks a missing row."""
     wanted = places[:, None] + (-dilation, 0, dilation)
     rows = np.full(places[-1] + 2 * dilation + 1, len(places))
     rows[places] = np.arange(len(places))
@@ -90,7 +95,7 @@ def convolution(name: str, rows: Singles, places: Ints) -> Singles:
 
 
 def run_graph(name: str, planes: Singles) -> list[Singles]:
-    """The graph's outputs for one example."""
+    """The outputs of weights/NAME.onnx for one example, whose `planes` are its input channels."""
     return [output[0] for output in _session(name).run(None, {"planes": planes[None]})]
 
 
@@ -103,7 +108,7 @@ def _session(name: str) -> Any:
     # ignores it. This call keeps our sessions out of the reports in both cases.
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # ours already fill the cores
+    options.intra_op_num_threads = 1  # our own threads already fill the cores
     options.enable_cpu_mem_arena = False  # it would keep the largest block's memory for each thread
-    options.enable_mem_pattern = False  # its one large array seldom fits a hole that another left
+    options.enable_mem_pattern = False  # it asks for one large array, which seldom fits in freed memory
     return onnxruntime.InferenceSession(WEIGHTS / f"{name}.onnx", options, providers=["CPUExecutionProvider"])
