@@ -1,4 +1,4 @@
-"""A disc's playback curve, in place of none or of the preamplifier's."""
+"""`--eq`: applies a disc's playback curve, after undoing the one that the preamplifier applied, if any."""
 
 import re
 from dataclasses import dataclass
@@ -9,32 +9,32 @@ from restore_cli.basics.errors import shown
 from restore_cli.basics.options import choose, option
 
 
-class Curve(NamedTuple):
+class PlaybackCurve(NamedTuple):
     """Time constants in microseconds, with zero for a corner that the curve lacks."""
 
-    shelf_us: float  # below which the bass stops rising
-    turnover_us: float  # below which it rises
-    rolloff_us: float  # above which the treble falls
+    shelf_us: float  # t1: below this corner the bass stops rising
+    turnover_us: float  # t2: below this corner the bass rises
+    rolloff_us: float  # t3: above this corner the treble falls
 
 
-FLAT = Curve(0, 0, 0)
+FLAT = PlaybackCurve(0, 0, 0)
 # docs/finishing.md names the source of each.
 CURVES = {
-    "riaa": Curve(3180, 318, 75),
-    "columbia-lp": Curve(1590, 318, 100),
-    "teldec": Curve(3180, 318, 50),
-    "iec-78": Curve(3180, 450, 50),
-    "columbia-78": Curve(0, 530, 100),
-    "decca-78": Curve(0, 531, 25),
-    "european-78": Curve(0, 636, 0),
-    "blumlein-300": Curve(0, 531, 0),
-    "flat-500": Curve(0, 318, 0),
+    "riaa": PlaybackCurve(3180, 318, 75),
+    "columbia-lp": PlaybackCurve(1590, 318, 100),
+    "teldec": PlaybackCurve(3180, 318, 50),
+    "iec-78": PlaybackCurve(3180, 450, 50),
+    "columbia-78": PlaybackCurve(0, 530, 100),
+    "decca-78": PlaybackCurve(0, 531, 25),
+    "european-78": PlaybackCurve(0, 636, 0),
+    "blumlein-300": PlaybackCurve(0, 531, 0),
+    "flat-500": PlaybackCurve(0, 318, 0),
     "flat": FLAT,
 }
 LONGEST_SHELF_US, LONGEST_TURNOVER_US = 20_000, 2000
 
 
-def curves_of(text: str) -> tuple[Curve, Curve]:
+def curves_of(text: str) -> tuple[PlaybackCurve, PlaybackCurve]:
     """The curve that the transfer was made with, and the one that is wanted."""
     *used, wanted = text.split(":")
     if len(used) > 1:
@@ -42,7 +42,7 @@ def curves_of(text: str) -> tuple[Curve, Curve]:
     return _curve(used[0]) if used else FLAT, _curve(wanted)
 
 
-def _curve(text: str) -> Curve:
+def _curve(text: str) -> PlaybackCurve:
     if "/" not in text:
         try:
             return CURVES[choose(re.sub("[ _]", "-", text.strip()), CURVES)]
@@ -50,9 +50,9 @@ def _curve(text: str) -> Curve:
             raise ValueError(f"{error}; or give microseconds, like 1590/318/100") from None
     parts = [part.strip().replace(",", ".") for part in text.split("/")]
     if len(parts) == 3 and all(re.fullmatch(r"-|[0-9]{1,6}(\.[0-9]+)?", part) for part in parts):
-        shelf, turnover, rolloff = curve = Curve(*(float(part.replace("-", "0")) for part in parts))
-        bass_is_sound = not shelf or 0 < turnover < shelf <= LONGEST_SHELF_US
-        if bass_is_sound and rolloff <= (turnover or LONGEST_TURNOVER_US) <= LONGEST_TURNOVER_US:
+        shelf, turnover, rolloff = curve = PlaybackCurve(*(float(part.replace("-", "0")) for part in parts))
+        has_valid_shelf = not shelf or 0 < turnover < shelf <= LONGEST_SHELF_US
+        if has_valid_shelf and rolloff <= (turnover or LONGEST_TURNOVER_US) <= LONGEST_TURNOVER_US:
             return curve
     raise ValueError(
         f"{shown(text)} is not a curve; write three falling time constants in microseconds, like 1590/318/100, with - "
