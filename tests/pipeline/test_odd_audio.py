@@ -7,10 +7,11 @@ import pytest
 
 from restore_cli import Settings, fix
 from restore_cli.engines import ENGINES
+from restore_cli.stages import STAGES
 from tests.support import RATE, chord, cut, noise, read, run, sdr, with_clicks, write
 
 pytestmark = pytest.mark.filterwarnings("error")
-EVERYTHING = "clicks,dropouts,clipping,hum,hiss"
+EVERYTHING = ",".join(stage.name for stage in STAGES if stage.is_optional)
 ODD = {
     **{f"{frames} frames": chord()[:frames] for frames in (0, 1, 2, 5, 40, 700)},
     "silence": np.zeros((50_000, 2)),
@@ -54,10 +55,10 @@ def test_clicks_go_at_any_scale(scale, gain_db):
 def test_listed_damage_of_every_kind(audio, settings):
     start = len(audio) // 2
     end = start + min(max(1, len(audio) // 10), 60)
-    for kind in ("missing", "click", "clipped", "thump", "hum"):
-        out = fix(audio, RATE, gaps=[(start, end, None, kind)], settings=settings).audio
+    for kind in (kind for stage in STAGES for kind in stage.kinds):
+        out = fix(audio, RATE, gaps=[(start, end, None, kind.word)], settings=settings).audio
         assert np.abs(out).max() <= 4 * np.abs(audio).max() + 1e-9
-        assert np.array_equal(np.delete(out, slice(start, end), 0), np.delete(audio, slice(start, end), 0))
+        assert np.array_equal(np.delete(out, slice(start, end), 0), np.delete(audio, slice(start, end), 0)), kind.word
     if len(audio) >= 40:
         wrecked = cut(audio, [(start, end)], 100 * np.abs(audio).max() or 1)
         assert (
