@@ -8,12 +8,24 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
+from restore_cli import Settings, fix
 from restore_cli.cli.main import restore
-from tests.support import RESTORE, ROOT, SAMPLES, needs, read, sdr
+from tests.formats import metered
+from tests.support import RATE, RESTORE, ROOT, SAMPLES, needs, read, sdr
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Each documented output that is transformed: the speed that it is played at, and the playback curves.
+RECIPES = {
+    "78s/side.mp3": (78 / 45, "riaa:columbia-78"),
+    "lps/side.mp3": (1, "riaa:columbia-lp"),
+    "cassettes/tape.mp3": (1.02, None),
+    "reels/tape.flac": (0.5, None),
+}
+ACCESS_LUFS = -18  # the loudness that the access profiles ask for
 
 
 @needs("ffmpeg")
@@ -63,14 +75,32 @@ def _check_outputs(are_expected):
     pairs = [(Path("song.wav"), output) for output in Path().glob("filled.wav")]
     for path in records:
         stored = json.loads(path.read_text())
-        if not stored["totals"]["transformed"]:
-            pairs.append((path.parent / stored["input"]["path"], path.parent / stored["output"]["path"]))
+        source, output = (path.parent / stored[side]["path"] for side in ("input", "output"))
+        if stored["totals"]["transformed"]:
+            _check_transformed(truth, read(source), output)
+        else:
+            pairs.append((source, output))
     for source, output in pairs:
         assert sdr(truth, read(output)) > sdr(truth, read(source)) + 0.2, output
     for piped in Path().glob("talk.flac"):
         assert sdr(truth, read(piped)[: len(truth)]) > 15
     for page in Path().rglob("*.report.html"):
         assert "Repaired: <strong>" in page.read_text()
+
+
+def _check_transformed(truth, worn, output):
+    """The transforms alone, which tests/transforms checks against formulas, give the clean and worn references."""
+    assert output.as_posix() in RECIPES, f"say in RECIPES what {output} should be"
+    speed, eq = RECIPES[output.as_posix()]
+    audio, rate = soundfile.read(output, always_2d=True)
+    assert (rate, audio.shape[1]) == (RATE, 1), output
+    assert len(audio) == pytest.approx(len(truth) / speed, abs=1), output
+    loudness, peak_db = metered(output)
+    assert loudness == pytest.approx(ACCESS_LUFS, abs=0.3) and peak_db < 0, output
+    settings = Settings(remove="none", speed=f"{speed:.9g}", eq=eq)
+    clean, unrepaired = (fix(each, RATE, settings=settings).audio for each in (truth, worn))
+    levelled = audio * np.vdot(clean, clean) / np.vdot(clean, audio)
+    assert sdr(clean, levelled) > sdr(clean, unrepaired) + 2, output
 
 
 def test_every_option_is_in_the_manual():
