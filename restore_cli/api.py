@@ -6,9 +6,10 @@ Audio is floating point with full scale at 1: frames, or frames by channels, as 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 from restore_cli.audio.output import SUBTYPES_BY_BITS
 from restore_cli.audio.samples import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS, SampleFormat
 from restore_cli.basics.cores import usable_cores
-from restore_cli.basics.errors import UsageError
+from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.process import reuse_freed_memory
 from restore_cli.damage.entries import GapList, Mark
 from restore_cli.damage.masks import array_blocks, checked_mask
@@ -29,7 +30,7 @@ from restore_cli.pipeline.layer import Replacement, layers_between
 from restore_cli.pipeline.target import quantised_blocks, target_for
 from restore_cli.pipeline.transformed import untransformed
 from restore_cli.records.record import LeftAlone, Totals
-from restore_cli.settings.options import Settings
+from restore_cli.settings.options import OPTIONS, Settings
 from restore_cli.stages import KINDS, KINDS_BY_CODE
 from restore_cli.streaming.blocks import blocks
 from restore_cli.streaming.source import ArraySource, Source, block_frames, shape_of
@@ -64,8 +65,11 @@ def fix(
     keep: Iterable[Gap | tuple[int, int]] = (),
     settings: Settings | None = None,
     jobs: int | None = None,
+    **changes: Any,
 ) -> Result:
     """Return a repaired copy. With no `gaps` or `mask`, clicks are found and removed.
+
+    `changes` are settings by name, such as `method="em"`, which win over `settings`.
 
     >>> tone = np.sin(np.arange(8000) * 0.1)
     >>> broken = np.where(abs(np.arange(8000) - 4000) < 50, 0, tone)
@@ -73,7 +77,7 @@ def fix(
     True
     """
     samples = np.asarray(audio)
-    source, context = prepared(samples, rate, settings, jobs)
+    source, context = prepared(samples, rate, (settings or Settings()).with_values(checked_names(changes)), jobs)
     shape, default_kind = shape_of(source), KINDS[context.settings.kind]
     context.damage.add_listed(_listed("gaps", () if gaps is None else gaps, None).spans(shape, default_kind))
     context.damage.add_listed(_listed("keep", keep, Mark.KEEP).spans(shape, default_kind))
@@ -94,9 +98,13 @@ def fix(
     return Result(final, spread, ledger.totals, ledger.left_alone, output.rate, ledger.notes)
 
 
-def find_damage(audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None) -> list[Gap]:
+def find_damage(
+    audio: ArrayLike, rate: int, *, settings: Settings | None = None, jobs: int | None = None, **changes: Any
+) -> list[Gap]:
     """The damage that `fix` would find, in order of time. Passing it to `fix` gives the same audio."""
-    source, context = prepared(np.asarray(audio), rate, settings, jobs)
+    source, context = prepared(
+        np.asarray(audio), rate, (settings or Settings()).with_values(checked_names(changes)), jobs
+    )
     with as_the_command():
         examine(source, context, context.settings.removals(False))
     tables = context.damage.tables(source)
@@ -140,6 +148,15 @@ def as_the_command() -> AbstractContextManager[object]:
     reuse_freed_memory()
     limit: AbstractContextManager[object] = _libraries().limit(limits=1)
     return limit
+
+
+def checked_names(changes: dict[str, Any]) -> dict[str, Any]:
+    """Settings that were given as keyword arguments."""
+    for name in changes.keys() - OPTIONS.keys():
+        near = get_close_matches(name, OPTIONS, 1)
+        advice = f"did you mean {near[0]}?" if near else f"the settings are {', '.join(OPTIONS)}"
+        raise UsageError(f"{shown(name)} is not a setting or an argument here; {advice}")
+    return changes
 
 
 def checked_jobs(jobs: int | None) -> int:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from restore_cli.api import as_the_command, checked_jobs, prepared
+from restore_cli.api import as_the_command, checked_jobs, checked_names, prepared
 from restore_cli.basics.errors import LockedError, RestoreError, UsageError
 from restore_cli.batch.asking import asked_for
 from restore_cli.batch.discovery import Request
@@ -59,7 +59,7 @@ def fix_file(
         raise UsageError("fix_file takes one file to one file; call it for each file of a folder, and fix for arrays")
     name = None if profile is None else os.fspath(profile)
     supplied = {} if name is None else read_profile(name)
-    whole = (settings or Settings(**supplied)).with_values(changes)
+    whole = (settings or Settings(**supplied)).with_values(checked_names(changes))
     typed = (whole.changes_from_defaults() if settings else {}) | {each: getattr(whole, each) for each in changes}
     template = Job(
         input=None,
@@ -83,11 +83,17 @@ def fix_file(
 
 
 def survey(
-    audio: Name | ArrayLike, rate: int | None = None, *, settings: Settings | None = None, jobs: int | None = None
+    audio: Name | ArrayLike,
+    rate: int | None = None,
+    *,
+    settings: Settings | None = None,
+    jobs: int | None = None,
+    **changes: Any,
 ) -> Survey:
     """What is wrong with a file, or with an array at `rate`, and the settings to repair it with."""
     from restore_cli.surveying import examination
 
+    settings = (settings or Settings()).with_values(checked_names(changes))
     with as_the_command(), ExitStack() as stack:
         if isinstance(audio, str | os.PathLike) and rate is None:
             source: Source = stack.enter_context(open_named_input(Path(audio)))
@@ -95,7 +101,7 @@ def survey(
             raise UsageError("give the name of a file alone, or an array and its rate")
         else:
             source, _ = prepared(np.asarray(audio), rate, settings, jobs)
-        return examination.survey(source, settings or Settings(), Workers(checked_jobs(jobs)))
+        return examination.survey(source, settings, Workers(checked_jobs(jobs)))
 
 
 class _Unwatched:

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import restore_cli
 from restore_cli import LockedError, RestoreError, Settings, UsageError, fix_file, load_profile
 from restore_cli.api import as_the_command
 from restore_cli.batch.redo import redo
 from restore_cli.batch.staging import Staging
-from tests.support import chord, cut, names, read, run, sdr, with_clicks, write, write_gaps
+from tests.support import RATE, chord, cut, names, read, run, sdr, with_clicks, write, write_gaps
 
 TRUTH = chord(0.5)
 
@@ -65,3 +66,18 @@ def test_auto_takes_changes_and_is_redone_as_it_was_first_done():
     with as_the_command():
         again = redo(done.output).record
     assert (again.output.sha256, again.notes) == (done.record.output.sha256, done.record.notes)
+
+
+def test_every_function_takes_settings_by_name():
+    audio, gaps = with_clicks(chord(0.3))[0], [(5000, 5040)]
+    by_name = restore_cli.fix(audio, RATE, gaps=gaps, settings=Settings(method="gibbs", order=20), method="em")
+    whole = restore_cli.fix(audio, RATE, gaps=gaps, settings=Settings(method="em", order=20))
+    assert np.array_equal(by_name.audio, whole.audio) and by_name.spread is None
+    assert restore_cli.find_damage(audio, RATE) and not restore_cli.find_damage(audio, RATE, remove="none")
+    with pytest.raises(UsageError, match="no channel 2"):
+        restore_cli.survey(audio, RATE, channels=2)
+    for function in (restore_cli.fix, restore_cli.find_damage, restore_cli.survey):
+        with pytest.raises(UsageError, match="did you mean method"):
+            function(audio, RATE, metod="em")
+    with pytest.raises(UsageError, match="did you mean method"):
+        restore_cli.fix_file("song.wav", metod="em")
