@@ -10,10 +10,12 @@ from restore_cli.batch.job import JobResult
 from restore_cli.batch.tree import Skip
 from restore_cli.batch.up_to_date import is_from_older_version
 from restore_cli.cli.console import say
+from restore_cli.records.record import Record
 from restore_cli.records.wording import counted, left_alone_in_words, own_settings_in_words, repairs_in_words
 
 MOST_NAMED = 10
 MOST_EXTENSIONS = 8
+_FILLED_KINDS = {"missing", "dropout", "click"}
 _HEADINGS = {
     "done": "restored",
     "planned": "to restore",
@@ -29,11 +31,13 @@ class Summary:
     def __init__(self, single: bool, quiet: bool, verbose: bool, as_json: bool, skipped: dict[Path, Skip]) -> None:
         self._single, self._quiet, self._verbose, self._as_json = single, quiet, verbose, as_json
         self._skipped, self._counts, self._older, self._own = skipped, Counter[str](), 0, 0
+        self._replaced = 0
         self._troubles: list[JobResult] = []
 
     def add(self, result: JobResult) -> None:
         self._counts[result.status] += 1
         self._older += bool(result.status == "current" and result.record and is_from_older_version(result.record))
+        self._replaced += result.has_replaced
         own_settings = result.record.own_settings if result.record else {}
         self._own += bool(own_settings)
         if result.exit_status:
@@ -56,6 +60,8 @@ class Summary:
             say_skipped(self._skipped, self._verbose)
             if self._own:
                 say(f"{counted(self._own, 'file')} with settings from a list, over the profile and the command line")
+            if self._replaced:
+                say(f"{counted(self._replaced, 'earlier output')} replaced")
             parts = [
                 f"{self._counts[status]:,} {heading}" for status, heading in _HEADINGS.items() if self._counts[status]
             ]
@@ -90,8 +96,16 @@ def _outcome(result: JobResult) -> str:
     if result.record is None:
         return f": {result.message}"
     states = {"current": " is up to date", "kept": " was tuned by name, and is left", "planned": " would be written"}
-    state = states.get(result.status, "")
-    return f" -> {result.job.output or 'standard output'}{state}: {repairs_in_words(result.record)}"
+    state = states.get(result.status, " (replacing the earlier output)" * result.has_replaced)
+    words = repairs_in_words(result.record) + _engine_in_words(result.record)
+    return f" -> {result.job.output or 'standard output'}{state}: {words}"
+
+
+def _engine_in_words(record: Record) -> str:
+    """Nothing, unless some repair is of a kind that --method bears on."""
+    method = record.settings.get("method")
+    kinds = {*_FILLED_KINDS, "hiss"} if method == "gabor-smc" else _FILLED_KINDS
+    return f"; engine {method}" if record.totals and kinds & record.totals.repairs.keys() else ""
 
 
 def _trouble(result: JobResult) -> list[str]:
@@ -110,6 +124,8 @@ def _fields(result: JobResult) -> dict[str, object]:
         "input": str(result.job.input or "-"),
         "output": result.job.output and str(result.job.output),
         "status": result.status,
+        "replaced": result.has_replaced,
+        "method": record.get("settings", {}).get("method"),
         "message": result.message or None,
         "own_settings": result.record.own_settings if result.record else {},
         "audio": record.get("audio"),
