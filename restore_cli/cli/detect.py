@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.basics.errors import RestoreError
 from restore_cli.cli.console import Bar, say, show_notices
 from restore_cli.cli.options import (
     NAME,
@@ -28,25 +28,23 @@ from restore_cli.cli.options import (
 @click.option(
     "--format",
     "style",
-    type=click.Choice(["yaml", "audacity"], False),
-    help="Default: audacity for a .txt output, else yaml.",
+    type=click.Choice(["yaml", "audacity", "mask"], False),
+    help="Default: mask for .npy or a name like a.mask.wav, audacity for .txt, else yaml.",
 )
 @settings_options("remove", "channels", "sensitivity", "eq")
 @force_option
 @jobs_option
 @quiet_option
 def detect(source: str, output: str, style: str | None, force: bool, jobs: int, quiet: bool, **options: Any) -> None:
-    """Find the damage in INPUT and write it as a gap list.
+    """Find the damage in INPUT and write it as a gap list, labels or a mask.
 
     Giving the unedited YAML to `restore fix --gaps` gives the same audio as letting `fix` find it.
     """
     from restore_cli.batch.inputs import open_named_input
     from restore_cli.batch.originals import Originals
     from restore_cli.batch.staging import Staging
-    from restore_cli.batch.tree import has_audio_suffix
+    from restore_cli.cli.detect_output import DetectOutput, style_for
     from restore_cli.cli.idle import check_idle_settings
-    from restore_cli.damage.markers import audacity_lines
-    from restore_cli.damage.yaml_list import yaml_lines
     from restore_cli.pipeline.context import Context
     from restore_cli.pipeline.damage_map import DamageMap
     from restore_cli.pipeline.driver import examine
@@ -65,18 +63,13 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     originals.check_streams()
     if target:
         originals.check_targets(target)
-        if has_audio_suffix(target):
-            raise UsageError(f"detect writes a list, and {target} is a name for audio; end it in .yaml or .txt")
-        if os.path.lexists(target) and not force:
-            raise RestoreError(
-                f"{target} exists and may hold your edits; choose another name, or replace it with --force"
-            )
+    written = DetectOutput(style_for(target, style), target)
+    if target and os.path.lexists(target) and not force:
+        raise RestoreError(f"{target} exists and may hold your edits; choose another name, or replace it with --force")
     own = _own_settings(path, target) if path else {}
     won = {name: value for name, value in own.items() if value != getattr(settings, name)}
     settings = settings.with_values(own)
     check_idle_settings(options, settings)
-    is_labels = style == "audacity" if style else output.lower().endswith(".txt")
-    lines = audacity_lines if is_labels else yaml_lines
     with Staging() as staging, closing(Bar(quiet)) as bar:
         recording = staging.enter_context(open_named_input(path))
         workers, asked = Workers(jobs, bar.show), asked_from(options)
@@ -86,16 +79,19 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
             settings, _ = as_suggested(recording, settings, asked.settings | own, workers)
         context, removals = Context(DamageMap(), settings, workers), settings.removals(False)
         # Plain labels stay one line a click, for scripts that count them.
-        settles = () if is_labels and settings.remove is None else removals
+        settles = () if written.style == "audacity" and settings.remove is None else removals
         examine(recording, context, removals)
         tables = context.damage.tables(recording)
-        text = (line.encode() for line in lines(tables, shape_of(recording), settles))
+        text = written.encode(tables, shape_of(recording), settles)
         if target:
             staging.lock(target)
             staging.write(target, text)
         else:
             sys.stdout.buffer.writelines(text)
             sys.stdout.flush()
+    if written.left_out:
+        kinds = ", ".join(sorted(written.left_out))
+        say(f"{source}: the mask leaves out {kinds}, which only a list can describe; write .yaml to have it all")
     if not quiet:
         say(f"{source}: {damage_in_words(context.ledger.totals) or 'no damage found'}")
         if won:

@@ -1,6 +1,8 @@
-"""Masks: one value for each frame, non-zero where it is damaged. They are read in blocks."""
+"""Masks: one value for each frame, non-zero where it is damaged. They are read and written in blocks."""
 
+import io
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -8,16 +10,20 @@ from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
+import soundfile
 
 from restore_cli.audio.recording import open_recording
 from restore_cli.basics.errors import RestoreError, UsageError, shown
 from restore_cli.basics.textfiles import open_text
 from restore_cli.damage.entries import Shape
+from restore_cli.damage.spans import NO_SPANS, Spans, join, paint, select
 from restore_cli.dsp.arrays import Flags
 
 _BLOCK_FRAMES = 2**18
 _LONGEST_LINE = 2**13  # characters; a longer one is cut, and so fails
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
+_AUDIO_CODINGS = {".wav": ("WAV", "PCM_U8"), ".flac": ("FLAC", "PCM_S8")}
+MASK_SUFFIXES = (".npy", *_TEXT_SUFFIXES, *_AUDIO_CODINGS)  # those that can be written
 _TRUTH_WORDS = {"true": "1", "false": "0"}
 
 
@@ -127,3 +133,46 @@ def _numbers(line: str, shape: Shape) -> list[float] | None:
         return [float(_TRUTH_WORDS.get(word, word)) for word in re.findall(r'[^\s,;"]+', line)]
     except ValueError:
         return None
+
+
+def mask_bytes(tables: Iterable[Spans], shape: Shape, suffix: str) -> Iterator[bytes]:
+    """The file of a mask with a column for each channel, from tables of spans that come in order of time."""
+    blocks = _painted(tables, shape)
+    if suffix == ".npy":
+        header, size = io.BytesIO(), (shape.frames,) if shape.channels == 1 else (shape.frames, shape.channels)
+        np.lib.format.write_array_header_1_0(header, {"descr": "|b1", "fortran_order": False, "shape": size})
+        yield header.getvalue()
+        yield from (block.tobytes() for block in blocks)
+    elif suffix in _TEXT_SUFFIXES:
+        for block in blocks:
+            text = np.full((len(block), 2 * shape.channels), ord("," if suffix == ".csv" else "\t"), np.uint8)
+            text[:, ::2], text[:, -1] = block + ord("0"), ord("\n")
+            yield text.tobytes()
+    else:
+        yield from _as_audio(blocks, shape, suffix)
+
+
+def _painted(tables: Iterable[Spans], shape: Shape) -> Iterator[Flags]:
+    """Consecutive blocks of frames by channels."""
+    remaining, spans = iter(tables), NO_SPANS
+    for start in range(0, shape.frames, _BLOCK_FRAMES):
+        stop = min(start + _BLOCK_FRAMES, shape.frames)
+        while spans["start"].max(initial=0) < stop and (table := next(remaining, None)) is not None:
+            spans = join(spans, table)
+        yield paint(spans, shape.channels, start, stop).T
+        spans = select(spans, spans["end"] > stop)
+
+
+def _as_audio(blocks: Iterable[Flags], shape: Shape, suffix: str) -> Iterator[bytes]:
+    container, subtype = _AUDIO_CODINGS[suffix]
+    if container == "WAV" and shape.frames * shape.channels > 2**32 - 2**10:
+        container = "RF64"
+    with tempfile.TemporaryFile() as spool:  # libsndfile goes back to finish the header
+        try:
+            with soundfile.SoundFile(spool, "w", shape.rate, shape.channels, subtype, format=container) as file:
+                for block in blocks:
+                    file.write(block.astype(np.int16) << 14)  # half of full scale, which shows well in an editor
+        except soundfile.LibsndfileError as error:
+            raise UsageError(f"this mask cannot be written as {container} ({error.error_string}); use .npy") from None
+        spool.seek(0)
+        yield from iter(partial(spool.read, 2**20), b"")
