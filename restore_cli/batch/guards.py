@@ -1,12 +1,15 @@
-"""Whether a job may replace what is in its way."""
+"""Whether a job may trust its input, and replace what is in its way."""
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.basics.errors import ChecksumError, CorruptError, RestoreError, UsageError
+from restore_cli.batch.delivery import compare
+from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import Job
 from restore_cli.batch.list_files import FOUND_ROLES, Role
 from restore_cli.batch.originals import Originals
@@ -24,6 +27,18 @@ def check_destinations(job: Job) -> None:
         for target, is_own in ((job.output, record_of_own), (job.record, readable_record)):
             if os.path.lexists(target) and not is_own(target):
                 raise _among_inputs(target)
+
+
+def check_delivery(job: Job) -> None:
+    """Refuse an input that disagrees with a checksum that came with it."""
+    if job.input and job.checksums:
+        try:
+            compare(job.input, job.checksums)
+        except ChecksumError:
+            # Opening it raises TruncatedError if it is cut short, and then a folder run can wait for the copy to end.
+            with suppress(CorruptError), open_input(job.input):
+                pass
+            raise
 
 
 class EarlierRun:

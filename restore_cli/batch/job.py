@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from restore_cli.batch.delivery import Checksum
 from restore_cli.batch.list_files import FOUND_ROLES, ListFile
 from restore_cli.records.list_keys import record_keys
 from restore_cli.records.record import FINDINGS, OUTPUT, REMOVED, TABLE, Asked, Record, path_beside
@@ -39,6 +40,7 @@ class Job:
     option_files: tuple[Path, ...] = ()  # the profile and the list of names, which are read and so never written
     among_inputs: bool = False  # the output lies in an input folder, where --force replaces only our own
     in_collection: bool = False  # a failure is then recorded, for the overview
+    checksums: tuple[Checksum, ...] = ()  # those that came with the input
     threads: int = 1
     overridden: dict[str, Any] = field(default_factory=dict)  # once its lists are read: as in `Record`
 
@@ -48,7 +50,12 @@ class Job:
 
     @property
     def sources(self) -> list[Path | None]:
-        return [self.input, *(file.path for file in self.lists), *self.option_files]
+        return [
+            self.input,
+            *(file.path for file in self.lists),
+            *self.option_files,
+            *(each.file for each in self.checksums),
+        ]
 
     @property
     def targets(self) -> list[Path]:
@@ -60,6 +67,11 @@ class Job:
         """Where its file of that role goes. None for standard output, and for a file that is not wanted."""
         named = {OUTPUT: self.output, REMOVED: self.removed}
         return named[role] if role in named else self.record and path_beside(self.record, role)
+
+    @property
+    def checksum_texts(self) -> list[str]:
+        """As a record holds them."""
+        return sorted(set(map(str, self.checksums)))
 
     @property
     def input_size(self) -> int:

@@ -37,6 +37,7 @@ def new_record(job: Job, source: Fingerprint, lists: dict[str, Fingerprint]) -> 
         asked=job.asked,
         overridden=job.overridden,
         input=source,
+        checksums=job.checksum_texts,
         lists=lists,
     )
 
@@ -129,8 +130,8 @@ def renew_record(job: Job, staging: Staging, record: Record, is_current: bool) -
     }
     if is_current:
         record = replace(record, asked=replace(job.asked, chosen_by=record.asked.chosen_by), overridden=job.overridden)
-    record = replace(record.with_written(written), input=renewed(record.input, job.input), lists=lists, error=None)
-    _write_record(job, staging, record)
+    record = replace(record.with_written(written), input=renewed(record.input, job.input), lists=lists)
+    _write_record(job, staging, replace(record, checksums=job.checksum_texts, error=None))
 
 
 def record_failure(job: Job, message: str) -> None:
@@ -141,7 +142,7 @@ def record_failure(job: Job, message: str) -> None:
         previous = read_record(job.record)
         if not os.path.lexists(job.output) and (previous is None or previous.state == "failed"):
             record = new_record(job, Fingerprint(relative(job.input, job.record), 0, 0, ""), {})
-            _write_record(job, staging, replace(record, state="failed", error=message))
+            _write_record(job, staging, replace(record, state="failed", checksums=[], error=message))
         elif previous and previous.input.path == relative(job.input, job.record) and previous.error != message:
             _write_record(job, staging, replace(previous, error=message))
 

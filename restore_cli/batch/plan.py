@@ -147,7 +147,10 @@ def with_files(
         lists += (file for file in sidecars.of_output(output, source) if not named.find(file.path))
     record = record_path(output) if output else template.record
     asked = structs.replace(template.asked, chosen_by=chosen_by)
-    return replace(template, input=source, output=output, record=record, lists=tuple(lists), asked=asked)
+    checksums = sidecars.deliveries.checksums_of(source) if source else ()
+    return replace(
+        template, input=source, output=output, record=record, lists=tuple(lists), asked=asked, checksums=checksums
+    )
 
 
 def shut_out_lists(job: Job) -> list[Path]:

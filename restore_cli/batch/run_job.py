@@ -12,7 +12,7 @@ from restore_cli.audio.metadata import file_type_of
 from restore_cli.audio.output import stored_format
 from restore_cli.audio.recording import Recording
 from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError
-from restore_cli.batch.guards import EarlierRun, check_destinations
+from restore_cli.batch.guards import EarlierRun, check_delivery, check_destinations
 from restore_cli.batch.inputs import Input, open_input
 from restore_cli.batch.job import CONTAINERS, Job, JobResult
 from restore_cli.batch.list_files import ListFile
@@ -88,6 +88,7 @@ def _run(job: Job, staging: Staging, workers: Workers) -> JobResult:
     fingerprints = list_fingerprints(job)
     lists = Lists(job.lists, job.input, job.output)
     job = lists.over(job)
+    check_delivery(job)
     if result := result_if_not_due(job):
         if result.record and not job.dry_run:
             renew_record(job, staging, result.record, result.status == "current")

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
+from restore_cli.batch.delivery import Deliveries
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, folded
 from restore_cli.batch.tree import has_audio_suffix, is_hidden, readable_record, record_of_own
@@ -83,6 +84,7 @@ class Sidecars:
 
     def __init__(self) -> None:
         self._folder = cache(_Folder)
+        self.deliveries = Deliveries()  # the checksums that lie beside inputs
 
     def of_input(self, source: Path) -> list[ListFile]:
         """The lists that an earlier output was made with have had their say in it."""

@@ -22,8 +22,8 @@ _DEFAULTS = Settings().as_json()
 def result_if_untouched(job: Job) -> JobResult | None:
     """From sizes and times alone. Lists that look as they did say what they said, so none is read."""
     record = _finished_record(job)
-    if record and record.error:  # which a closer look clears
-        return None
+    if record and (record.error or not set(job.checksum_texts) <= set(record.checksums)):
+        return None  # the full check clears an old error, and compares the input with a checksum that is new
     if not (record and job.input and job.record and record.input.path == relative(job.input, job.record)):
         return None
     recorded = ((record.lists.get(key), file) for key, file in job.lists_by_key.items())

@@ -102,7 +102,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     asked: Asked
     overridden: dict[str, Any] = {}  # each setting that a list states, with the value that it would have had
     input: Fingerprint
-    checksums: list[str] = []  # those that came with the input and matched it, such as `md5:9e10...`
+    checksums: list[str] = []  # those that came with the input and were checked, such as `md5:9e10...`
     lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, embedded, sidecar or output-sidecar
     empty_lists: list[str] = []  # the keys of those that said nothing, so that nothing is lost with them
     output: Fingerprint | None = None
