@@ -1,4 +1,4 @@
-"""A signal as its harmonics see it: one complex amplitude for each frame and harmonic, and the noise beside it."""
+"""Measuring a signal at the harmonics of a fundamental: a complex amplitude and a noise power in each frame."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,10 @@ import scipy
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.dsp.jit import kernel
 
-FRAME_CYCLES = 8
+FRAME_CYCLES = 8  # of the fundamental
 HOP_CYCLES = 4
-PADDING = 1.6  # cubic interpolation between the bins is then good to 0.5%
-SIDE_BINS = 2.3  # just outside the window's main lobe
+PADDING = 1.6  # zero-padding factor of the FFT; cubic interpolation between its bins is then good to 0.5%
+SIDE_BINS = 2.3  # unpadded bins from a harmonic to where noise is read: just outside the window's main lobe
 FRAMES_AT_ONCE = 64
 TINY_POWER = 1e-22
 
@@ -24,7 +24,7 @@ class Lines(NamedTuple):
 
 
 class Spectra:
-    """Frames of a few cycles. Their middles are at the same times whatever the signal's rate."""
+    """Short-time spectra whose frames are centred on given times, so that they agree at any sample rate."""
 
     def __init__(self, x: Singles, rate: float, hertz: float, times: Floats, harmonics: int) -> None:
         half = FRAME_CYCLES * rate / hertz / 2
@@ -54,7 +54,7 @@ def frame_times(seconds: float, hertz: float) -> Floats:
 
 @kernel
 def turned(phasors: np.ndarray, angles: Floats) -> np.ndarray:
-    """Each frame's harmonics, with the fundamental advanced by its angle."""
+    """Rotate each frame's phasors: the fundamental by that frame's angle, and harmonic k by k times as much."""
     out = np.empty_like(phasors)
     for frame, angle in enumerate(angles):
         step, turn = np.exp(1j * angle), 1 + 0j
@@ -81,6 +81,7 @@ def _centred(x: Singles, middles: np.ndarray, taper: Singles, size: int) -> Sing
 
 @kernel
 def _read(spectra: np.ndarray, spacings: Floats, side: float, harmonics: int) -> tuple[np.ndarray, Floats]:
+    """Each harmonic's phasor, by cubic interpolation, and the mean power `side` bins below and above it."""
     phasors = np.zeros((len(spectra), harmonics), np.complex128)
     noise = np.ones((len(spectra), harmonics))
     for frame, row in enumerate(spectra):

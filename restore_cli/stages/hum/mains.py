@@ -1,4 +1,7 @@
-"""From a candidate to a hum: learn its waveform where it is clearest, follow it, and extend it up the band."""
+"""Turning a candidate fundamental into a model of the hum.
+
+Its waveform is learned where it is clearest, followed through time, and then extended to higher harmonics.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,17 +18,19 @@ from restore_cli.stages.hum.search import HARMONICS, Candidate, candidates
 from restore_cli.stages.hum.verdict import Verdict, is_clear, judge, tone_tiles
 from restore_cli.stages.hum.waveform import Hum, hum_along
 
-LOW_RATE = 4000  # holds the harmonics that hum is found by
-SEED_SECONDS = 8  # over longer, drift would cancel the higher harmonics
+LOW_RATE = 4000  # Hz; high enough for the harmonics by which hum is found
+SEED_SECONDS = 8  # longest stretch for the first estimate; over more, drift would cancel the higher harmonics
 MOST_ROUNDS = 4  # of following the waveform and learning it again, until the jumps settle
-SEED_BINS, SEED_STEPS = 1024, 100
-LONE_JUMP_COST = 4 * JUMP_COST  # with no comb to contradict it, any bass note could pull the path away
+SEED_BINS, SEED_STEPS = 1024, 100  # FFT length, and steps on each side, of the search that refines the frequency
+LONE_JUMP_COST = 4 * JUMP_COST  # for a candidate of only one or two lines, whose path any bass note could pull away
 HIGHEST_HZ = 22_000
-LEAST_CLEAR_SHARE = 0.05  # of an octave's harmonics, for the next octave to be tried
-BODY_HARMONICS = 6  # a hum without any of these is a buzz, which the treble may follow better
-HIDDEN = 100  # noise against a tone's power, which leaves its tile no say
-LEAST_SHARE = 1e-7  # of the power; a comb under that may be no more than rounding
-FAINT = 0.01  # too low to pass for a test tone
+LEAST_CLEAR_SHARE = 0.05  # of an octave's harmonics that must stand out, for the next octave to be tried
+BODY_HARMONICS = 6  # a hum with none of this many lowest harmonics is a buzz, which may track better in the treble
+# A test tone's tiles get a noise power of this many times the tone's, so that the fit ignores them.
+TONE_NOISE_FACTOR = 100
+LEAST_SHARE = 1e-7  # of the signal's power; a weaker comb may be no more than rounding error
+# The treble's power envelope is scaled to this peak, which is too low to be taken for a test tone.
+PULSE_PEAK = 0.01
 NO_AMPLITUDES = np.zeros(0, complex)
 
 
@@ -63,7 +68,7 @@ def _tracks(x: Singles, rate: int, low: Singles, with_buzz: bool) -> Iterator[_T
     if with_buzz and rate > 2 * LOW_RATE:
         # A buzz of narrow spikes may have no low harmonics to speak of, but the treble's power pulses with it.
         pulses = resample(_treble_power(x), rate, LOW_RATE)
-        pulses *= FAINT / (pulses.max() + 1e-30)
+        pulses *= PULSE_PEAK / (pulses.max() + 1e-30)
         for candidate in candidates(pulses, LOW_RATE, only_mains_comb=True):
             if track := _track(pulses, candidate):
                 path = track.fit.path._replace(gains=np.sqrt(track.fit.path.gains))
@@ -78,7 +83,7 @@ def _treble_power(x: Singles) -> Singles:
 
 
 def _track(low: Singles, candidate: Candidate) -> _Track | None:
-    """Of the lower harmonics."""
+    """Follow a candidate's lower harmonics through time. None if no frame holds it."""
     hertz, times = candidate.hertz, frame_times(len(low) / LOW_RATE, candidate.hertz)
     lines = _lines(Spectra(low, LOW_RATE, hertz, times, HARMONICS), times, hertz, None, HARMONICS)
     start, stop = candidate.start_seconds, candidate.stop_seconds
@@ -112,7 +117,7 @@ def _extended(x: Singles, rate: int, track: _Track, least_clear_share: float) ->
 
 
 def _steady_fit(lines: Lines) -> Fit:
-    """At one level and frequency, which the phases give more exactly than the search could."""
+    """A fit with constant level and frequency. The phases give the frequency more exactly than the search did."""
     frames, harmonics = lines.phasors.shape
     sums = power_of(np.fft.fft(lines.phasors * blind_weights(lines), SEED_BINS, axis=0))
     steps = np.arange(-SEED_STEPS, SEED_STEPS + 1) / harmonics  # in bins of the fundamental
@@ -123,7 +128,7 @@ def _steady_fit(lines: Lines) -> Fit:
 
 
 def _lines(spectra: Spectra, times: Floats, hertz: float, path: Path | None, harmonics: int) -> Lines:
-    """With the steady rotation taken out, and with test tones hidden."""
+    """The harmonics along `path`, with the steady rotation taken out and test tones masked."""
     speeds = np.full(len(times), hertz)
     if path:
         for frames in part_slices(path.parts):
@@ -131,5 +136,5 @@ def _lines(spectra: Spectra, times: Floats, hertz: float, path: Path | None, har
                 speeds[frames] += np.gradient(path.phases[frames], times[frames]) / (2 * np.pi)
     phasors, noise = lines = spectra.lines(speeds, harmonics)
     tones = tone_tiles(lines)
-    noise[tones], phasors[tones] = HIDDEN * power_of(phasors[tones]), 0
+    noise[tones], phasors[tones] = TONE_NOISE_FACTOR * power_of(phasors[tones]), 0
     return Lines(turned(phasors, -2 * np.pi * hertz * times), noise)

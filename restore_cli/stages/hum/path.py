@@ -1,7 +1,7 @@
 """Following a known hum waveform through time: its level and phase in every frame, and where they jump.
 
-A Viterbi search over a grid of both. The likelihood has heavy tails, so a note that covers one harmonic
-has no say, while a harmonic that is missing counts against the hum.
+This is a Viterbi search over a grid of levels and phases. The likelihood has heavy tails, so a note that covers one
+harmonic has little effect, while a harmonic that is missing counts against the hum.
 """
 
 from typing import NamedTuple
@@ -13,12 +13,12 @@ from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.stft import power_of
 from restore_cli.stages.hum.lines import Lines, turned
 
-PHASES = 128
-GAINS = 2 ** np.arange(-3, 3.1, 0.5)
+PHASES = 128  # steps of the grid in one cycle of the fundamental
+GAINS = 2 ** np.arange(-3, 3.1, 0.5)  # the grid's levels: 3 dB apart, within 18 dB of the learned waveform
 MISFIT = 0.05  # of a line's power: what the grid and the waveform's own changes leave unexplained
-# In units of log likelihood.
+# Costs in log likelihood: of moving one step in phase, one step in gain, and of jumping to any state.
 PHASE_STEP_COST, GAIN_STEP_COST, JUMP_COST = 1.0, 4.0, 16.0
-PRESENCE_COST = 0.05  # for each frame, so that no evidence means no hum
+PRESENCE_COST = 0.05  # for each frame with hum, so that no evidence means no hum
 
 
 class Path(NamedTuple):
@@ -30,7 +30,7 @@ class Path(NamedTuple):
 
 
 def follow(lines: Lines, amplitudes: np.ndarray, jump_cost: float, guess: Path) -> Path:
-    """`guess` gives the usual rate at which the phase turns in `lines`."""
+    """The likeliest path of the hum with these `amplitudes`. `guess` supplies the mean drift of its phase."""
     turns = np.diff(guess.phases)[(np.diff(guess.parts) == 0) & (guess.gains[1:] > 0)]
     drift = turns.sum() / max(1, len(turns)) * np.arange(len(lines.phasors))
     used = np.flatnonzero(amplitudes)
@@ -38,14 +38,17 @@ def follow(lines: Lines, amplitudes: np.ndarray, jump_cost: float, guess: Path) 
     shapes = amplitudes[used, None] * np.exp(1j * np.outer(used + 1, angles))
     scales = 1 / (lines.noise[:, used] + (1 + MISFIT) * power_of(phasors))
     ratios = _misfits(2 * phasors * scales, power_of(amplitudes[used]) * scales, shapes.astype(np.complex64), GAINS)
-    states, jumps = _cheapest(np.log(ratios.clip(1e-37, 1e37, out=ratios), out=ratios), jump_cost)
+    states, jumps = _viterbi(np.log(ratios.clip(1e-37, 1e37, out=ratios), out=ratios), jump_cost)
     levels, steps = np.divmod(states, PHASES)
     return Path(np.unwrap(angles[steps]) + drift, np.append(GAINS, 0)[levels], np.cumsum(jumps))
 
 
 @kernel
 def _misfits(phasors: np.ndarray, powers: Floats, shapes: np.ndarray, gains: Floats) -> Singles:
-    """Frames by gains by phases: the product, over the harmonics, of the power with that hum taken out over without."""
+    """The power left after subtracting the hum, over the power before, multiplied over the harmonics.
+
+    The result is shaped (frames, gains, phases).
+    """
     ratios = np.ones((len(phasors), len(gains), PHASES), np.float32)
     real, imaginary, match = shapes.real.copy(), shapes.imag.copy(), np.empty(PHASES, np.float32)
     for frame in range(len(phasors)):
@@ -61,8 +64,8 @@ def _misfits(phasors: np.ndarray, powers: Floats, shapes: np.ndarray, gains: Flo
 
 
 @kernel
-def _cheapest(costs: Singles, jump_cost: float) -> tuple[Ints, Ints]:
-    """The state of each frame, and whether it was reached by a jump. The state after the last means no hum."""
+def _viterbi(costs: Singles, jump_cost: float) -> tuple[Ints, Ints]:
+    """Each frame's state, and whether a jump reached it. A state is gain * PHASES + phase; one more means no hum."""
     frames, levels, _ = costs.shape
     absent = levels * PHASES
     # A border holds the wrapped phases, and keeps the gains in range.

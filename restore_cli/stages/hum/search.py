@@ -1,4 +1,4 @@
-"""Where to look for hum: the fundamentals whose harmonics stand out for some seconds."""
+"""Finding candidates for hum: fundamentals whose harmonics stand out of the spectrum for some seconds."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,16 +12,18 @@ from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.stft import analyse, frame_size, power_of, synthesise
 
 MAINS_HZ = (50, 60)
-ON_SPEED = 0.012  # this near to the mains; at concert pitch the nearest note is 2% away
+ON_SPEED = 0.012  # relative distance from the mains that counts as on speed; at concert pitch, notes are 2% away
 FUNDAMENTALS_HZ = 45 * 1.0002 ** np.arange(1916)  # to 66 Hz: either mains, 10% off speed
-HARMONICS = 24
-LEVELLING_MS = 128
+HARMONICS = 24  # in a comb
+LEVELLING_MS = 128  # frame length of `_levelled`
 FRAME_SECONDS, HOP_SECONDS = 2.0, 0.5
-AROUND_HZ = 12
-MOST_PROMINENCE = 4.0  # one loud partial must not outvote a comb
-SPANS_SECONDS = (1.5, 5.0)  # beyond the first frame
-# Nine in ten pieces of music score less, and are spared the tracking.
+AROUND_HZ = 12  # width of the band that a line is compared with
+MOST_PROMINENCE = 4.0  # soft limit on a line's log power ratio, so that one loud partial cannot outweigh a comb
+SPANS_SECONDS = (1.5, 5.0)  # over which scores are averaged, in addition to one frame's length
+# The comb score that a candidate needs, near the mains and elsewhere. Nine in ten pieces of music score less, which
+# saves the cost of tracking.
 LEAST_SCORE, LEAST_OFF_SPEED_SCORE = 3.0, 5.0
+# Without a comb, one of this many lowest harmonics must have this many times the mean power around it.
 LONE_HARMONICS, LEAST_LONE_RATIO = 3, 14.0
 
 
@@ -51,7 +53,7 @@ def candidates(x: Singles, rate: float, only_mains_comb: bool = False) -> Iterat
 
 
 def _lone(x: Singles, rate: float, fundamentals_hz: Floats) -> Iterator[Candidate]:
-    """With no comb to vouch for it, a line must keep its phase for the whole stretch."""
+    """A candidate from the lowest lines alone. With no comb as evidence, a line must keep its phase throughout."""
     size = scipy.fft.next_fast_len(2 * len(x), real=True)
     power = power_of(scipy.fft.rfft(x, size)[: int((LONE_HARMONICS + 1) * fundamentals_hz[-1] * size / rate)])
     ratios = power / (ndimage.uniform_filter1d(power, round(AROUND_HZ * size / rate), output=float) + 1e-20)
@@ -62,7 +64,7 @@ def _lone(x: Singles, rate: float, fundamentals_hz: Floats) -> Iterator[Candidat
 
 
 def _levelled(x: Singles, rate: float) -> Singles:
-    """Each tile over its own power, so that the pauses of each band count for most."""
+    """The signal with each STFT tile divided by its local power, so that each band's pauses count for most."""
     spectra = analyse(x[None], frame_size(LEVELLING_MS, round(rate)), 4, 2)
     power = ndimage.uniform_filter(power_of(spectra[0]), 3, output=np.float64).clip(0)
     usual = np.median(power[::4], axis=0) + 1e-9 * power.mean() + 1e-30
@@ -83,7 +85,7 @@ def _prominence(x: Singles, rate: float) -> tuple[Singles, float]:
 
 
 def _best(scores: Singles, allowed: Flags, spans_seconds: tuple[float, ...], least: float) -> Iterator[Candidate]:
-    """`scores` is fundamentals by frames. Longer spans are the surer, and have fewer chances to be lucky."""
+    """The best candidate in `scores` (fundamentals by frames). Longer spans get a bonus, being less open to chance."""
     sums, found = np.pad(np.cumsum(scores[allowed], axis=1), ((0, 0), (1, 0))), []
     for seconds in spans_seconds:
         frames = int(min(seconds / HOP_SECONDS + 1, scores.shape[1]))

@@ -1,4 +1,4 @@
-"""A hum as a thing that can be played at any rate, and the exact moments of its jumps."""
+"""Synthesising a fitted hum at any sample rate, and finding the exact times of its jumps."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,15 @@ from restore_cli.dsp.stft import power_of, spectra_at
 from restore_cli.stages.hum.fit import part_slices
 from restore_cli.stages.hum.path import Path
 
-TABLE_POINTS = 24  # in a cycle of the highest harmonic
-FADE_SECONDS = 0.004  # at a jump; should it be misplaced, the error does not click
-DOUBT_SECONDS = 0.35  # how far from the frame that showed it a jump may lie
+TABLE_POINTS = 24  # of the wavetable, at least, in one cycle of the highest harmonic
+FADE_SECONDS = 0.004  # crossfade at a jump, so that a misplaced one does not click
+JUMP_SEARCH_SECONDS = 0.35  # how far a jump may lie from the frame that showed it
+# For placing a jump: the STFT's frame length, and a floor on each residual as a share of the two together.
 JUMP_FRAME_SECONDS, JUMP_FLOOR = 0.064, 0.05
 
 
 class Part(NamedTuple):
-    """A stretch between jumps. Phase and gain run straight between the knots, and on beyond them."""
+    """A stretch between jumps. Phase and gain are linear between the knots, and extrapolated beyond them."""
 
     start_seconds: float
     stop_seconds: float
@@ -59,20 +60,20 @@ def hum_along(path: Path, times: Floats, hertz: float, amplitudes: np.ndarray, x
 
 
 def _jump_seconds(x: Singles, rate: float, table: Singles, pair: list[Part], near_seconds: float) -> float:
-    """The moment at which changing from one part's hum to the other's leaves least, each band by its own level."""
-    start = max(0, round((near_seconds - DOUBT_SECONDS) * rate))
-    rests = np.tile(-x[start : round((near_seconds + DOUBT_SECONDS) * rate)], (2, 1))
-    for rest, part in zip(rests, pair):
-        _add(rest, start, rate, table, -1.0, np.inf, *part[2:])
+    """The time at which switching from one part's hum to the next leaves the least residual, in summed log power."""
+    start = max(0, round((near_seconds - JUMP_SEARCH_SECONDS) * rate))
+    residuals = np.tile(-x[start : round((near_seconds + JUMP_SEARCH_SECONDS) * rate)], (2, 1))
+    for residual, part in zip(residuals, pair):
+        _add(residual, start, rate, table, -1.0, np.inf, *part[2:])
     size, hop = round(JUMP_FRAME_SECONDS * rate), round(FADE_SECONDS * rate / 2)
-    middles = np.arange(0, rests.shape[1], hop)
-    powers = power_of(spectra_at(rests, middles - size // 2, size, 2))
+    middles = np.arange(0, residuals.shape[1], hop)
+    powers = power_of(spectra_at(residuals, middles - size // 2, size, 2))
     costs = np.log(powers + JUMP_FLOOR * powers.sum(axis=0) + 1e-30).sum(axis=2)
     return float(start + middles[np.cumsum(costs[0] - costs[1]).argmin()] + hop / 2) / rate
 
 
 def _table(amplitudes: np.ndarray, hertz: float, rate: float) -> Singles:
-    """One cycle, and its first point again."""
+    """A wavetable of one cycle, with its first point repeated at the end for interpolation."""
     amplitudes = amplitudes[: int(rate / 2 / hertz)]
     points = 2 ** (TABLE_POINTS * max(len(amplitudes), 40)).bit_length()
     cycle = np.fft.irfft(np.append(0, amplitudes), points) * points / 2

@@ -1,6 +1,6 @@
-"""Whistles: lone lines that have nothing to do with the mains, such as a line scan or a radio's heterodyne.
+"""Whistles: single steady tones unrelated to the mains, such as a television's line scan or a radio's heterodyne.
 
-A whistle is faint, never stops, keeps its level, and is no partial of anything. Notes fail one of these.
+A whistle is faint, never stops, keeps its level, and belongs to no harmonic series. A note fails one of these tests.
 """
 
 from typing import NamedTuple
@@ -16,19 +16,23 @@ from restore_cli.stages.hum.waveform import Hum, Part
 
 FRAME_MS, MOST_FRAMES = 93, 64
 LOWEST_HZ, HIGHEST_HZ = 1200, 22_000  # below lie the held notes, and the 1 kHz tone
-LOWEST_PRINTED_HZ = 140  # in a noise print, where nothing is a note
+LOWEST_PRINTED_HZ = 140  # the lower limit in a noise print, which holds no notes
 SHORTEST_SECONDS = 5
-FLOOR_QUANTILE = 0.12
+FLOOR_QUANTILE = 0.12  # of a bin's power over time, which is taken as its floor
 AROUND_BINS = 31
-PROMINENCE, PARTIAL_PROMINENCE = 20.0, 6.0  # of a line's floor over the floor around it
+# A line's floor over the median floor around it: for a whistle, and for another line to count as a partial.
+PROMINENCE, PARTIAL_PROMINENCE = 20.0, 6.0
 MOST_LINES = 3
-KIN_SHARE, MOST_KIN = 0.01, 6  # steady lines that stand out nearly as much as it does; a crowd of them is a chord
-MOST_SHARE = 0.05  # of the power
-MOST_HELD_SHARE = 0.6  # of the power, that never lets up: noise has a third, and a held chord nearly all
-MOST_SPREAD = 1.6  # between low quantiles of its power
-KNOTS_HZ = 100  # wide enough for the flutter of a tape
-PHASE_BENDS = (1e-5, 1e-4, 1e-3, 1e-2, 0.05, 0.25)
-LEAST_COHERENCE = 0.75
+# Other steady lines with this share of a line's prominence are its rivals. With more than this many, it is in a chord.
+RIVAL_SHARE, MOST_RIVALS = 0.01, 6
+MOST_SHARE = 0.05  # of the signal's power that a whistle may have
+# Share of the power that never lets up, above which no whistle is sought. Noise has a third, and a held chord nearly
+# all.
+MOST_HELD_SHARE = 0.6
+MOST_SPREAD = 1.6  # ratio between a line's 30% and 4% quantiles of power, above which its level is not steady
+KNOTS_HZ = 100  # rate at which the phase is followed; fast enough for a tape's flutter
+PHASE_CURVATURES = (1e-5, 1e-4, 1e-3, 1e-2, 0.05, 0.25)  # radians; the choices for `smoothest`
+LEAST_COHERENCE = 0.75  # share of a line's measured amplitude that the tracked sinusoid must have
 
 
 class Line(NamedTuple):
@@ -57,8 +61,8 @@ def steady_lines(x: Singles, rate: int, is_noise: bool = False) -> list[Line]:
         if floor.sum() / 3 > MOST_HELD_SHARE * total:  # each bin is in three lobes
             return []
         for index in np.flatnonzero(found):
-            kin = (prominence[peaks] > KIN_SHARE * prominence[peaks[index]]) & (hertz != hertz[index])
-            if np.count_nonzero(kin) > MOST_KIN or _is_partial(hertz[index], hertz[kin], rate / size):
+            rivals = (prominence[peaks] > RIVAL_SHARE * prominence[peaks[index]]) & (hertz != hertz[index])
+            if np.count_nonzero(rivals) > MOST_RIVALS or _is_partial(hertz[index], hertz[rivals], rate / size):
                 found[index] = False
     strongest = np.flatnonzero(found)[np.argsort(-floor[peaks[found]])[:MOST_LINES]]
     return [Line(float(hertz[index]), float(2 * np.sqrt(usual[peaks[index]] / size))) for index in strongest]
@@ -94,7 +98,10 @@ def _is_partial(hertz: float, others_hz: Floats, bin_hertz: float) -> bool:
 
 
 def _follow(phasors: np.ndarray, amplitude: float) -> tuple[Floats, Floats] | None:
-    """Phases and amplitudes. The level is held near that of the quiet moments, so a passing note is not taken too."""
+    """A line's phases and amplitudes, or None if it is not coherent.
+
+    The amplitude is held near that of the quiet moments, so that a passing note is not removed with it.
+    """
     parts, steps = np.zeros(len(phasors), np.int64), np.arange(len(phasors))
     weights = 1 / (_mean(power_of(phasors), 4) + amplitude**2) ** 2
     padded = 8 * len(phasors)
@@ -105,12 +112,14 @@ def _follow(phasors: np.ndarray, amplitude: float) -> tuple[Floats, Floats] | No
         phases, sizes = np.unwrap(np.angle(_mean(weights * phasors, reach))), np.full(len(phasors), amplitude)
         for _ in range(3):
             aligned = phasors * np.exp(-1j * phases)
-            sureness = 1 / (_mean(power_of(aligned - sizes), 4) + 1e-4 * amplitude**2)
-            sizes = (_mean(sureness * aligned.real, 150) / _mean(sureness, 150)).clip(0, 1.3 * amplitude)
-            bends = tuple(bend for bend in PHASE_BENDS if bend * reach**2 < 2)
-            phases = smoothest(phases + (aligned.imag / amplitude).clip(-1, 1), sureness * sizes**2, parts, bends, 1.0)
+            precisions = 1 / (_mean(power_of(aligned - sizes), 4) + 1e-4 * amplitude**2)
+            sizes = (_mean(precisions * aligned.real, 150) / _mean(precisions, 150)).clip(0, 1.3 * amplitude)
+            curvatures = tuple(curvature for curvature in PHASE_CURVATURES if curvature * reach**2 < 2)
+            phases = smoothest(
+                phases + (aligned.imag / amplitude).clip(-1, 1), precisions * sizes**2, parts, curvatures, 1.0
+            )
         left = _mean(power_of(phasors - sizes * np.exp(1j * phases)), 4)
-        # Following the phase freely halves any noise, which is no merit.
+        # A freely moving phase halves the residual even of pure noise, so a shorter reach is penalised.
         options.append((float(np.log(left / amplitude**2 + 1e-3).mean()) + 0.9 / np.sqrt(reach), phases, sizes))
     _, phases, sizes = min(options, key=lambda option: option[0])
     return (phases + turn * steps, sizes) if np.median(sizes) > LEAST_COHERENCE * amplitude else None
