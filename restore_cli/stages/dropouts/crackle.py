@@ -1,20 +1,23 @@
-"""Telling a lull in crackle from a dip. Clicks raise the level on both sides of a lull, but not the median sample."""
+"""Telling a lull in crackle from a dropout.
+
+Clicks raise the mean level on both sides of a lull, but not the median sample, which is what is compared here.
+"""
 
 import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints
 from restore_cli.dsp.resample import resample
 
-RATE = 24_000  # above its band, a copy may hold nothing but its own noise
+RATE = 24_000  # Hz; above 12 kHz, a copy may hold nothing but its own noise
 CHUNKS_PER_SECOND = 125
 SPIKE_RATIO = 7  # of a chunk's peak to its median; hiss seldom reaches it
-LEAST_SPIKY_SHARE = 0.05  # of the quieter chunks
-AROUND_CHUNKS = 30
-DEEPEST_LULL_DB = 10
+LEAST_SPIKY_SHARE = 0.05  # of the quieter chunks that must hold a spike, for the audio to count as crackling
+AROUND_CHUNKS = 30  # on each side of a span, which give the level around it
+DEEPEST_LULL_DB = 10  # a groove's noise can fall this far by itself; a deeper dip is no lull
 
 
 def is_lull(x: Floats, rate: int, starts: Ints, ends: Ints) -> Flags:
-    """Whether each span, in frames, lies in crackle and is no deeper than the noise of a groove falls by itself."""
+    """Whether each span, given in frames, lies in crackle and is shallow enough to be only a lull in it."""
     treble, size = np.abs(np.diff(resample(x.astype(np.float32), rate, RATE), 3)), RATE // CHUNKS_PER_SECOND
     chunks = treble[: len(treble) // size * size].reshape(-1, size)
     levels = np.median(chunks, axis=1)

@@ -1,8 +1,8 @@
-"""Analogue dropouts: the tape lifts from the head, the level dips, the treble most, and the sound goes on.
+"""Analogue dropouts: the tape lifts from the head, so the level dips, most in the treble, but the sound goes on.
 
-A span is judged from a picture of the band levels in and around it, stretched to one width. The picture also
-holds each band's usual floor, since a tape's own hiss dips with the music, and no musician can lower the hiss.
-All is for one channel. Places are in hops of 2 ms, unless they are called frames.
+A network judges each span from a grid of levels in and around it: bands by cells of time, where the cells scale with
+the span's length. It also sees each band's noise floor, since a tape's own hiss dips in a dropout and not in a rest.
+Everything here is for one channel. Positions are in hops of 2 ms, unless they are called frames.
 """
 
 from typing import NamedTuple
@@ -19,27 +19,29 @@ BIN_HZ = 1000 / (HOP_MS * OVERLAP)
 # In bins. They end at 16 kHz, above which lossy coders make holes of their own.
 BAND_EDGES = np.array([0, 3, 5, 7, 10, 14, 19, 25, 32, 40, 50, 62, 76, 92, 110, 128])
 BAND_HZ = (BAND_EDGES[:-1] + BAND_EDGES[1:] - 1) / 2 * BIN_HZ
-RANGE_DB = 85  # under the mean level, where a band counts as empty
-INNER_CELLS = 16
+RANGE_DB = 85  # under the mean level; a band that is lower counts as empty
+INNER_CELLS = 16  # across the span itself
+# Edges of the cells outside the span, in half-lengths from its middle.
 _OUTER = np.array([1.25, 1.5, 1.75, 2.0, 2.75, 4.0])
 CELL_EDGES = np.concatenate([-_OUTER[::-1], np.linspace(-1, 1, INNER_CELLS + 1), _OUTER])  # the span is -1 to 1
 INSIDE = slice(len(_OUTER), -len(_OUTER))
 BEFORE, AFTER = slice(2, len(_OUTER)), slice(-len(_OUTER), -2)
-FLOOR_QUANTILES = (0.08, 0.25, 0.6)
+FLOOR_QUANTILES = (0.08, 0.25, 0.6)  # of each band's level over time, which describe its noise floor
 
-SCALES = (2, 3, 4, 6, 8, 12, 17, 24, 34)  # about a quarter of a dip's length: 16 to 270 ms
-SPAN_SCALES = 3  # a span reaches this many to each side
+# In hops; each is about a quarter of the length of the dips that it finds: 16 to 270 ms.
+SCALES = (2, 3, 4, 6, 8, 12, 17, 24, 34)
+SPAN_SCALES = 3  # a candidate's span reaches this many scales to each side of its middle
 FIRST_TREBLE_BAND = 3
-LEAST_CONTRAST_DB = 2.5
-MOST_GAIN_DB = 40
-LEEWAY_DB = 3  # how far a band may be raised over the louder side, since levels flicker
+LEAST_CONTRAST_DB = 2.5  # by which a candidate's treble must lie under that on its two sides
+MOST_GAIN_DB = 40  # the most that a repair raises any band
+LEEWAY_DB = 3  # how far a band may be raised above the louder side of the dip, since levels fluctuate
 
 
 class Levels(NamedTuple):
     """Powers are relative to the mean."""
 
     powers: Floats  # hops by bands
-    sums: Floats  # of the powers before each hop
+    sums: Floats  # running totals of the powers, up to each hop
     floors_db: Floats  # bands by quantiles
 
 
@@ -85,7 +87,7 @@ def candidates(levels: Levels) -> tuple[Ints, Ints]:
 
 
 def cells_db(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> Floats:
-    """Spans by bands by cells."""
+    """The mean level in each cell of each span, shaped (spans, bands, cells)."""
     edges = (starts + ends)[:, None] / 2 + np.outer((ends - starts) / 2, CELL_EDGES)
     first = np.clip(np.floor(edges[:, :-1] + 0.5).astype(int), 0, len(levels.powers) - 1)
     last = np.clip(np.floor(edges[:, 1:] + 0.5).astype(int) + 1, first + 1, len(levels.powers))
@@ -93,7 +95,7 @@ def cells_db(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> Floats:
 
 
 def pictures(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> Singles:
-    """Spans by bands by measures."""
+    """The network's input features, shaped (spans, bands, features)."""
     cells = cells_db(levels, starts, ends)
     sides = (cells[..., BEFORE] + cells[..., AFTER]).mean(axis=2, keepdims=True) / 2
     lengths = np.log(np.clip(ends - starts, 8, 256) / 50)[:, None, None]
@@ -110,7 +112,10 @@ def pictures(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> Singles:
 
 
 def loss_shapes(hertz: Floats) -> Floats:
-    """A loss in dB is a sum of these. Spacing loss is the last (Wallace's law); shedding oxide gives the others."""
+    """Three curves over frequency, of which a dropout's loss in dB is a weighted sum.
+
+    The last is spacing loss, which is proportional to frequency (Wallace's law). Shedding oxide gives the others.
+    """
     return np.asarray((np.minimum(hertz, BAND_HZ[-1]) / 4000) ** np.array([[0], [0.5], [1]]))
 
 
@@ -137,12 +142,12 @@ def lost_sound(x: Floats, rate: int, levels: Levels, start: int, end: int) -> Fl
         return np.array([np.interp(places, knots, row) for row in np.pad(cells, ((0, 0), (1, 1)))]).T
 
     loss_db = at_hops(judge(levels, *span)[1][0].T) @ loss_shapes(hertz)
-    # Noise that came after the tape did not dip. It may be raised to the level around it, and no further.
+    # Noise that was added after the tape did not dip. To avoid boosting it, limit each band to the level around.
     cells = cells_db(levels, *span)[0]
     louder = np.maximum(cells[:, BEFORE].max(axis=1), cells[:, AFTER].max(axis=1))[:, None]
-    room = np.clip(louder - cells[:, INSIDE] + LEEWAY_DB * (louder > LEEWAY_DB - RANGE_DB), 0, MOST_GAIN_DB)
-    room_db = np.array([np.interp(hertz, [*BAND_HZ, 24_000], [*row, 0]) for row in at_hops(room)])
-    gains = 10 ** (np.minimum(loss_db, room_db) / 20)
+    headroom = np.clip(louder - cells[:, INSIDE] + LEEWAY_DB * (louder > LEEWAY_DB - RANGE_DB), 0, MOST_GAIN_DB)
+    headroom_db = np.array([np.interp(hertz, [*BAND_HZ, 24_000], [*row, 0]) for row in at_hops(headroom)])
+    gains = 10 ** (np.minimum(loss_db, headroom_db) / 20)
     lost = synthesise(spectra * (gains - 1), len(part), OVERLAP, 2)[start - first * hop : end - first * hop]
     inwards = np.minimum(np.arange(len(lost)), np.arange(len(lost))[::-1])
     return np.asarray(lost * np.minimum(1, inwards / hop))
