@@ -1,9 +1,9 @@
-"""What a click in a given span is likely to look like, as a Gaussian prior for the engines.
+"""The likely shape of a click in a given span, as a Gaussian prior for the engines.
 
-The click is taken as noise of changing strength through a changing two-pole filter, which covers a
-sharp head, a smooth tail and a ring. A network reads strength and poles from the whitened audio. It
-was trained through the solver, for the least error after repair. It sees only audio and spans, so a
-listed click is repaired exactly as a found one.
+A click is modelled as noise of changing variance through a changing two-pole filter, which covers a sharp head, a
+smooth tail and a ring. A network predicts the variance and the poles from the whitened audio. It was trained through
+the solver, for the least error after repair. It sees only audio and spans, so a listed click is repaired exactly as a
+found one.
 """
 
 from itertools import pairwise
@@ -21,25 +21,25 @@ from restore_cli.stages.clicks.prediction import BACKWARD, FORWARD, SHARP
 from restore_cli.stages.clicks.whitening import LOW_FORWARD, LOW_SHARP, RAW, SMOOTH, Whitened, whiten
 
 GROUP = 8  # samples in one row of the network
-MARGIN_GROUPS = 3
-BANDS = 3
-SIZE_GAIN = np.float32(0.4)
-LOG_VARIANCE_RANGE = (-12.0, 32.0)  # against the background
-LOG_VARIANCE_GAIN = 4.0
-POLE_LIMIT = 0.999
-FAINTEST = 0.3  # a click's variance against the background, under which a sample is taken as it is
+MARGIN_GROUPS = 3  # rows of context on each side of a span
+BANDS = 3  # diagonals of the banded inverse covariance, and also the network's outputs for each sample
+SIZE_GAIN = np.float32(0.4)  # scales the log magnitudes that the network reads
+LOG_VARIANCE_RANGE = (-12.0, 32.0)  # natural log of a click's variance over the background's
+LOG_VARIANCE_GAIN = 4.0  # scales the network's output to that log variance
+POLE_LIMIT = 0.999  # bounds the reflection coefficients, which keeps the filter stable
+FAINTEST = 0.3  # a click's variance over the background's, under which a sample is left unchanged
 _ROWS_AT_ONCE = 4096
 
 
 class Inputs(NamedTuple):
     rows: Singles
-    places: Ints  # each row's group
-    picks: Ints  # each click sample's place among the rows' samples
-    background: Floats  # its log power there
+    places: Ints  # each row's position in the audio, in groups
+    picks: Ints  # each click sample's index among all the rows' samples
+    background: Floats  # the background's log power at each click sample
 
 
 def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int, band: Band) -> tuple[Ints, Floats]:
-    """The flagged samples that the clicks really reach, and for each a row of the bands of their inverse covariance."""
+    """The flagged samples that the clicks really reach, and the bands of their inverse covariance, a row for each."""
     where = clicks.nonzero()[0]
     own = whiten(x, excluded, rate, band, where)
     inputs = envelope_inputs(own, clicks)
@@ -59,9 +59,10 @@ def click_precision(x: Floats, clicks: Flags, excluded: Flags, rate: int, band: 
 
 @kernel
 def _bands(where: Ints, weight: Floats, reflection: Singles, far: Singles, faintest: Floats) -> tuple[Ints, Floats]:
-    """The innovation at t is n[t] - first n[t - 1] - second n[t - 2], with variance 1 / weight[t].
+    """The banded inverse covariance of a click n.
 
-    A span has room to spare. Leaving out its samples that vary by less than `faintest` pays for a higher order.
+    Its innovation at t is n[t] - first n[t - 1] - second n[t - 2], with variance 1 / weight[t]. A span is wider than
+    its click, so samples whose variance is under `faintest` are left out. The time saved allows a higher AR order.
     """
     reached, bands, count = np.empty(len(where), np.int64), np.empty((len(where), BANDS)), 0
     last = earlier = both = 0.0  # the variances of the two samples before, and their covariance
@@ -85,7 +86,7 @@ def _bands(where: Ints, weight: Floats, reflection: Singles, far: Singles, faint
 
 
 def _parts(places: Ints) -> list[slice]:
-    """Runs of rows that fit the cache, cut only where no tap reaches across."""
+    """Batches of rows that fit the processor's cache, cut only where no tap of the convolution reaches across."""
     breaks = np.flatnonzero(np.diff(places) > max(DILATIONS)) + 1
     cuts = [0, *breaks[np.flatnonzero(np.diff(breaks // _ROWS_AT_ONCE, prepend=0))].tolist(), len(places)]
     return [slice(*ends) for ends in pairwise(cuts)]
@@ -108,8 +109,8 @@ def envelope_inputs(own: Whitened, clicks: Flags) -> Inputs:
     centres = places * GROUP + GROUP // 2
     span = np.minimum(np.searchsorted((ends[:-1] + starts[1:]) // 2, centres), len(starts) - 1)
     distances_ms = np.array([centres - starts[span], ends[span] - centres], np.float32) * np.float32(1000 / own.rate)
-    about = np.vstack([(background[SHARP:] - background[FORWARD]) * 0.2, np.arcsinh(4 * distances_ms) * 0.5])
-    rows = _rows(signals, sizes, clicks, places, span, np.ascontiguousarray(about))
+    context = np.vstack([(background[SHARP:] - background[FORWARD]) * 0.2, np.arcsinh(4 * distances_ms) * 0.5])
+    rows = _rows(signals, sizes, clicks, places, span, np.ascontiguousarray(context))
     rows[:, -2:] = np.log([own.rate / 44100, 2 * own.band.edge_hz / own.rate])
     where = expand(starts, ends)
     row = (np.cumsum(near) - 1)[where // GROUP]
@@ -118,7 +119,7 @@ def envelope_inputs(own: Whitened, clicks: Flags) -> Inputs:
 
 @kernel
 def _scaled_groups(signals: Singles, frames: int, places: Ints, scales: Singles) -> Singles:
-    """Places by signals by samples. RAW becomes its slope."""
+    """The scaled signals, shaped (places, signals, samples). RAW is replaced by its first difference."""
     groups = np.empty((len(places), len(signals), GROUP), np.float32)
     for index, place in enumerate(places):
         for row in range(len(signals)):
@@ -130,9 +131,12 @@ def _scaled_groups(signals: Singles, frames: int, places: Ints, scales: Singles)
 
 
 @kernel
-def _rows(signals: Singles, sizes: Singles, clicks: Flags, places: Ints, span: Ints, about: Singles) -> Singles:
-    """The network's rows, but for the last two columns."""
-    rows, largest = np.empty((len(places), 8 * GROUP + len(about) + 9), np.float32), np.zeros(span[-1] + 1, np.float32)
+def _rows(signals: Singles, sizes: Singles, clicks: Flags, places: Ints, span: Ints, context: Singles) -> Singles:
+    """The network's input rows. The caller fills in the last two columns."""
+    rows, largest = (
+        np.empty((len(places), 8 * GROUP + len(context) + 9), np.float32),
+        np.zeros(span[-1] + 1, np.float32),
+    )
     for index in range(len(places)):
         at, low_forward, low_sharp = 8 * GROUP, np.float32(0), np.float32(0)
         for k in range(GROUP):
@@ -148,8 +152,8 @@ def _rows(signals: Singles, sizes: Singles, clicks: Flags, places: Ints, span: I
             for k in (2, 6):
                 rows[index, at], at = copysign(SIZE_GAIN * sizes[index, row, k], signals[index, row, k]), at + 1
         rows[index, at], rows[index, at + 1] = SIZE_GAIN * low_forward, SIZE_GAIN * low_sharp
-        for k in range(len(about)):
-            rows[index, at + 2 + k] = about[k, index]
+        for k in range(len(context)):
+            rows[index, at + 2 + k] = context[k, index]
     for index in range(len(places)):
         rows[index, -3] = SIZE_GAIN * largest[span[index]]
     return rows

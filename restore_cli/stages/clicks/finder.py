@@ -1,4 +1,4 @@
-"""Judging every peak: how likely it is to be a click, and how far it reaches."""
+"""Classifying every peak: how likely it is to be a click, and how far it extends."""
 
 from typing import NamedTuple
 
@@ -14,23 +14,26 @@ from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_echoes, ar
 from restore_cli.stages.clicks.prediction import FORWARD, SILENCE
 from restore_cli.stages.clicks.whitening import LOW_FORWARD, RAW, Whitened, whiten
 
-LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8
-CLEARANCE_MS = 1.5  # the edges of other damage look like clicks
-LEAST_LOG_ODDS = -4.0  # no setting accepts less, so the rest are not stored
-UNUSED_POWER = 1e-3  # a channel this far under the other holds only crosstalk and the converter's noise
+LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8  # of a click's span, before and after its peak
+CLEARANCE_MS = 1.5  # peaks this near to other damage are ignored, since its edges look like clicks
+LEAST_LOG_ODDS = -4.0  # no sensitivity accepts less, so less likely peaks are not stored
+UNUSED_POWER = 1e-3  # a channel with under this share of the other's power holds only crosstalk and converter noise
 
-LOW_WEIGHT = 10.0  # a dull peak is far larger than what the long model fails to predict of it
-NO_CLICK_LOG_ODDS = -10.0  # for echoes, and for pulses: surface noise keeps no pitch
-# After a click the old sound goes on. Where 15 dB more follows, the peak is no crack, and a click only among others.
+LOW_WEIGHT = 10.0  # weights the long model's residual power, since a dull click is far larger than its residual
+NO_CLICK_LOG_ODDS = -10.0  # given to pre-echoes, and to pulse trains, since surface noise has no pitch
+# A peak is an onset if the log power after it stays this much higher (15 dB). An onset is never a thump, and its log
+# odds are capped, so that it passes as a click only among other clicks.
 ONSET_LOG_POWER, ONSET_LOG_ODDS = 3.5, 6.0
 
 
 class Judged(NamedTuple):
     spans: Spans
     log_odds: Singles
-    steadiness: Singles  # one where the music is no louder after the peak than before; an attack is a poor witness
+    # From 1 where the music is no louder after the peak than before, to 0 at an attack, which is poor evidence of
+    # clicks.
+    steadiness: Singles
     thump_log_odds: Singles
-    log_size: Singles  # of its energy
+    log_size: Singles  # natural log of its energy
 
 
 def judge_peaks(
@@ -72,7 +75,7 @@ def judge_peaks(
 
 
 def whitened_pair(samples: Floats, excluded: Flags, rate: int) -> tuple[int, list[Whitened]]:
-    """One or two channels at the lowest rate that holds their band, and the stride that this takes."""
+    """One or two channels, decimated as far as their occupied band allows and whitened; and the decimation factor."""
     bands = [occupied_band(x, rate) for x in samples]
     powers = np.einsum("ct,ct->c", samples, samples)
     stride = min(band.stride(rate) for band, power in zip(bands, powers) if power >= UNUSED_POWER * powers.max())
@@ -88,7 +91,7 @@ def whitened_pair(samples: Floats, excluded: Flags, rate: int) -> tuple[int, lis
 
 
 def companion(pair: list[Whitened], index: int) -> Whitened:
-    """The other channel; or, as in a mono file, the same one if the other was left unused."""
+    """The other channel of the pair. In mono, or if the other is unused, it is the channel itself."""
     own, other = pair[index], pair[index - 1]
     return other if other.log_power[RAW].mean() > own.log_power[RAW].mean() + np.log(UNUSED_POWER) else own
 
@@ -110,7 +113,7 @@ def _near_any(peaks: Ints, flags: Flags, rate: int) -> Flags:
 
 
 def _rises(own: Whitened, peaks: Ints) -> Singles:
-    """In log power from before each peak to after it: of what cannot be predicted, and of the whole sound."""
+    """The rise in log power from before each peak to after it: a row for the residual, and one for the audio."""
     ticks, last = peaks // own.tick, own.background.shape[1] - 1
     after, before = (own.background[[FORWARD, RAW]][:, np.clip(ticks + shift, 0, last)] for shift in (20, -18))
     return np.asarray(after - before)

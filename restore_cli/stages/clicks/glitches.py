@@ -1,7 +1,8 @@
 """Digital errors: a few wrong samples, with the music exact on both sides.
 
-One wrong sample left in place bends the whole fill, and a right one given up is lost. So their ends are not left to a
-network. They are the shortest run of samples whose removal leaves no more unpredicted than the music does.
+One wrong sample left in place distorts the whole fill, and a right one that is discarded is lost. So their extent is
+found by least squares and not by the network. It is the shortest run of samples whose correction brings the prediction
+residual down to that of the music.
 """
 
 from typing import NamedTuple
@@ -14,17 +15,18 @@ from restore_cli.dsp.simd import element
 from restore_cli.stages.clicks.prediction import FORWARD, SHARP
 from restore_cli.stages.clicks.whitening import Whitened
 
-TOO_LONG = 12  # samples
-# All are powers, against what the music leaves unpredicted.
+TOO_LONG = 12  # samples; a glitch is shorter than this
+# In multiples of the music's residual power: a glitch's least peak, and the most that may remain once it is corrected.
 LEAST_PEAK, MOST_LEFT = 400.0, 3.0
-# What a sample must explain to be taken. An analogue click dies away, so it ends elsewhere under each.
+# The energy that each sample must explain to be included, on the same scale. A glitch ends abruptly, so both costs give
+# the same run. An analogue click dies away, so they give different ones.
 LOW_COST, HIGH_COST = 9.0, 250.0
 
 
 class Glitches(NamedTuple):
     spans: Ints  # rows of start and end, of the spans that are one glitch each
-    wrong: Ints  # the same of the glitches
-    variances: Floats  # of their samples
+    wrong: Ints  # rows of start and end of the wrong samples within them
+    variances: Floats  # of each glitch's error
 
 
 def find_glitches(x: Floats, own: Whitened, clicks: Flags) -> Glitches:
@@ -65,13 +67,17 @@ def _glitches(
 @part
 def _explained(residual: Floats, taps: Floats, starts: int) -> tuple[Floats, float]:
     """The energy that errors in a run of samples could explain, by its start and length; and the filter's gain."""
-    order, lags, pulls = len(taps) - 1, np.zeros(TOO_LONG), np.zeros(min(len(residual) + 1 - len(taps), 2 * TOO_LONG))
+    order, lags, correlations = (
+        len(taps) - 1,
+        np.zeros(TOO_LONG),
+        np.zeros(min(len(residual) + 1 - len(taps), 2 * TOO_LONG)),
+    )
     for k in range(order + 1):
         for lag in range(min(TOO_LONG, order + 1 - k)):
             lags[lag] += taps[k] * element(taps, k + lag)
-        for t in range(len(pulls)):
-            pulls[t] += taps[order - k] * element(residual, t + k)
-    factor, solved = np.zeros((TOO_LONG, TOO_LONG)), np.empty(TOO_LONG)  # Cholesky's, which serves every run
+        for t in range(len(correlations)):
+            correlations[t] += taps[order - k] * element(residual, t + k)
+    factor, solved = np.zeros((TOO_LONG, TOO_LONG)), np.empty(TOO_LONG)  # one Cholesky factor serves every run
     for i in range(TOO_LONG):
         for j in range(i + 1):
             total = lags[i - j]
@@ -80,8 +86,8 @@ def _explained(residual: Floats, taps: Floats, starts: int) -> tuple[Floats, flo
             factor[i, j] = total / factor[j, j] if j < i else np.sqrt(max(total, 1e-14 * lags[0]))
     explained = np.zeros((starts, TOO_LONG + 1))
     for first in range(starts):
-        for i in range(min(TOO_LONG, len(pulls) - first)):
-            total = pulls[first + i]
+        for i in range(min(TOO_LONG, len(correlations) - first)):
+            total = correlations[first + i]
             for k in range(i):
                 total -= factor[i, k] * solved[k]
             solved[i] = total / factor[i, i]

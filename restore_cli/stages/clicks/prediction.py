@@ -1,4 +1,8 @@
-"""What a short AR model fails to predict. It is fitted to every frame, and again without the rows that it failed on."""
+"""The residuals of a short AR model, which is fitted to each frame and then refitted without its outliers.
+
+A "row" is one equation of the least-squares fit, and L is the matrix of rows, so L'L is the matrix of the normal
+equations.
+"""
 
 import numpy as np
 
@@ -16,8 +20,10 @@ from restore_cli.dsp.vectors import (
     tile_product,
 )
 
-OUTLIER_DEVIATIONS = 4.0
+OUTLIER_DEVIATIONS = 4.0  # standard deviations, beyond which a residual's rows are left out of the refit
 SILENCE = 1e-16  # power; 160 dB down
+# The rows of `signals`: the forward and backward prediction residuals, and the output of the matched filter for an
+# impulse.
 FORWARD, BACKWARD, SHARP = range(3)
 
 
@@ -25,7 +31,10 @@ FORWARD, BACKWARD, SHARP = range(3)
 def residuals(
     x: Floats, excluded: Flags, order: int, frame: int, needed: Flags, linger: int, floor: float, signals: Singles
 ) -> Floats:
-    """Fill in the rows FORWARD, BACKWARD and SHARP. Returns each frame's taps."""
+    """Fill in the rows FORWARD, BACKWARD and SHARP for the `needed` frames, and return each frame's taps.
+
+    `linger` is how many further samples after an outlier are left out, and `floor` is the noise power that is assumed.
+    """
     order, frames = min(order, len(x) // 4), len(needed)
     forward, work, models = np.zeros(3 * frame + order), np.zeros(3 * frame + order), np.zeros((frames, order + 1))
     moments, rejected = square_for_elimination(order + 1), np.empty((3 * frame, 2), np.int64)
@@ -42,7 +51,7 @@ def residuals(
         _filter(x[first - order : last], taps, forward[: last - first])
         count, spoilt = _reject(forward[: last - first], excluded[first - order : last], order, linger, rejected)
         refit = 0 < spoilt < last - first - 4 * order
-        for run in range(count * refit):  # a trace stays, so that rounding cannot make L'L indefinite
+        for run in range(count * refit):  # keep 1e-9 of each row, or rounding could make L'L indefinite
             _add_rows(differences, x, first + rejected[run, 0], first + rejected[run, 1], 1e-9 - 1)
         if refit:
             _fit(differences, floor * (last - first), moments, taps)

@@ -1,7 +1,7 @@
-"""One channel with the music predicted away, which is where clicks stand out.
+"""Whitening one channel: the music is predicted and subtracted, which leaves clicks standing out.
 
-A dull click hides among the music's partials, so the lowest octaves get a second, much longer model.
-Above the band that the audio occupies, the model assumes a floor, or it would lift nothing but rounding.
+A dull click hides among the music's partials, so the lowest octaves get a second, much longer AR model. Above the band
+that the audio occupies, the model assumes a noise floor, or it would amplify rounding error there.
 """
 
 from functools import cache
@@ -16,13 +16,13 @@ from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.simd import SINGLES, element, filled, load, plus_scaled, store
 from restore_cli.stages.clicks.prediction import FORWARD, SHARP, SILENCE, residuals
 
-FRAME_MS = 35
-LOW_RATE, LOW_ORDER, LOW_FRAME_MS = 6300, 44, 105
-TICK_MS = 0.73  # the step of the level tracks
-SMOOTHING_MS = 0.09
-BACKGROUND_TICKS = 14  # on each side
+FRAME_MS = 35  # the short model is fitted once in each
+LOW_RATE, LOW_ORDER, LOW_FRAME_MS = 6300, 44, 105  # the long model's sample rate in Hz, its order and its frame
+TICK_MS = 0.73  # a "tick": the time step of the tracks `log_power` and `background`
+SMOOTHING_MS = 0.09  # half the width of the triangle that makes SMOOTH from SHARP
+BACKGROUND_TICKS = 14  # on each side, over which the background is averaged
 
-# The rows of `signals` and of the tracks, after the three of `residuals`.
+# The rows of `signals` and of the tracks, after the three of `residuals`. The LOW rows are the long model's.
 SMOOTH, RAW, LOW_FORWARD, LOW_SHARP = range(3, 7)
 
 
@@ -31,16 +31,16 @@ class Whitened(NamedTuple):
 
     signals: Singles
     log_power: Singles  # for each tick
-    background: Singles  # its mean nearby, which clicks barely move
-    tick: int
+    background: Singles  # the running mean of the log power, which clicks barely move
+    tick: int  # samples in a tick
     rate: int
     band: Band
     taps: Floats  # of the short model, for each frame
-    frame: int
+    frame: int  # samples in a frame of the short model
 
 
 def whiten(x: Floats, excluded: Flags, rate: int, band: Band, wanted: Ints | None = None) -> Whitened:
-    """`excluded` samples are known not to be music. Given `wanted` ones, only their surroundings are done."""
+    """`excluded` flags samples that are not music. If `wanted` lists samples, only their surroundings are whitened."""
     tick, factor = frames_in(TICK_MS, rate), max(1, round(rate / LOW_RATE))
     signals, low = np.zeros((7, -(-len(x) // tick) * tick), np.float32), _decimated(x, _low_pass(factor), factor)
     low_signals, reach = np.zeros((3, len(low)), np.float32), (BACKGROUND_TICKS + 3) * tick
@@ -116,7 +116,7 @@ def _smooth(x: Singles, weights: Singles, out: Singles) -> None:
 
 @kernel
 def _interpolate(values: Singles, factor: int, ramp: Singles, out: Singles) -> None:
-    """Straight lines. What a vector writes beyond its line is written again by the next."""
+    """Upsample linearly. A vector store may overrun its segment, but the next segment overwrites the excess."""
     for index in range(len(values)):
         value, start = values[index], index * factor
         rise = element(values, min(index + 1, len(values) - 1)) - value
