@@ -1,4 +1,7 @@
-"""The delay between two channels, and whether they hold one signal. Delays are seconds by which the right is late."""
+"""Measuring the delay between two channels, and whether they hold one mono signal.
+
+A delay is the time in seconds by which the right channel is late.
+"""
 
 from enum import Enum, auto
 from itertools import pairwise
@@ -11,16 +14,17 @@ from scipy import fft, linalg, ndimage
 from restore_cli.dsp.arrays import Floats
 
 HOP_SECONDS = 0.0116
-CELL_HOPS = 20  # a delay is measured for each cell
+CELL_HOPS = 20  # hops in a "cell", the stretch for which one delay is measured
 BAND_EDGES_HZ = (150, 300, 600, 1200, 2400, 4800, 9600, 16_000)  # below them lies rumble, which is never mono
-LAGS = np.linspace(-500e-6, 500e-6, 101)  # more than that is an effect, or the spacing of microphones
-AUDIBLE_RANGE = 1e-6  # of power; what lies lower may be leakage from the window
-LOUD_SHARE = 0.05  # of a band's tiles
-MOST_SIDE = 0.02  # of the loud tiles' power, beyond what noise explains
-LEAST_BANDS = 3  # any delay fits one or two tones
-WANDER_SECONDS = 2e-6  # from one cell to the next
-STRAY_SECONDS = 20e-6
-LEAP_SECONDS, MOST_LEAPS = 100e-6, 0.1  # from the median; as a share of the cells
+LAGS = np.linspace(-500e-6, 500e-6, 101)  # seconds; a longer delay is an effect, or the spacing of microphones
+AUDIBLE_RANGE = 1e-6  # share of the highest power, under which a value may be leakage from the window
+LOUD_SHARE = 0.05  # of a band's tiles: the loudest, in which the channels are compared
+MOST_SIDE = 0.02  # a mono band's difference power over its sum power, beyond what noise explains
+LEAST_BANDS = 3  # that must hold sound, since one or two tones would fit many delays
+WANDER_SECONDS = 2e-6  # standard deviation of the change in delay from one cell to the next
+STRAY_SECONDS = 20e-6  # a cell this far from its neighbours' median is ignored
+# If more than this share of the cells lie this far from the median, the delay is no azimuth error.
+LEAP_SECONDS, MOST_LEAPS = 100e-6, 0.1
 
 
 class Verdict(Enum):
@@ -53,14 +57,14 @@ def measure_delays(samples: Floats, rate: int) -> Delays:
     seconds = LAGS[ndimage.uniform_filter1d(polarity * fits, 3, axis=0).argmax(axis=1)]
     for _ in range(3):  # Newton's method
         turned = polarity * cross * np.exp(1j * np.outer(seconds, omegas))
-        bends = np.maximum(turned.real @ omegas**2, 1)
-        seconds = seconds - np.clip(turned.imag @ omegas / bends, -1e-5, 1e-5)
+        curvatures = np.maximum(turned.real @ omegas**2, 1)
+        seconds = seconds - np.clip(turned.imag @ omegas / curvatures, -1e-5, 1e-5)
     turns = np.exp(1j * np.outer(seconds, omegas)).astype(np.complex64).repeat(CELL_HOPS, axis=0)
-    return Delays(_verdict(left, polarity * right, turns, hertz[used]), seconds, bends * CELL_HOPS / 4)
+    return Delays(_verdict(left, polarity * right, turns, hertz[used]), seconds, curvatures * CELL_HOPS / 4)
 
 
 def tracked(seconds: Floats, precisions: Floats) -> Floats | None:
-    """A random walk through the cells' delays, which holds its course where they say nothing.
+    """Smooth the cells' delays as a random walk, which bridges the cells that have no reliable measurement.
 
     None if they leap about, as when players take turns before spaced microphones.
     """
@@ -80,7 +84,7 @@ def _power(spectra: np.ndarray) -> np.ndarray:
 
 
 def _weighted_cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Each cell's phases, weighted by their coherence for the greatest likelihood (Knapp and Carter's weighting)."""
+    """Each cell's cross-spectrum, with Knapp and Carter's maximum-likelihood weighting by coherence."""
     cross, own, other = (
         each.reshape(-1, CELL_HOPS, left.shape[1]).sum(axis=1).astype(np.promote_types(each.dtype, np.float64))
         for each in (right * left.conj(), _power(left), _power(right))
@@ -94,8 +98,8 @@ def _verdict(left: np.ndarray, right: np.ndarray, turns: np.ndarray, hertz: Floa
     """Once a mono recording is aligned, its difference is noise: no louder where the music is than elsewhere."""
     aligned = right * turns
     side = _power(left - aligned)
-    unrest = np.mean(side / (side.mean(axis=0) + 1e-20), axis=1)
-    is_calm = unrest <= 2 * np.median(unrest)  # a click is in one wall of the groove
+    side_level = np.mean(side / (side.mean(axis=0) + 1e-20), axis=1)
+    is_calm = side_level <= 2 * np.median(side_level)  # skips clicks, which differ between a groove's two walls
     edges = np.unique(np.searchsorted(hertz, BAND_EDGES_HZ))
     middle, after, before, noise = np.transpose(
         [_band_powers(*(each[is_calm, a:b].ravel() for each in (left, right, aligned))) for a, b in pairwise(edges)]
@@ -110,7 +114,11 @@ def _verdict(left: np.ndarray, right: np.ndarray, turns: np.ndarray, hertz: Floa
 
 
 def _band_powers(left: np.ndarray, right: np.ndarray, aligned: np.ndarray) -> list[float]:
-    """Where the band is loud: the sum, and the difference after and before aligning. Then the usual difference."""
+    """Four mean powers of one band.
+
+    Three are in its loud tiles: of the channels' sum, and of their difference after and before aligning. The last is
+    the noise in the difference, from its median over all tiles.
+    """
     count = max(1, int(LOUD_SHARE * len(left)))
     loud = np.argpartition(-_power(left + aligned), count - 1)[:count]
     gain = np.sqrt((_power(left[loud]).sum() + 1e-12) / (_power(right[loud]).sum() + 1e-12))
