@@ -1,8 +1,9 @@
 """Telling rumble from bass, in a few seconds of audio at `RATE`.
 
-Rumble is broad and never stops, is often vertical, and may hold the lines of a motor. Bass comes and goes, and is cut
-laterally. A small U-Net weighs these signs. It gives the share of each tile that is rumble, and how far to trust the
-steady line that was fitted through the tile, which can be taken even from under a note.
+Rumble is broadband and never stops, is often vertical (in the side channel), and may hold a motor's steady tones, here
+called lines. Bass comes and goes, and is cut laterally. A small U-Net weighs these signs. For each STFT tile it gives
+the share that is rumble, and how far to trust the line that was fitted through it. A line can be subtracted even from
+under a note.
 """
 
 import numpy as np
@@ -12,26 +13,29 @@ from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.dsp.networks import run_graph
 from restore_cli.dsp.stft import analyse, power_of, synthesise
 
-RATE = 500
-SIZE, OVERLAP = 256, 4  # half a second, which parts the lowest notes
-SHORT_SIZE = 64  # for drums
-BINS = 64
+RATE = 500  # Hz
+SIZE, OVERLAP = 256, 4  # a frame of half a second resolves the lowest notes
+SHORT_SIZE = 64  # samples in a second, shorter frame, which resolves drum hits
+BINS = 64  # the lowest, up to 125 Hz, which the network sees
 HERTZ = np.arange(SIZE // 2 + 1) * RATE / SIZE
-TAPER = np.interp(HERTZ[:BINS], (100, HERTZ[BINS]), (1, 0))  # where rumble ends and hiss begins
-FRAME_MULTIPLE = 4  # the network halves its picture twice
+TAPER = np.interp(HERTZ[:BINS], (100, HERTZ[BINS]), (1, 0))  # fades the estimate out from 100 Hz, where hiss takes over
+FRAME_MULTIPLE = 4  # the network halves its input twice, so the count of frames is padded to this
 LINE_TRIALS = 512  # frequencies for each bin's line, 0.015 Hz apart
 MAINS_HZ, MAINS_WIDTH_HZ = np.array([[50], [60]]), 0.6  # the nearest notes are 1 Hz away
-QUANTILES = (0.25, 0.85)  # the first is the floor
+QUANTILES = (0.25, 0.85)  # of each bin's level over time: its floor, and its loud level
 _MID_AND_SIDE = np.array([[1, 1], [1, -1]]) / 2
 
 
 def mid_and_side(audio: Floats) -> Singles:
-    """One channel has no side. The ends are mirrored, so that they make no step."""
+    """Mid and side, padded by reflection so that the ends make no step. A single channel has a side of zero."""
     return np.pad(_MID_AND_SIDE @ audio[[0, -1]], ((0, 0), (SIZE // 2, SIZE // 2)), "reflect").astype(np.float32)
 
 
 def evidence(pair: Singles) -> tuple[np.ndarray, np.ndarray, Singles]:
-    """The low tiles, their steady lines, and the network's planes. `pair` is scaled to a whole sound of unit power."""
+    """The low STFT tiles, their fitted lines, and the network's input planes.
+
+    `pair` is mid and side, scaled so that the full-band audio has unit power.
+    """
     spectra, least = analyse(pair, SIZE, OVERLAP, 2), 1e-6
     power = power_of(spectra) + least
     # Digital silence says nothing of the floor.
@@ -55,9 +59,9 @@ def evidence(pair: Singles) -> tuple[np.ndarray, np.ndarray, Singles]:
 
 
 def rumble_in(audio: Floats, whole_power: Floats) -> tuple[Floats, Floats]:
-    """Each channel's rumble, supposing that there is some, and the chance that there is. Channels go in pairs.
+    """Each channel's rumble, supposing that there is some, and the probability that there is.
 
-    `whole_power` is each channel's, over the full band.
+    Channels are taken in pairs. `whole_power` is each channel's power over the full band.
     """
     pairs = [slice(first, first + 2) for first in range(0, len(audio), 2)]
     rumbles, chances = zip(*(_rumble_in_pair(audio[pair], whole_power[pair].mean()) for pair in pairs))
