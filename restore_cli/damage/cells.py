@@ -1,7 +1,7 @@
-"""Lines of separated values as rows of cells.
+"""Splitting lines of separated values, such as CSV, into rows of cells.
 
-Editors write a marker's name as it was typed, so a quote may open nothing. A CSV reader left to itself would take the
-rows that follow for part of that name.
+Audio editors write a marker's name as it was typed, so it may hold a quote that is never closed. A plain CSV reader
+would take the rows that follow for part of that name.
 """
 
 import csv
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 
 def lines_of(text: str) -> Iterator[tuple[int, str]]:
-    """Unlike `str.splitlines`, this leaves a form feed or U+2028 in its label."""
+    """Each line with its number. Unlike `str.splitlines`, this does not split a label at a form feed or U+2028."""
     return enumerate((line.rstrip("\n") for line in io.StringIO(text, newline=None)), 1)
 
 
@@ -20,7 +20,7 @@ def plain_cells(line: str, separator: str) -> list[str]:
 
 
 def quoted_cells(text: str, separator: str) -> list[str] | None:
-    """None if the quotes do not pair up."""
+    """The cells by CSV's rules of quoting, or None if the quotes do not pair up."""
     try:
         return [
             cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True))
@@ -32,10 +32,10 @@ def quoted_cells(text: str, separator: str) -> list[str] | None:
 def rows_of(
     lines: Iterator[tuple[int, str]], separator: str, is_entry: Callable[[list[str]], bool]
 ) -> Iterator[tuple[int, list[str]]]:
-    """A quoted cell may run over several lines, but never from one that `is_entry` into another."""
+    """Each row with its line number. A quoted cell may span lines, but never joins two that each look like an entry."""
 
     def cells_of(line: str) -> tuple[list[str], bool]:
-        """And whether a quote is still open."""
+        """A line's cells, and whether a quote is still open at its end."""
         plain = plain_cells(line, separator)
         if '"' not in line:
             return plain, False

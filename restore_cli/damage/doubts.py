@@ -1,4 +1,4 @@
-"""Stopping before sound is replaced on the strength of a label that nobody may have meant as an order."""
+"""Refusing to replace sound because of a label, such as "second verse", that may not have been meant as damage."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,17 +9,20 @@ from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.entries import LONG_MS, GapList, Shape
 from restore_cli.dsp.arrays import Floats
 
-PIECE_MS = 10
+PIECE_MS = 10  # levels are measured in pieces of this length
 PIECES_AT_ONCE = 100
-SURROUNDINGS_MS = 250
-SILENT_BELOW_SURROUNDINGS_DB = 40  # a hole in a tape still has hiss in it
-SILENT_DBFS = -80  # a few steps of 16 bits
+SURROUNDINGS_MS = 250  # on each side of an entry, which give the typical level
+SILENT_BELOW_SURROUNDINGS_DB = 40  # a piece this far under that level is silent; a hole in a tape still has hiss
+SILENT_DBFS = -80  # so is a piece under this level, which is a few steps of 16 bits
 
-Read = Callable[[int, int], Floats]  # from a start and a stop to channels by frames
+Read = Callable[[int, int], Floats]  # takes a start and a stop frame, and returns (channels, frames)
 
 
 def check_doubts(gaps: GapList, shape: Shape, read: Read, chosen: Sequence[int]) -> None:
-    """Silence is a gap whatever its label, and a short stretch is estimated well even if it was whole."""
+    """Raise an error for an entry with an unclear label that covers much sound, or that may mean "keep".
+
+    Silence is a gap whatever its label, and a short stretch is filled well even if it was undamaged, so those pass.
+    """
     for entry, start, end in gaps.doubtful(shape):
         channels = [index for index in chosen if not entry.channels or index + 1 in entry.channels]
         if channels and (entry.may_be_keep or _sound_ms(read, shape, start, end, channels) > LONG_MS):
@@ -33,7 +36,7 @@ def check_doubts(gaps: GapList, shape: Shape, read: Read, chosen: Sequence[int])
 
 
 def _sound_ms(read: Read, shape: Shape, start: int, end: int, channels: Sequence[int]) -> int:
-    """How much of the stretch is sound, counted only until that is long."""
+    """How many milliseconds of the stretch are not silent. Counting stops once they exceed `LONG_MS`."""
     piece, reach = frames_in(PIECE_MS, shape.rate), frames_in(SURROUNDINGS_MS, shape.rate)
 
     def levels(first: int, last: int) -> Floats:

@@ -23,7 +23,7 @@ from restore_cli.stages import KINDS
 
 MOST_ENTRIES = 2_000_000
 LONG_MS = LONGEST_GAP_MS  # a longer stretch is no single event, and cannot be estimated
-_OVERSHOOT = 2  # whole numbers up to this many times the length in seconds may well be seconds
+_OVERSHOOT = 2  # whole numbers up to this many times the audio's length in seconds might be seconds
 _THREE_DECIMALS = parse_time("1.000").denominator
 
 
@@ -38,7 +38,7 @@ _SOUGHT = next(kind for kind in KINDS.values() if kind.is_sought)
 
 
 class Shape(NamedTuple):
-    """What a list or mask must fit."""
+    """The audio's dimensions, which a list or mask must fit."""
 
     rate: int
     channels: int
@@ -55,12 +55,12 @@ class Entry(NamedTuple):
     mark: Mark | None
     confidence: float
     is_by_label: bool = False  # the kind was not stated, but read from a label
-    doubt: str | None = None  # a label that gives no kind, where none is stated
-    may_be_keep: bool = False
+    doubt: str | None = None  # the label, if neither it nor the entry gives a kind
+    may_be_keep: bool = False  # the label mentions keeping, but is not plainly an order to keep
 
     @property
     def bare_times(self) -> list[Time]:
-        """Those that carry no unit."""
+        """The entry's times that carry no unit."""
         return [time for time in (self.start, self.end, self.length) if time and time.unit is None]
 
 
@@ -70,7 +70,7 @@ class GapList:
     entries: list[Entry] = field(default_factory=list)
     unit: str | None = None
     audio: dict[str, int] = field(default_factory=dict)  # the rate and frames that it was made for
-    place: str = "line"
+    place: str = "line"  # what error messages call an entry's position
     rate: int | None = None  # at which the entries now being added count samples, if not the audio's
     settles: set[str] = field(default_factory=set)  # stages that are not to search, since this is all of their damage
     settings: dict[str, Any] = field(default_factory=dict)
@@ -90,11 +90,11 @@ class GapList:
             raise self.fault(line, f"settles: {error}") from None
 
     def add(self, line: int, cells: dict[str, str], mark: Mark | None = None) -> None:
-        """Add an entry from its cells. `mark` is what the entry's place says."""
+        """Add an entry from its cells. `mark` comes from where it stands, such as under `keep:`."""
         self._add(line, cells, mark, Meaning(), None)
 
     def add_labelled(self, line: int, cells: dict[str, str], labels: list[str], is_point: bool = False) -> None:
-        """Where the cells state no kind, the labels may."""
+        """Add an entry, taking its kind from the labels if the cells state none."""
         if cells.get("kind") or not labels:
             self._add(line, cells, Mark.POINT if is_point else None, Meaning(), None)
         else:
@@ -165,7 +165,7 @@ class GapList:
         return self._placed(self.entries, shape)
 
     def doubtful(self, shape: Shape) -> Iterator[tuple[Entry, int, int]]:
-        """Entries whose label gives no kind, and which are long or speak of keeping; with their frames."""
+        """The entries whose label gives no kind and which are long or mention keeping, each with its frames."""
         for entry, start, end in self._placed([each for each in self.entries if each.doubt is not None], shape):
             if entry.may_be_keep or end - start > frames_in(LONG_MS, shape.rate) + 1:
                 yield entry, start, end
@@ -188,7 +188,10 @@ class GapList:
             yield entry, start, end
 
     def _unit(self, shape: Shape) -> str:
-        """The unit of times that carry none. Seconds read as samples would act, unseen, on the file's first instant."""
+        """The unit of the times that carry none, or an error if it is ambiguous.
+
+        Seconds that were read as samples would act on the first instant of the file, and nobody would notice.
+        """
         if self.unit not in (None, "samples"):
             return str(self.unit)
         bare = [(entry, times) for entry in self.entries if (times := entry.bare_times)]
@@ -199,7 +202,7 @@ class GapList:
             return all(time.numerator * shape.rate <= _OVERSHOOT * shape.frames * time.denominator for time in times)
 
         def is_suspect(entry: Entry, times: list[Time]) -> bool:
-            """A decimal, or a keep stretch that a person added to a list of samples or to one from `detect`."""
+            """Whether it may be in seconds, being a decimal or a keep stretch added by hand to a list of samples."""
             is_added = entry.mark is Mark.KEEP and (self.unit is None or bool(self.audio))
             return (is_added or any(time.denominator > 1 for time in times)) and suit_seconds(times)
 
@@ -260,7 +263,7 @@ def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
 
 @lru_cache(256)
 def _channels(text: str) -> tuple[int, ...]:
-    """A spreadsheet may write 2 as `2.0`."""
+    """The channels that a cell names, from 1; empty means all. A spreadsheet may write 2 as `2.0`."""
     return (parse_channels(re.sub(r"[.,]0+\b", "", text)) or ()) if text.strip() else ()
 
 

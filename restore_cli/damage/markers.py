@@ -1,6 +1,7 @@
 """Marker files and spreadsheets as gap lists: Audacity, iZotope RX, Audition, REAPER and plain CSV.
 
-A marker's name is free text. So a line that has times where an entry has them is an entry, whatever else it resembles.
+A marker's name is free text, and may look like a header or a comment. So any line with times in the expected columns is
+read as an entry.
 """
 
 import re
@@ -30,6 +31,7 @@ _SEPARATORS = "\t;,|"
 _HEADER_WITHIN_LINES = 30
 _NUMBER = r' *"?[+-]?[.,]?\d[\d.,:eE+-]*"? *'
 _AUDACITY_ROW = re.compile(rf"{_NUMBER}\t{_NUMBER}(\t|$)")
+# Also matches a row with one bad time, or with spaces for tabs, so that the error can name its line.
 _SPOILT_AUDACITY_ROW = re.compile(rf"[^\t]*\t{_NUMBER}(\t|$)|{_NUMBER}\t| *\d+[.,]\d+ +\d+[.,]\d+( |$)")
 _TWO_NUMBERS = re.compile(r' *"?\d[\d.:]*"? *[,;|] *"?\d')
 _TIME_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,:;eE+-]* ?[a-zA-Z]{0,12}")
@@ -37,7 +39,7 @@ _IN_YAML = re.compile(r"\s|- |#[^,;\t]|.*[{}]|[\w\"']+ *:|\[")
 _MUSICAL_TIME = re.compile(r"\d+\.\d+\.\d+")
 _TIMECODE = re.compile(r"\d+:\d+:\d+[:;]\d+")
 _RATE = re.compile(r"(\d{1,7}(?:[.,]\d{1,3})?) ?(k?)hz")
-_TICKS = ("x", "y", "yes", "true", "1")
+_CHECKED = ("x", "y", "yes", "true", "1")
 _SETTLES = "settles:"
 
 
@@ -99,7 +101,9 @@ def _has_time(cells: list[str], index: int) -> bool:
 def _read_audacity(gaps: GapList, lines: Iterable[tuple[int, str]]) -> None:
     for number, line in lines:
         cells = plain_cells(line, "\t")
-        if any(cells) and not _is_comment(line) and not cells[0].startswith("\\"):  # a spectral selection's frequencies
+        if (
+            any(cells) and not _is_comment(line) and not cells[0].startswith("\\")
+        ):  # a backslash starts a row of frequencies
             _add(gaps, number, dict(zip(("start", "end"), cells)), cells[2:], is_marker=True)
 
 
@@ -145,8 +149,10 @@ def _read_table(gaps: GapList, lines: Iterator[tuple[int, str]], separator: str)
     start, is_marker = meanings.index("start"), "#" in meanings or "label" in meanings
     has_units = "unit" in meanings or any(column.unit for column in columns)
     for number, row in rows_of(lines, separator, lambda cells: _has_time(cells, start)):
-        is_named_so = meanings[0] in (None, "label") and any(_has_time(row, index) for index in range(1, len(row)))
-        if (_is_comment(row[0]) and not is_named_so) or not any(row) or row == titles:
+        is_name_like_comment = meanings[0] in (None, "label") and any(
+            _has_time(row, index) for index in range(1, len(row))
+        )
+        if (_is_comment(row[0]) and not is_name_like_comment) or not any(row) or row == titles:
             continue
         if any(row[len(columns) :]):
             raise gaps.fault(number, "it has more cells than the header; quote decimal commas, or separate with ';'")
@@ -161,7 +167,7 @@ def _read_table(gaps: GapList, lines: Iterator[tuple[int, str]], separator: str)
 def _labels(columns: list[_Column], row: list[str]) -> Iterator[str]:
     """The words in a row: its name, type or notes, and the title of a column such as `keep` that is ticked."""
     for (title, meaning, _), cell in zip(columns, row):
-        if meaning is None and cell.lower() in _TICKS and meaning_of(title).is_plain:
+        if meaning is None and cell.lower() in _CHECKED and meaning_of(title).is_plain:
             yield title
         elif meaning == "label" or (meaning is None and any(map(str.isalpha, cell))):
             yield cell

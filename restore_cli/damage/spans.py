@@ -12,7 +12,7 @@ Spans: TypeAlias = NDArray[np.void]
 SPAN = np.dtype([("start", "i8"), ("end", "i8"), ("channel", "i2"), ("kind", "i2"), ("confidence", "f4")])
 NO_SPANS: Spans = np.empty(0, SPAN)
 EVERY_KIND = 255  # the code in a keep stretch that names no kind
-LANE_BITS = 44  # frames: eight months at the highest rate
+LANE_BITS = 44  # bits for a frame number in `lanes`: eight months at the highest rate
 
 
 class Listed(NamedTuple):
@@ -57,7 +57,7 @@ def starts_in(spans: Spans, block: range) -> Flags:
 
 
 def lanes(spans: Spans) -> Ints:
-    """Added to a frame, this gives each channel a range of its own on one axis."""
+    """An offset for each span's frames that gives each channel its own range, so one sort or search handles all."""
     return np.asarray(spans["channel"].astype(np.int64) * (EVERY_KIND + 1) << LANE_BITS)
 
 
@@ -86,7 +86,7 @@ def merge(spans: Spans) -> Spans:
 
 
 def paint(spans: Spans, channels: int, start: int, stop: int) -> Flags:
-    """The samples of frames `start` to `stop` that any span covers."""
+    """Flags shaped (channels, frames), for the samples from `start` to `stop` that any span covers."""
     flags = np.zeros((channels, stop - start), bool)
     row = spans["channel"].astype(np.int64) * (stop - start) - start
     flags.ravel()[expand(row + spans["start"].clip(start, stop), row + spans["end"].clip(start, stop))] = True

@@ -29,16 +29,17 @@ _DETECTED_ENTRY = re.compile(
 )
 _OTHER_LINE_BREAKS = "\r\x85\u2028\u2029"  # which YAML counts too
 
-Followers: TypeAlias = dict[int, list[str]]  # by the line of the entry that they follow
+# Lines kept from the YAML parser, by the line of the entry that they follow.
+SkippedLines: TypeAlias = dict[int, list[str]]
 
 
 def parse_yaml_list(text: str, name: str) -> GapList:
     gaps = GapList(name)
     gaps.expect(max(text.count(mark) for mark in "-[{") - 10)
-    text, followers = _without_followers(text)
+    text, skipped = _without_plain_runs(text)
     reader = YamlReader(text, name)
     if reader.at_sequence:
-        _read_entries(reader, gaps, None, followers)
+        _read_entries(reader, gaps, None, skipped)
     elif not reader.skip_blank():
         for key in reader.keys(_TOP_KEYS):
             if reader.skip_blank():
@@ -55,23 +56,27 @@ def parse_yaml_list(text: str, name: str) -> GapList:
             elif key == "settings":
                 gaps.settings = read_settings(reader)
             else:
-                _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None, followers)
+                _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None, skipped)
     reader.finish()
     return gaps
 
 
-def _without_followers(text: str) -> tuple[str, Followers]:
-    """In a run of entries as `detect` writes them, the slow YAML parser need only place the first."""
+def _without_plain_runs(text: str) -> tuple[str, SkippedLines]:
+    """Blank all but the first line of each run of entries in the form that `detect` writes.
+
+    The YAML parser is slow. It reads only the first entry, to learn its section, and a regular expression reads the
+    rest.
+    """
     if any(mark in text for mark in _OTHER_LINE_BREAKS):
         return text, {}
-    lines, followers, leader, indent = text.split("\n"), defaultdict(list), 0, None
+    lines, skipped, leader, indent = text.split("\n"), defaultdict(list), 0, None
     for index, match in enumerate(map(_DETECTED_ENTRY.fullmatch, lines)):
         if match and match[1] == indent:
-            followers[leader].append(lines[index])
+            skipped[leader].append(lines[index])
             lines[index] = ""
         else:
             leader, indent = index + 1, match[1] if match else None
-    return "\n".join(lines), followers
+    return "\n".join(lines), skipped
 
 
 def _read_audio(reader: YamlReader, gaps: GapList) -> None:
@@ -82,7 +87,7 @@ def _read_audio(reader: YamlReader, gaps: GapList) -> None:
         gaps.audio[key] = int(text)
 
 
-def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None, followers: Followers) -> None:
+def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None, skipped: SkippedLines) -> None:
     for line in reader.items():
         if reader.at_mapping:
             cells = {key: reader.words() for key in reader.keys(_ENTRY_KEYS)}
@@ -90,7 +95,7 @@ def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None, follower
                 gaps.add(line, cells, mark)
             else:
                 gaps.add_labelled(line, cells, [cells["label"]])
-            for number, match in enumerate(filter(None, map(_DETECTED_ENTRY.match, followers.pop(line, ()))), line + 1):
+            for number, match in enumerate(filter(None, map(_DETECTED_ENTRY.match, skipped.pop(line, ()))), line + 1):
                 gaps.add(number, match.groupdict(""), mark)
         elif reader.at_sequence:
             pair = [reader.scalar() for _ in reader.items()]
