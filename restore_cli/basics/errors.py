@@ -1,4 +1,4 @@
-"""Faults that are the user's to mend. Each carries its message and the command's exit status."""
+"""Errors that the user can remedy, which are shown without a traceback. Each carries the command's exit status."""
 
 import re
 
@@ -10,7 +10,7 @@ class RestoreError(Exception):
     """A file could not be repaired."""
 
     exit_status = 1
-    fault: str | None = None  # a survey's name for it, if the file itself is broken
+    fault: str | None = None  # the name under which a survey lists it, if the file itself is broken
 
 
 class UsageError(RestoreError, ValueError):
@@ -32,7 +32,7 @@ class CorruptError(RestoreError):
 
 
 class ChecksumError(CorruptError):
-    """A checksum shows it."""
+    """A file's stored checksum does not match its audio."""
 
     fault = "checksum"
 
@@ -48,6 +48,7 @@ class LockedError(RestoreError):
 
 
 def printable(text: str) -> str:
+    """The text with control characters and undecodable bytes written as hexadecimal escapes."""
     return _UNPRINTABLE.sub(lambda match: f"\\x{ord(match[0]) % 256:02x}", text)
 
 

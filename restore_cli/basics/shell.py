@@ -1,4 +1,4 @@
-"""Commands that a person can paste."""
+"""Quoting commands so that a person can paste them into a shell."""
 
 import os
 import shlex
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from restore_cli.basics.errors import printable
 
-_PLAIN = set(range(32, 127)) - set(b"'\\!")
+_PLAIN = set(range(32, 127)) - set(b"'\\!")  # bytes that need no escape inside $'...'
 
 
 def command_line(words: Iterable[str]) -> str:

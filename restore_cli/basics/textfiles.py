@@ -16,7 +16,7 @@ YamlLoader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def open_text(path: Path) -> TextIO:
-    """Open UTF-8 or UTF-16. Other encodings spoil only labels and comments."""
+    """Open UTF-8 or UTF-16. In other encodings bad bytes are replaced, which harms only labels and comments."""
     file = path.open("rb")
     return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
 
@@ -39,7 +39,7 @@ def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
 
 
 def plain(text: str) -> str:
-    """Tabs, no-break spaces and curly quotes come from editors; no value in our YAML depends on them."""
+    """Replace the tabs, no-break spaces and curly quotes that editors insert. No value in our YAML depends on them."""
     return text.expandtabs(2).translate({0xA0: " ", 0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
 
 

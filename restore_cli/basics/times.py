@@ -44,7 +44,7 @@ def parse_time(text: str) -> Time:
         fault = "is negative" if text.strip().startswith("-") else "is not a time"
         raise ValueError(f"{shown(text)} {fault}; write it like 12.34, 1:23.5, 4ms or 441 samples")
     hours, minutes, whole, point, decimals, exponent, unit = match.groups()
-    # The spare zero marks the number as a decimal, even if it is `3.` or `1e3`.
+    # An extra zero keeps the denominator above 1, which marks a decimal, even for `3.` or `1e3`.
     decimals = (decimals or "") + ("0" if point or exponent else "")
     numerator, denominator = int(whole + decimals), 10 ** len(decimals)
     if exponent:
