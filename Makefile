@@ -6,9 +6,14 @@ CORPUS ?= sample_audio/song.clean.wav
 
 setup: .venv/installed
 
+# On Linux, plain `torch` brings several GB of CUDA libraries, so ask for the CPU build by name.
+TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)$(if $(filter Linux,$(shell uname)),+cpu)
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	if $(BIN)/pip install --quiet '$(TORCH)'; then $(BIN)/pip install --quiet --editable '.[training]'; \
+	else echo 'pip found no $(TORCH), so the tests of training will be skipped. See docs/training.md.'; fi
 	touch $@ .venv/runnable
 
 # Without the tools for development, which take longer to install than the demo takes to run.

@@ -1,1 +1,1 @@
-"""Makes the weights in restore_cli/dsp/weights. See docs/methods.md."""
+"""Makes the weights in restore_cli/dsp/weights. See docs/training.md."""

@@ -3,12 +3,15 @@
 Most spans are those that the trained classifier finds. Gradients pass through the gap step by its adjoint.
 """
 
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy import signal
-from torch import nn
+from torch import Tensor, nn
 
 from restore_cli.damage.spans import make_spans, paint, select
 from restore_cli.dsp.arrays import runs
@@ -18,13 +21,15 @@ from restore_cli.engines.ar.model import NO_DRAW, fit
 from restore_cli.stages.clicks import CLICK, envelope
 from restore_cli.stages.clicks.finder import judge_peaks
 from restore_cli.stages.clicks.whitening import whiten
-from training.examples import make_example
-from training.layers import convolution_layers, convolve, save
-from training.optimiser import optimise
+from training.click_examples import make_example
+from training.clips import Array, Clips
+from training.layers import convolution_layers, convolve, load_layers, save_layers
+from training.network import Errors, LossAtStep, Network, Schedule
 
-EXAMPLES, CHECKS, SECONDS = 14_000, 300, 1.3
-WIDTH = 64
-STEPS, WARM_STEPS, WINDOWS_PER_STEP = 60_000, 300, 16
+FILE = "envelope.npz"
+EXAMPLES, CHECKS, SECONDS = 14_000, 400, 1.3
+INPUTS, WIDTH = 80, 64
+FIRST_STEPS, WINDOWS_PER_STEP = 300, 16
 WINDOW_SECONDS, WINDOWS_PER_CLIP, MOST_SAMPLES = 0.2, 6, 900
 ORDER_SECONDS = 0.008
 FAINTEST = 2e-5  # clicks against the music, in power; under it, the false alarms would be all that is learned
@@ -32,10 +37,22 @@ LISTED_EVERY = 3
 LEFTOVER = 0.2  # the engine fits its model to audio that still holds some of the clicks
 
 
-def windows(material, seed):
-    """For some windows of one damaged channel: the network's inputs, and the system that the engine would solve."""
+class Window(NamedTuple):
+    """The network's inputs for a stretch of one damaged channel, and the system that the engine would solve there."""
+
+    inputs: Any  # as `envelope.envelope_inputs` gives them
+    where: Array  # the frames of the clicks
+    lags: Array  # the autocorrelation of the prediction filter, over the variance of its error
+    pull: Array  # the right-hand side
+    click: Array  # the true noise at those frames
+    floor: float  # the energy under which an error no longer matters
+
+
+def windows(clips: Clips, seed: int) -> list[Window]:
     rate, truth, damaged, clicks_alone, labels, is_digital = make_example(
-        material, (3, seed), SECONDS, clean_share=0, thump_share=0
+        clips,
+        (3, seed),
+        SECONDS,
     )
     noise, damaged = damaged - truth, np.ascontiguousarray(damaged.T)
     click_power = np.mean(clicks_alone[:, 0] ** 2)
@@ -49,17 +66,18 @@ def windows(material, seed):
         spans = select(make_spans(starts, ends, 0, CLICK), heights > heights.max() / 10)
     found = paint(spans, 1, 0, len(truth))[0]
     own = whiten(damaged[0], np.zeros_like(found), rate, occupied_band(damaged[0], rate))
-    order, length, examples = round(ORDER_SECONDS * rate), round(WINDOW_SECONDS * rate), []
+    order, length = round(ORDER_SECONDS * rate), round(WINDOW_SECONDS * rate)
+    examples: list[Window] = []
     generator = np.random.default_rng(seed)
     for start in generator.permutation(np.arange(0, len(truth) - length, length)):
-        clicks, generosity = np.zeros_like(found), generator.choice([1] * 20 + [40, 120, 500])  # as people mark them
+        clicks, most_spare = np.zeros_like(found), generator.choice([1] * 20 + [40, 120, 500])  # as people mark them
         for first, last in zip(*runs(found[start : start + length])):
             if (
                 order <= first
                 and last < length - order
                 and last - first + clicks[start : start + first].sum() < MOST_SAMPLES
             ):
-                spare = generator.integers(0, generosity, 2)
+                spare = generator.integers(0, most_spare, 2)
                 clicks[start + max(order, first - spare[0]) : start + min(length - order, last + spare[1])] = True
         where, part = np.flatnonzero(clicks), slice(start, start + length)
         if len(where) and len(examples) < WINDOWS_PER_CLIP:
@@ -72,7 +90,7 @@ def windows(material, seed):
             # Errors count against the clip's clicks as a whole, as they do in a signal-to-noise ratio.
             floor = (1e-4 if is_digital else 0.01) * click_power * length + 1e-18
             examples.append(
-                (
+                Window(
                     inputs._replace(rows=inputs.rows.astype(np.float16)),
                     where,
                     lags[order:],
@@ -84,7 +102,7 @@ def windows(material, seed):
     return examples
 
 
-def _estimate(where, lags, bands, pull):
+def _estimate(pull: Array, where: Array, lags: Array, bands: Array) -> Array:
     solution = pull.copy()
     solve_band(band_matrix(where, lags, np.empty((0, 0)), bands, 1.0), solution, np.empty(0))
     return solution
@@ -94,14 +112,14 @@ class Repair(torch.autograd.Function):
     """The estimated click, as a function of the bands of its inverse covariance."""
 
     @staticmethod
-    def forward(context, bands, where, lags, pull):
+    def forward(context: Any, bands: Tensor, where: Array, lags: Array, pull: Array) -> Tensor:
         context.system = where, lags, bands.numpy()
-        context.click = _estimate(*context.system, pull)
+        context.click = _estimate(pull, *context.system)
         return torch.from_numpy(context.click)
 
     @staticmethod
-    def backward(context, gradient):
-        adjoint, click = _estimate(*context.system, gradient.contiguous().numpy()), context.click
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        adjoint, click = _estimate(gradient.contiguous().numpy(), *context.system), context.click
         bands = np.zeros((len(click), 3))
         bands[:, 0] = -adjoint * click
         for lag in (1, 2):
@@ -109,9 +127,9 @@ class Repair(torch.autograd.Function):
         return torch.from_numpy(bands), None, None, None
 
 
-def predict(linears, batch):
+def predict(linears: nn.ModuleList, batch: Sequence[Window]) -> tuple[Tensor, Tensor, Tensor]:
     """Each click sample's log variance and bands, as `envelope.click_precision` computes them."""
-    inputs = [example[0] for example in batch]
+    inputs = [example.inputs for example in batch]
     firsts = np.cumsum([0, *(len(each.rows) for each in inputs)])
     lanes = np.cumsum([0, *(each.places[-1] - each.places[0] + 100 for each in inputs)])
     places = np.concatenate([each.places - each.places[0] + lane for each, lane in zip(inputs, lanes)])
@@ -123,7 +141,7 @@ def predict(linears, batch):
         .double()
     )
     if outputs.requires_grad:
-        outputs.register_hook(partial(_tamed, [len(each.picks) for each in inputs]))
+        outputs.register_hook(partial(_clipped_gradient, [len(each.picks) for each in inputs]))
     background = torch.from_numpy(np.concatenate([each.background for each in inputs]))
     log_variance = background + (envelope.LOG_VARIANCE_GAIN * outputs[:, 0]).clamp(*envelope.LOG_VARIANCE_RANGE)
     reflection, far = envelope.POLE_LIMIT * outputs[:, 1:].tanh().T
@@ -133,7 +151,7 @@ def predict(linears, batch):
         far * torch.from_numpy(_follows(picks, 2)),
     )
 
-    def ahead(values, lag):
+    def ahead(values: Tensor, lag: int) -> Tensor:
         return nn.functional.pad(values, (0, lag))[lag:]
 
     diagonal = weight + ahead(weight * near * near, 1) + ahead(weight * far * far, 2)
@@ -141,46 +159,64 @@ def predict(linears, batch):
     return log_variance, background, bands
 
 
-def _tamed(counts, gradient):
-    """One window in a few has a gradient that would drown all the others'."""
+def _clipped_gradient(counts: list[int], gradient: Tensor) -> Tensor:
+    """Limits each window's gradient to twice the median, since a few would otherwise outweigh all the rest."""
     parts = gradient.split(counts)
     sizes = torch.stack([part.norm() for part in parts])
     return torch.cat([part * (2 * sizes.median() / (size + 1e-30)).clamp(max=1) for part, size in zip(parts, sizes)])
 
 
-def _follows(picks, lag):
-    return picks - np.append([-9] * lag, picks)[:-lag] == lag
+def _follows(picks: Array, lag: int) -> Array:
+    """Which samples have the one `lag` before them in the same click."""
+    return np.asarray(picks - np.append([-9] * lag, picks)[:-lag] == lag)
 
 
-def error_db(linears, batch):
+def error_db(linears: nn.ModuleList, batch: Sequence[Window]) -> Tensor:
     """The mean error after repair, against the error before it."""
-    bands, total = predict(linears, batch)[2].split([len(example[1]) for example in batch]), 0
+    bands, total = predict(linears, batch)[2].split([len(example.where) for example in batch]), 0
     for part, (_, where, lags, pull, click, floor) in zip(bands, batch):
         error = Repair.apply(part.contiguous(), where, lags, pull) - torch.from_numpy(click)
         total = total + 10 * torch.log10((error @ error + floor) / (click @ click + floor))
     return total / len(batch)
 
 
-def train(learned, held_out, checkpoint):
-    checks, examples = (
-        [each for seed in range(count) for each in windows(material, seed)]
-        for material, count in ((held_out, CHECKS), (learned, EXAMPLES))
-    )
-    torch.manual_seed(0)
-    generator = np.random.default_rng(0)
-    linears = convolution_layers(examples[0][0].rows.shape[1], WIDTH, envelope.GROUP * envelope.BANDS)
+def _examples(clips: Clips, seeds: range) -> list[Window]:
+    return [each for seed in seeds for each in windows(clips, seed)]
 
-    def loss_at(step):
-        batch = [examples[index] for index in generator.integers(len(examples), size=WINDOWS_PER_STEP)]
-        if step > WARM_STEPS:
-            return error_db(linears, batch)
-        # The solver's gradient vanishes where the variance is far off, so start from the clicks' own power.
-        log_variance, background, _ = predict(linears, batch)
-        power = np.convolve(np.concatenate([example[4] for example in batch]) ** 2, np.ones(3) / 3, "same")
+
+def _new_model() -> nn.ModuleList:
+    return convolution_layers(INPUTS, WIDTH, envelope.GROUP * envelope.BANDS)
+
+
+def _objective(model: nn.ModuleList, clips: Clips, from_nothing: bool) -> LossAtStep:
+    examples = clips.examples("envelope", EXAMPLES, _examples)
+
+    def loss_at(step: int) -> Tensor:
+        batch = [examples[index] for index in torch.randint(len(examples), (WINDOWS_PER_STEP,))]
+        if step > FIRST_STEPS or not from_nothing:
+            return error_db(model, batch)
+        # The solver's gradient vanishes where the variance is far off, so first fit the clicks' own power.
+        log_variance, background, _ = predict(model, batch)
+        power = np.convolve(np.concatenate([example.click for example in batch]) ** 2, np.ones(3) / 3, "same")
         return (log_variance - (torch.from_numpy(power) + (background - 4).exp()).log()).abs().mean()
 
-    def check():
-        save("envelope", [(each.weight, each.bias) for each in linears])
-        return round(np.mean([error_db(linears, [each]) for each in checks]), 2)
+    return loss_at
 
-    optimise(linears, loss_at, STEPS, 1.3e-3, check, checkpoint)
+
+def _validate(folder: Path, clips: Clips) -> Errors:
+    model, checks = _new_model(), clips.examples("envelope", CHECKS, _examples)
+    load_layers(model, folder / FILE)
+    return {"error left by the repair, dB": float(np.mean([error_db(model, [each]) for each in checks]))}
+
+
+NETWORK = Network(
+    files=(FILE,),
+    new_model=_new_model,
+    load=lambda model, folder: load_layers(model, folder / FILE),
+    export=lambda model, folder: save_layers(model, folder / FILE),
+    objective=_objective,
+    validate=_validate,
+    tolerances={},
+    from_nothing=Schedule(1, 60_000, 1.3e-3),
+    from_shipped=Schedule(0.25, 5000, 2e-4),
+)

@@ -5,10 +5,12 @@ floor that the music hides counts for little, unless it is put so high that remo
 """
 
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from numpy.random import Generator
+from torch import Tensor, nn
 
 from benchmarks.surface import log_uniform
 from restore_cli.stages.hiss.bands import SILENCE, pooling, spreading, step_frames
@@ -22,42 +24,54 @@ from restore_cli.stages.hiss.floor import (
     printed_floor,
 )
 from training import mixtures
-from training.mixtures import RATE
-from training.optimiser import optimise
-from training.unet import UNet, export
+from training.clips import Array, Clips
+from training.layers import stacked
+from training.network import Errors, LossAtStep, Network, Schedule, mean_of
+from training.recordings import RATE
+from training.unet import UNet, load_graph, save_graph
 
-STEPS, STEPS_PER_BATCH = 20_000, 640
+FILE = "floor.onnx"
+EXAMPLES, CHECKS = 14_500, 1200
+STEPS_PER_BATCH = 640  # steps of the audio, not of the training
 STEP = step_frames(RATE)
 PIECE_STEPS = 32
-PIECES, NOISES = 1400, 600
-EXAMPLES_BY_LENGTH = {8: 1500, 16: 2500, 32: 6500, 64: 3000, 96: 1000}
-HIDDEN = (0.02, 0.3)  # of the music's typical power in a cell, where the guess is too high and too low
+EXAMPLES_PER_PIECE, EXAMPLES_PER_NOISE = 4, 12  # each is made once and used in about this many examples
+LENGTH_SHARES = {8: 0.1, 16: 0.17, 32: 0.45, 64: 0.21, 96: 0.07}  # by an example's number of steps
+CLEAN_SHARE = 0.27  # of the examples have noise far too faint to matter
+# A floor under this share of the music's typical power in a cell is hidden: where the guess is too high, and too low.
+HIDDEN = (0.02, 0.3)
 INAUDIBLE = 10**-6.5  # of the music's power
 WIDTHS = torch.from_numpy(spreading(STEP, RATE).mean(axis=1))
 
+Bank = list[tuple[Array, Array]]  # sounds, each with its powers in the bands
 
-def _coded(generator, x):
+
+def _coded(generator: Generator, x: Array) -> Array:
     if generator.random() < 0.5:
-        return mixtures.with_holes(generator, x[None])[0]
+        return np.asarray(mixtures.with_holes(generator, x[None])[0])
     return mixtures.coded(generator, x[:, None], RATE, 0.9)[:, 0].astype(np.float32)
 
 
-def _banks(generator, material, share):
-    pieces = [mixtures.music(generator, material, PIECE_STEPS * STEP, 1)[0] for _ in range(int(PIECES * share))]
-    noises = [mixtures.noise(generator, material, PIECE_STEPS * STEP, 1)[0] for _ in range(int(NOISES * share))]
+def _banks(generator: Generator, clips: Clips, count: int) -> tuple[Bank, Bank]:
+    pieces = [
+        mixtures.music(generator, clips, PIECE_STEPS * STEP, 1)[0] for _ in range(1 + count // EXAMPLES_PER_PIECE)
+    ]
+    noises = [
+        mixtures.noise(generator, clips, PIECE_STEPS * STEP, 1)[0] for _ in range(1 + count // EXAMPLES_PER_NOISE)
+    ]
     noises = [_coded(generator, x) if generator.random() < 0.35 else x for x in noises]
     return [(x, np.exp(measure_cells(x, RATE)[[MEAN, LOG_MEAN]])) for x in pieces], [
         (x, printed_floor(measure_cells(x, RATE))) for x in noises
     ]
 
 
-def _parts(generator, steps, count):
+def _parts(generator: Generator, steps: int, count: int) -> list[range]:
     cuts = [0, *np.sort(generator.integers(steps, size=count - 1)), steps]
     return [range(*ends) for ends in pairwise(cuts) if ends[1] > ends[0]]
 
 
-def example(generator, pieces, noises, steps):
-    """The planes, the log bounds, and the true power of the noise and of the music, as steps by bands."""
+def example(generator: Generator, pieces: Bank, noises: Bank, steps: int, is_clean: bool) -> tuple[Array, ...]:
+    """The planes, the log bounds, the true powers of the noise and of the music, and `is_clean`."""
     audio, floor, music = np.zeros((steps, STEP), np.float32), np.zeros((steps, 64)), np.zeros((2, steps, 64))
     for part in _parts(generator, steps, 1 + generator.poisson(steps / 50)):
         x, powers = pieces[generator.integers(len(pieces))]
@@ -66,7 +80,7 @@ def example(generator, pieces, noises, steps):
             lap, at = divmod(done, PIECE_STEPS)
             at, direction = (PIECE_STEPS - 1 - at, -1) if lap % 2 else (at, 1)
             audio[step], music[:, step] = gain * x[at * STEP : (at + 1) * STEP][::direction], gain**2 * powers[:, at]
-    snr_db = generator.uniform(55, 90) if generator.random() < 0.2 else generator.uniform(0, 45)
+    snr_db = generator.uniform(55, 90) if is_clean else generator.uniform(0, 45)
     for part in _parts(generator, steps, generator.choice([1, 1, 1 + generator.poisson(steps / 30)])):
         if part.start == 0 or generator.random() < 0.6:
             x, powers = noises[generator.integers(len(noises))]
@@ -85,55 +99,82 @@ def example(generator, pieces, noises, steps):
     x = mixtures.through(band, x) + np.float32(rounding) * np.resize(
         generator.standard_normal(37 * STEP // 8, np.float32), len(x)
     )
-    cells, powers = measure_cells(x, RATE), np.float32([floor * kept + rounding**2 + SILENCE, *(music * kept)])
+    cells, powers = (
+        measure_cells(x, RATE),
+        np.array([floor * kept + rounding**2 + SILENCE, *(music * kept)], np.float32),
+    )
     if generator.random() < 0.15:  # a lower rate
         first = generator.integers(37, 60)
         cells[..., first:], powers[..., first:] = LOG_SILENCE, SILENCE
     planes, bounds = floor_evidence(cells, RATE)
-    return planes.astype(np.float16), bounds, *powers
+    return planes.astype(np.float16), bounds, *powers, np.array(is_clean)
 
 
-def _examples(material, share):
-    generator = np.random.default_rng(0)
-    banks = _banks(generator, material, share)
-    return [
-        [
-            torch.from_numpy(np.array(part))
-            for part in zip(*(example(generator, *banks, steps) for _ in range(int(count * share))))
-        ]
-        for steps, count in EXAMPLES_BY_LENGTH.items()
-    ]
+def _examples(clips: Clips, seeds: range) -> list[tuple[Array, ...]]:
+    generator = np.random.default_rng(seeds.start)
+    banks = _banks(generator, clips, len(seeds))
+    lengths = generator.choice(list(LENGTH_SHARES), len(seeds), p=list(LENGTH_SHARES.values()))
+    return [example(generator, *banks, steps, generator.random() < CLEAN_SHARE) for steps in lengths]
 
 
-def errors(model, planes, bounds, floor, music, typical):
-    """The mean error of the log floor where it shows, and the log of the error that it adds to a Wiener filter's."""
+def _by_length(examples: list[tuple[Array, ...]]) -> list[list[Tensor]]:
+    groups = ([each for each in examples if each[0].shape[1] == steps] for steps in LENGTH_SHARES)
+    return [stacked(group) for group in groups if group]
+
+
+def errors(model: nn.Module, planes: Tensor, bounds: Tensor, floor: Tensor, music: Tensor, typical: Tensor) -> Tensor:
+    """For each example: the error of the log floor where it shows, and the log of what it adds to a Wiener filter's."""
     (offset, share), (weakest, whole) = model(planes.float()).unbind(1), bounds.unbind(1)
     guess = torch.minimum(weakest + share * (whole - weakest) + offset, whole + HIGHEST_OFFSET).exp()
     faintest = INAUDIBLE * (music @ WIDTHS).mean(1)[:, None, None] + SILENCE
     hidden = torch.where(guess > floor, *HIDDEN) * typical + 0.01 * faintest
     miss = ((guess + hidden) / (floor + hidden)).log()
-    shown = nn.functional.smooth_l1_loss(miss, torch.zeros_like(miss), beta=0.2)
+    shown = nn.functional.smooth_l1_loss(miss, torch.zeros_like(miss), beta=0.2, reduction="none").mean((1, 2))
     excess = (guess - floor) * ((guess - floor) / (typical + torch.maximum(guess, floor)))
     wrong, whole = ((each @ WIDTHS).mean(1) for each in (excess, floor + faintest))
-    return torch.stack([shown, (wrong / whole + 0.01).log().mean()])
+    return torch.stack([shown, (wrong / whole + 0.01).log()])
 
 
-def train(learned, held_out, checkpoint):
-    torch.manual_seed(0)
-    groups, checks, generator = _examples(learned, 1), _examples(held_out, 0.05), np.random.default_rng(0)
-    model, counts = UNet(groups[0][0].shape[1], (24, 32, 48, 64), 2), np.array(list(EXAMPLES_BY_LENGTH.values()))
+def _new_model() -> UNet:
+    return UNet(19, (24, 32, 48, 64), 2)
 
-    def loss_at(_):
-        group = groups[generator.choice(len(groups), p=counts / counts.sum())]
+
+def _objective(model: nn.Module, clips: Clips, _: bool) -> LossAtStep:
+    groups = _by_length(clips.examples("floor", EXAMPLES, _examples))
+    counts = torch.tensor([float(len(group[0])) for group in groups])
+
+    def loss_at(_: int) -> Tensor:
+        *group, _is_clean = groups[torch.multinomial(counts, 1)]
         chosen = torch.randint(len(group[0]), (STEPS_PER_BATCH // group[2].shape[1],))
-        shown, harmful = errors(model, *(part[chosen] for part in group))
+        shown, harmful = errors(model, *(part[chosen] for part in group)).mean(1)
         return shown + 0.2 * harmful
 
-    def check():
-        model.eval()
-        export("floor", model, checks[0][0].float())
-        scores = torch.stack([errors(model, *group) for group in checks]).T
-        model.train()
-        return scores.mean(1).numpy().round(3)
+    return loss_at
 
-    optimise(model, loss_at, STEPS, 2e-3, check, checkpoint)
+
+def _validate(folder: Path, clips: Clips) -> Errors:
+    model, groups = (
+        load_graph(_new_model(), folder / FILE).eval(),
+        _by_length(clips.examples("floor", CHECKS, _examples)),
+    )
+    batches = [batch for group in groups for batch in zip(*(part.split(32) for part in group))]
+    shown, harmful = torch.cat([errors(model, *batch[:-1]) for batch in batches], 1)
+    is_clean, harm_db = torch.cat([batch[-1] for batch in batches]), harmful * 10 / np.log(10)
+    return {
+        "harm to clean audio, dB": mean_of(harm_db[is_clean]),
+        "harm to noisy audio, dB": mean_of(harm_db[~is_clean]),
+        "error of the log floor in noisy audio": mean_of(shown[~is_clean]),
+    }
+
+
+NETWORK = Network(
+    files=(FILE,),
+    new_model=_new_model,
+    load=lambda model, folder: load_graph(model, folder / FILE),
+    export=lambda model, folder: save_graph(model, folder / FILE),
+    objective=_objective,
+    validate=_validate,
+    tolerances={"harm to noisy audio, dB": 0.02, "error of the log floor in noisy audio": 0.001},
+    from_nothing=Schedule(1, 20_000, 2e-3),
+    from_shipped=Schedule(0.4, 2500, 4e-4),
+)

@@ -4,11 +4,15 @@ The loss is the error left in the waveform, flat and A-weighted, and the error o
 in decibels, which is nearer to what is heard in the pauses.
 """
 
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from numpy.random import Generator
+from torch import Tensor, nn
 
 from benchmarks.surface import a_weights
 from restore_cli.dsp.stft import analyse, synthesise, window
@@ -17,12 +21,15 @@ from restore_cli.stages.hiss.floor import LOG_MEAN, measure_cells, printed_floor
 from restore_cli.stages.hiss.gains import OVERLAP, gain_evidence
 from restore_cli.stages.hiss.separation import PILOT_UNITS, closed_form
 from training import mixtures
-from training.mixtures import RATE
-from training.optimiser import optimise
-from training.unet import UNet, export
+from training.clips import Array, Clips
+from training.layers import stacked
+from training.network import Errors, LossAtStep, Network, Schedule, mean_of
+from training.recordings import RATE
+from training.unet import UNet, load_graph, save_graph
 
-STEPS, NEW_EXAMPLES = 30_000, 2
-ECHO_STEPS = 36  # an example costs as much to make as to learn from, so it serves again this much later
+FILE = "gains.onnx"
+CHECKS, NEW_EXAMPLES = 240, 2  # the second at each step
+REUSE_STEPS = 36  # an example costs as much to make as to learn from, so it is used again this many steps later
 STEP = step_frames(RATE)
 FRAMES = 8 * STEP
 SCORED = slice(STEP // 2, FRAMES - STEP // 2)
@@ -36,11 +43,11 @@ TERM_SCALES = torch.tensor([1.0, 0.25, 0.25, 0.25]).view(4, 1, 1)
 class Gains(nn.Module):
     """For each frame length: four terms of the exponent, and half its share; by frames by bands."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.unet = UNet(16, (32, 48, 64, 96), 15)
 
-    def forward(self, planes):
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         outputs = self.unet(planes)
         shares = outputs[:, 12:].softmax(1) / 2
         short, middle, long = (
@@ -51,7 +58,7 @@ class Gains(nn.Module):
         return short, middle, nn.functional.avg_pool2d(long, (5, 1), (4, 1), (2, 0), count_include_pad=False)
 
 
-def _misjudged(generator, floor, music):
+def _misjudged(generator: Generator, floor: Array, music: Array) -> Array:
     """In use the floor is estimated, and least well where the music never lets it show."""
     typical = np.exp(np.quantile(measure_cells(music[0], RATE)[LOG_MEAN], 0.2, axis=0))
     anywhere, covered = (
@@ -59,15 +66,15 @@ def _misjudged(generator, floor, music):
         for _ in range(2)
     )
     errors = generator.exponential(0.22) * (anywhere - 0.4) + 0.5 * covered * typical / (typical + floor[0])
-    return floor * np.exp(errors, dtype=np.float32)
+    return np.asarray(floor * np.exp(errors, dtype=np.float32))
 
 
-@lru_cache(2 * NEW_EXAMPLES * (ECHO_STEPS + 2))
-def example(material, seed, channels):
+@lru_cache(2 * NEW_EXAMPLES * (REUSE_STEPS + 2))
+def example(clips: Clips, seed: tuple[int, int], channels: int) -> tuple[Array, ...]:
     generator = np.random.default_rng(seed)
-    music = mixtures.music(generator, material, FRAMES, channels)
+    music = mixtures.music(generator, clips, FRAMES, channels)
     snr_db = generator.uniform(25, 50) if generator.random() < 0.15 else generator.uniform(0, 27)
-    noise = mixtures.noise(generator, material, FRAMES, channels) * np.float32(10 ** (-snr_db / 20))
+    noise = mixtures.noise(generator, clips, FRAMES, channels) * np.float32(10 ** (-snr_db / 20))
     copied = mixtures.copy_filter(generator, FRAMES)
     music, noise = (np.float32(0.05) * mixtures.through(copied, x) for x in (music, noise))
     if generator.random() < 0.2:
@@ -81,18 +88,18 @@ def example(material, seed, channels):
         noise += mixtures.mistracking(generator, music, noise)
     y = np.ascontiguousarray(music + noise)
     views, planes = gain_evidence(y, closed_form(y, guess, RATE, PILOT_UNITS), guess, RATE)
-    return planes, music, y, floor, *(array for view in views for array in view[:2])
+    return planes, music, y, floor, *(np.asarray(array) for view in views for array in view[:2])
 
 
-def batch_of(material, seeds, channels):
-    return [torch.from_numpy(np.array(part)) for part in zip(*(example(material, seed, channels) for seed in seeds))]
+def batch_of(clips: Clips, seeds: Iterable[tuple[int, int]], channels: int) -> list[Tensor]:
+    return stacked(example(clips, seed, channels) for seed in seeds)
 
 
-def _window(size):
+def _window(size: int) -> Tensor:
     return torch.from_numpy(window(size, 2, np.dtype(np.float32)))
 
 
-def separated(model, planes, tiles):
+def separated(model: nn.Module, planes: Tensor, tiles: Sequence[Tensor]) -> Tensor:
     """`gains.refined`, with gradients."""
     music = 0
     for terms, spectra, logs in zip(model(planes), tiles[::2], tiles[1::2]):
@@ -109,27 +116,27 @@ class Synthesis(torch.autograd.Function):
     """Gains to audio. The gradient is one more analysis, which is far quicker than going back through each step."""
 
     @staticmethod
-    def forward(context, gain, spectra, hop):
+    def forward(context: Any, gain: Tensor, spectra: Tensor, hop: int) -> Tensor:
         context.spectra, context.hop = spectra, hop
         return torch.from_numpy(synthesise(spectra.numpy() * gain.numpy()[:, None], FRAMES, OVERLAP, 2))
 
     @staticmethod
-    def backward(context, gradient):
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         pull = analyse(gradient.numpy(), context.hop * OVERLAP, OVERLAP, 2)[:, :, :-1]
         pull *= context.spectra.numpy().conj()
         return torch.from_numpy(pull.real.sum(axis=1) * np.float32(2 / OVERLAP)), None, None
 
 
-def _heard(x):
+def _heard(x: Tensor) -> Tensor:
     frames = x[..., SCORED].unfold(-1, HEARD_FRAME, HEARD_FRAME // 2) * _window(HEARD_FRAME)
     return torch.fft.rfft(frames)
 
 
-def _power(spectra):
+def _power(spectra: Tensor) -> Tensor:
     return torch.view_as_real(spectra).square().sum(1) @ torch.ones(2)
 
 
-def errors_db(model, batch):
+def errors_db(model: nn.Module, batch: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
     """For each example: the change in flat error, in A-weighted error, and the mean error of the bands' levels."""
     planes, music, y, floor, *tiles = batch
     out, truth, noisy = _heard(separated(model, planes, tiles)), _heard(music), _heard(y)
@@ -144,22 +151,38 @@ def errors_db(model, batch):
     return flat, weighted, levels[..., 1:-4].abs().mean((1, 2))
 
 
-def train(learned, held_out, checkpoint):
-    torch.manual_seed(0)
-    model = Gains()
-    checks = [batch_of(held_out, range(first, first + 6), 1) for first in range(0, 72, 6)]
+def _losses(flat: Tensor, weighted: Tensor, levels: Tensor) -> Tensor:
+    return 0.3 * flat + 0.7 * weighted + LEVEL_WEIGHT * levels
 
-    def loss_at(step):
+
+def _objective(model: nn.Module, clips: Clips, _: bool) -> LossAtStep:
+    def loss_at(step: int) -> Tensor:
         channels = 1 + (step % STEREO_EVERY == 0)
-        seeds = [(step + later, each) for later in (0, ECHO_STEPS) for each in range(NEW_EXAMPLES)]
-        flat, weighted, levels = errors_db(model, batch_of(learned, seeds, channels))
-        return (0.3 * flat + 0.7 * weighted + LEVEL_WEIGHT * levels).mean()
+        seeds = [(step + later, each) for later in (0, REUSE_STEPS) for each in range(NEW_EXAMPLES)]
+        return _losses(*errors_db(model, batch_of(clips, seeds, channels))).mean()
 
-    def check():
-        model.eval()
-        export("gains", model, checks[0][0])
-        scores = torch.cat([torch.stack(errors_db(model, batch)) for batch in checks], 1).mean(1)
-        model.train()
-        return scores.numpy().round(2)
+    return loss_at
 
-    optimise(model, loss_at, STEPS, 2e-3, check, checkpoint)
+
+def _validate(folder: Path, clips: Clips) -> Errors:
+    model = load_graph(Gains(), folder / FILE).eval()
+    batches = (batch_of(clips, [(seed, 0)], 1) for seed in range(clips.scaled(CHECKS)))
+    flat, weighted, levels = torch.cat([torch.stack(errors_db(model, batch)) for batch in batches], 1)
+    return {
+        "loss": mean_of(_losses(flat, weighted, levels)),
+        "change of A-weighted error, dB": mean_of(weighted),
+        "error of the bands' levels, dB": mean_of(levels),
+    }
+
+
+NETWORK = Network(
+    files=(FILE,),
+    new_model=Gains,
+    load=lambda model, folder: load_graph(model, folder / FILE),
+    export=lambda model, folder: save_graph(model, folder / FILE),
+    objective=_objective,
+    validate=_validate,
+    tolerances={"change of A-weighted error, dB": 0.01, "error of the bands' levels, dB": 0.01},
+    from_nothing=Schedule(1, 30_000, 2e-3),
+    from_shipped=Schedule(1, 2500, 2e-4),
+)

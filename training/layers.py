@@ -1,13 +1,23 @@
-"""The click networks' layers with gradients, and their export."""
+"""The networks that run in the product's own kernel, with gradients, and their files."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from restore_cli.dsp.networks import DILATIONS, WEIGHTS, neighbours
+from restore_cli.dsp.networks import DILATIONS, neighbours
+from training.clips import Array
 
 
-def convolution_layers(inputs, width, outputs):
+def perceptron(*widths: int) -> nn.Sequential:
+    """`networks.perceptron`, with gradients."""
+    return nn.Sequential(*[module for sizes in pairwise(widths) for module in (nn.Linear(*sizes), nn.ReLU())][:-1])
+
+
+def convolution_layers(inputs: int, width: int, outputs: int) -> nn.ModuleList:
     linears = nn.ModuleList(
         [nn.Linear(inputs, width), *(nn.Linear(3 * width, width) for _ in DILATIONS), nn.Linear(width, outputs)]
     )
@@ -16,7 +26,7 @@ def convolution_layers(inputs, width, outputs):
     return linears
 
 
-def convolve(linears, rows, places):
+def convolve(linears: nn.ModuleList, rows: Array, places: Array) -> Tensor:
     """`networks.convolution`, with gradients."""
     state = linears[0](torch.from_numpy(rows).float()).relu()
     for layer, dilation in zip(linears[1:-1], DILATIONS):
@@ -25,7 +35,22 @@ def convolve(linears, rows, places):
     return linears[-1](state)
 
 
-def save(name, layers):
-    """`layers` are pairs of a weight and a bias."""
-    arrays = [array.detach().numpy().astype(np.float16) for weight, bias in layers for array in (weight.T, bias)]
-    np.savez_compressed(WEIGHTS / f"{name}.npz", *arrays)
+def save_layers(model: nn.Module, path: Path) -> None:
+    """Each layer's matrix, as inputs by outputs, and then its bias."""
+    np.savez_compressed(path, *(each.detach().numpy().T.astype(np.float16) for each in model.parameters()))
+
+
+def load_layers(model: nn.Module, path: Path) -> None:
+    with np.load(path) as stored, torch.no_grad():
+        for parameter, key in zip(model.parameters(), stored.files, strict=True):
+            parameter.copy_(torch.from_numpy(stored[key].T))
+
+
+def joined(examples: Iterable[tuple[Array, ...]]) -> list[Tensor]:
+    """For each field of the examples, all their rows."""
+    return [torch.from_numpy(np.concatenate(field)) for field in zip(*examples)]
+
+
+def stacked(examples: Iterable[tuple[Array, ...]]) -> list[Tensor]:
+    """For each field of the examples, a batch."""
+    return [torch.from_numpy(np.array(field)) for field in zip(*examples)]

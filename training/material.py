@@ -119,12 +119,15 @@ def _from_package(package: Package, work: Path) -> Iterator[Recording]:
             yield msgspec.structs.replace(track, split=turns[turn % len(turns)])
 
 
-def _without_duplicates(listed: Iterable[Recording]) -> list[Recording]:
-    """Games share audio, and code it afresh. A copy has the same length to the frame, which is otherwise rare."""
+def _without_duplicates(work: Path, listed: Iterable[Recording]) -> list[Recording]:
+    """Games share audio, and some code it afresh, so a copy is known by its length to the frame.
+
+    Different tracks may be cut to the same round length. Those count as copies only if the files' sizes agree too.
+    """
     first: dict[object, Recording] = {}
     for each in listed:
-        is_comparable = each.path.startswith("packages") and each.frames % (each.rate // 10) != 0
-        first.setdefault((each.frames, each.rate) if is_comparable else each.path, each)
+        size = (work / each.path).stat().st_size if each.frames % (each.rate // 10) == 0 else None
+        first.setdefault((each.frames, each.rate, size) if each.path.startswith("packages") else each.path, each)
     return list(first.values())
 
 
@@ -147,6 +150,6 @@ def build(manifest: Manifest, work: Path) -> list[Recording]:
     for excerpt in manifest.excerpts:
         path = fetch_excerpt(excerpt, work)
         listed.append(_describe(work, path, excerpt.repository, excerpt.split, excerpt.category, excerpt.kind))
-    listed = _without_duplicates([*listed, *synthesised(work)])
+    listed = _without_duplicates(work, [*listed, *synthesised(work)])
     write_index(work, listed)
     return listed

@@ -21,7 +21,7 @@ def sequence(generator: Generator, sounds: Sequence[Sound], seconds: float, spac
     frames = int(seconds * RATE)
     track, position = np.zeros((frames + max(map(len, sounds)), 2)), int(generator.uniform(0, 0.2) * RATE)
     while position < frames:
-        sound = sounds[generator.integers(len(sounds))]
+        sound = sounds[int(generator.integers(len(sounds)))]
         track[position : position + len(sound)] += faded(sound) * generator.uniform(0.2, 1)
         position += max(500, int(spacing(sound)))
     return faded(track[:frames])

@@ -1,25 +1,25 @@
-"""The shape of both hiss networks: a U-Net over time and bands, and its export."""
+"""The shape of the networks for hiss and rumble: a U-Net over time and bands, and its ONNX file."""
 
 import warnings
 from itertools import pairwise
+from pathlib import Path
 
+import onnx
 import torch
-from torch import nn
-
-from restore_cli.dsp.networks import WEIGHTS
+from torch import Tensor, nn
 
 
 class Residual(nn.Module):
-    def __init__(self, width, dilation=1):
+    def __init__(self, width: int, dilation: int = 1) -> None:
         super().__init__()
         self.convolution = nn.Conv2d(width, width, 3, padding=(dilation, 1), dilation=(dilation, 1))
 
-    def forward(self, x):
+    def forward(self, x: Tensor) -> Tensor:
         return x + self.convolution(x).relu()
 
 
 class UNet(nn.Module):
-    def __init__(self, inputs, widths, outputs):
+    def __init__(self, inputs: int, widths: tuple[int, ...], outputs: int) -> None:
         super().__init__()
         self.first = nn.Conv2d(inputs, widths[0], 3, padding=1)
         self.down = nn.ModuleList(
@@ -35,23 +35,28 @@ class UNet(nn.Module):
         nn.init.zeros_(self.last.bias)
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, planes):
+    def forward(self, planes: Tensor) -> Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
             levels = [self.first(planes.contiguous(memory_format=torch.channels_last)).relu()]
             for layer in self.down:
                 levels.append(layer(levels[-1]))
             x = levels.pop()
-            x = self.middle(
-                x + self.across(x[..., :8].mean(3, keepdim=True)).relu()
-            )  # what all audible bands are doing
+            audible_bands = x[..., :8].mean(3, keepdim=True)  # so that each band knows what the others are doing
+            x = self.middle(x + self.across(audible_bands).relu())
             for narrow, up, skipped in zip(self.narrow[::-1], self.up[::-1], levels[::-1]):
                 x = up(skipped + nn.functional.interpolate(narrow(x), scale_factor=2.0))
         return self.last(x.float()).contiguous()
 
 
-def export(name, model, planes):
-    """Write the model for any number of frames and bands."""
+def save_graph(model: nn.Module, path: Path) -> None:
+    """For any number of frames and bands."""
+    planes = torch.zeros(1, next(model.parameters()).shape[1], 32, 64)
     with warnings.catch_warnings(action="ignore"):
         axes = {"planes": {2: "frames", 3: "bands"}}
-        path = WEIGHTS / f"{name}.onnx"
-        torch.onnx.export(model, (planes[:1],), path, input_names=["planes"], dynamic_axes=axes, dynamo=False)
+        torch.onnx.export(model, (planes,), path, input_names=["planes"], dynamic_axes=axes, dynamo=False)
+
+
+def load_graph(model: nn.Module, path: Path) -> nn.Module:
+    stored = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in onnx.load(path).graph.initializer}
+    model.load_state_dict(stored)
+    return model
