@@ -5,7 +5,7 @@ Audio is floating point with full scale at 1: frames, or frames by channels, as 
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
 from numbers import Integral
@@ -23,9 +23,8 @@ from restore_cli.basics.process import reuse_freed_memory
 from restore_cli.damage.entries import GapList, Mark
 from restore_cli.damage.masks import array_blocks, checked_mask
 from restore_cli.dsp.arrays import Floats
-from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.driver import examine, repair
+from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.driver import restore
 from restore_cli.pipeline.layer import Replacement, layers_between
 from restore_cli.pipeline.target import quantised_blocks, target_for
 from restore_cli.pipeline.transformed import untransformed
@@ -88,7 +87,7 @@ def fix(
     spreads: list[Replacement] = []
     context.ledger.on_spread = spreads.append
     with as_the_command():
-        output = repair(source, context, context.settings.removals(gaps is not None or mask is not None))
+        output = restore(context, context.settings.removals(gaps is not None or mask is not None))
         repaired = _whole(untransformed(output), source)
         final = _finished(output, context) if context.ledger.totals.transformed or context.settings.bits else repaired
     ledger = context.ledger
@@ -106,7 +105,7 @@ def find_damage(
         np.asarray(audio), rate, (settings or Settings()).with_values(checked_names(changes)), jobs
     )
     with as_the_command():
-        examine(source, context, context.settings.removals(False))
+        restore(replace(context, purpose=Purpose.DRY_RUN), context.settings.removals(False))
     tables = context.damage.tables(source)
     return [
         Gap(start, end, channel + 1, KINDS_BY_CODE[kind].word)
@@ -184,7 +183,7 @@ def prepared(
     if not LOWEST_RATE <= rate <= HIGHEST_RATE or rate != int(rate):
         raise UsageError(f"rate is {rate}; give whole hertz from {LOWEST_RATE} to {HIGHEST_RATE}")
     source = ArraySource(samples[:, None] if samples.ndim == 1 else samples, int(rate))
-    return source, Context(DamageMap(), settings or Settings(), Workers(checked_jobs(jobs)))
+    return source, Context.of(source, settings or Settings(), Workers(checked_jobs(jobs)))
 
 
 def _listed(name: str, entries: Iterable[Gap | tuple[int, int]], mark: Mark | None) -> GapList:

@@ -1,6 +1,6 @@
 """What a stage or transform says about itself. All that the command, records and reports know of it is here."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import count
 
 _CODES = count()
@@ -36,10 +36,9 @@ class Kind:
     details: tuple[Figure, ...] = ()  # further figures, which follow that one
     rate: Measure | None = None  # its spans a minute in each channel, if a collection is ranked by that
     is_absent: bool = False  # nothing is left of the music
-    is_event: bool = False  # one that touches a keep stretch is dropped whole, since false alarms are what keep is for
-    raises_peaks: bool = False  # its repair may pass full scale
+    # A single event. One that touches a keep stretch is dropped whole, since people keep what was a false alarm.
+    is_event: bool = False
     aliases: tuple[str, ...] = ()  # other words for it in a marker's label; plurals are understood
-    is_sought: bool = False  # a point marker, or a long region with its label, means: find it here
     code: int = field(default_factory=_CODES.__next__, init=False)  # in tables of spans; never stored
 
     @property
@@ -57,17 +56,18 @@ class Stage:
 
     package: str
     kinds: tuple[Kind, ...]  # it works where any of these is listed or found
-    options: type | None = None  # a dataclass, whose fields become settings
-    is_optional: bool = True  # it searches only when --remove names it
-    is_for_pickup: bool = False  # it works with the preamplifier's filter undone, where a transform names one
-    moves_samples: bool = False  # it is found in the input itself, and then acts like a transform
+    options: tuple[type, ...] = ()  # dataclasses, whose fields become settings
     measures: tuple[Measure, ...] = ()  # if any, it is surveyed, and has a module `measures`: see `pipeline.assessment`
-    is_sampled: bool = False  # its damage lasts, so a survey looks only at excerpts of a long recording
-    needs_repairs: bool = False  # it takes dense sudden damage for its own, so a survey repairs excerpts for it first
+    is_optional: bool = True  # it searches only when --remove names it
+    moves_samples: bool = False  # it searches the unrepaired input, and resamples the whole recording
 
     @property
     def name(self) -> str:
         return self.package.rpartition(".")[2]
+
+    @property
+    def setting_names(self) -> list[str]:
+        return [each.name for options in self.options for each in fields(options)]
 
 
 @dataclass(frozen=True)

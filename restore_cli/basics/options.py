@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import field
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
 from restore_cli.basics.errors import shown
 from restore_cli.basics.times import Time, parse_time
@@ -47,10 +47,24 @@ def checked_text(check: Callable[[str], object]) -> Callable[[str], str]:
     return parse
 
 
+class Slider(NamedTuple):
+    """How the review offers a stage's setting, from zero up."""
+
+    most: float
+    step: float
+    unit: str = ""
+
+
 def option(
-    default: object, metavar: str, parse: Callable[[str], object], text: str, choices: Iterable[str] = ()
+    default: object,
+    metavar: str,
+    parse: Callable[[str], object],
+    text: str,
+    choices: Iterable[str] = (),
+    slider: Slider | None = None,
 ) -> Any:
-    return field(default=default, metadata={"metavar": metavar, "parse": parse, "help": text, "choices": list(choices)})
+    metadata = {"metavar": metavar, "parse": parse, "help": text, "choices": list(choices), "slider": slider}
+    return field(default=default, metadata=metadata)
 
 
 def choice(default: str | None, choices: Iterable[str], text: str) -> Any:

@@ -20,11 +20,13 @@ from restore_cli.batch.listed import Lists, list_fingerprints, with_lists_saved_
 from restore_cli.batch.outputs import Outputs, lock_outputs, new_record, record_failure, renew_record
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.up_to_date import result_if_not_due
-from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.driver import examine, repair
+from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.driver import restore
+from restore_cli.pipeline.finding import write_findings
 from restore_cli.pipeline.render import render
 from restore_cli.pipeline.transformed import transformed
 from restore_cli.records.record import (
+    FINDINGS,
     OUTPUT,
     REMOVED,
     Audio,
@@ -32,6 +34,7 @@ from restore_cli.records.record import (
     Record,
     relative,
 )
+from restore_cli.settings.profiles import open_settings
 from restore_cli.streaming.workers import Progress, Workers
 
 SETTLED_AFTER_SECONDS = 60
@@ -111,45 +114,46 @@ def _restore(
     shape = transformed(recording, job.settings)
     stored_format(recording, file_type, shape.channels, shape.rate, job.settings.bits)  # refuses before the long work
     hashing = _start_hashing(job, given, staging)
-    job, notes = _as_suggested(job, lists, recording, workers) if job.is_auto else (job, [])
 
     def by_key(source: Fingerprint) -> dict[str, Fingerprint]:
         return {key: fingerprints.get(file, source) for key, file in zip(job.list_keys, job.lists)}
 
     chosen = job.settings.chosen_channels(recording.channels)
     damage = lists.damage(recording, job.settings.kind, "kind" in job.asked.settings | lists.settings, chosen)
-    context = Context(damage, job.settings, workers, speaker_mask=recording.extras.speakers.mask)
+    context = Context.of(
+        recording,
+        job.settings,
+        workers,
+        damage=damage,
+        purpose=Purpose.DRY_RUN if job.dry_run else Purpose.REPAIR,
+        open_settings=open_settings(job.asked.profile, job.asked.settings | lists.settings),
+        speaker_mask=recording.extras.speakers.mask,
+    )
     removals = [name for name in job.removals if name not in lists.settles]
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or job.anchor, job.anchor), 0, 0, "")
     earlier = EarlierRun(job, source, by_key(source))
     record = _opened_record(job, source, recording, context)
-    record.notes += recording.extras.notes + notes
+    record.notes += recording.extras.notes
     record.empty_lists = [key for key, file in zip(job.list_keys, job.lists) if file in lists.empty]
     if settled := [name for name in job.removals if name not in removals]:
         record.notes.append(f"its list settles {' and '.join(settled)}, so no more were looked for")
-    if job.dry_run:
-        examine(recording, context, removals)
+    outputs = None if job.dry_run else Outputs(job, staging, earlier)
+    context.ledger.on_rows = outputs.add_rows if outputs else None
+    repaired = restore(context, removals)
+    record.settings = job.settings.with_values(context.ledger.chosen_settings).as_json()
+    if outputs is None:
         return JobResult(job, "planned", record=record)
 
-    outputs = Outputs(job, staging, earlier)
-    context.ledger.on_rows = outputs.add_rows
-    repaired = repair(recording, context, removals)
     audio, removed = outputs.open(OUTPUT), outputs.open(REMOVED)
     assert audio
     render(recording, repaired, context, file_type, audio, removed, given.piped)
-    # Findings are stored by writing them to `outputs.open(FINDINGS)` here. That is None if there is no record.
+    if context.ledger.findings and (file := outputs.open(FINDINGS)):
+        write_findings(context.ledger.findings, file)
     record = outputs.seal(record)
     record.input, record.lists = hashing.result(), by_key(hashing.result())
     if given.has_changed():
         raise ChangedError("it changed while it was read; run again when it is complete")
     return JobResult(job, "done", record=record, has_replaced=outputs.commit(record))
-
-
-def _as_suggested(job: Job, lists: Lists, recording: Recording, workers: Workers) -> tuple[Job, list[str]]:
-    from restore_cli.surveying.examination import as_suggested
-
-    settings, note = as_suggested(recording, job.settings, job.asked.settings | lists.settings, workers)
-    return replace(job, settings=settings), [note]
 
 
 def _file_type(job: Job, recording: Recording) -> str:

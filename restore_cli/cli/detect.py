@@ -45,11 +45,10 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.batch.staging import Staging
     from restore_cli.cli.detect_output import DetectOutput, style_for
     from restore_cli.cli.idle import check_idle_settings
-    from restore_cli.pipeline.context import Context
-    from restore_cli.pipeline.damage_map import DamageMap
-    from restore_cli.pipeline.driver import examine
+    from restore_cli.pipeline.context import Context, Purpose
+    from restore_cli.pipeline.driver import prepared, run_stages
     from restore_cli.records.wording import damage_in_words, own_settings_in_words
-    from restore_cli.settings.profiles import AUTO
+    from restore_cli.settings.profiles import open_settings
     from restore_cli.streaming.source import shape_of
     from restore_cli.streaming.workers import Workers
 
@@ -72,15 +71,15 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     check_idle_settings(options, settings)
     with Staging() as staging, closing(Bar(quiet)) as bar:
         recording = staging.enter_context(open_named_input(path))
-        workers, asked = Workers(jobs, bar.show), asked_from(options)
-        if asked.profile == AUTO:
-            from restore_cli.surveying.examination import as_suggested
-
-            settings, _ = as_suggested(recording, settings, asked.settings | own, workers)
-        context, removals = Context(DamageMap(), settings, workers), settings.removals(False)
+        asked = asked_from(options)
+        choices = open_settings(asked.profile, asked.settings | own)
+        context = Context.of(
+            recording, settings, Workers(jobs, bar.show), purpose=Purpose.DRY_RUN, open_settings=choices
+        )
+        run_stages(prepared(context), settings.removals(False))
+        removals = settings.with_values(context.ledger.chosen_settings).removals(False)
         # Plain labels stay one line a click, for scripts that count them.
         settles = () if written.style == "audacity" and settings.remove is None else removals
-        examine(recording, context, removals)
         tables = context.damage.tables(recording)
         text = written.encode(tables, shape_of(recording), settles)
         if target:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import fields
 from typing import Any
 
 from restore_cli.basics.declarations import Stage
@@ -18,16 +17,23 @@ def check_idle_settings(options: dict[str, Any], settings: Settings, lists: Coll
     """Refused, unless the command line itself says what is to be done: a script may pass all options every time."""
     typed, is_given = typed_settings(options), any(file.role not in FOUND_ROLES for file in lists)
     removals = settings.removals(is_given)
-    for stage in STAGES:
-        names = [each.name for each in (fields(stage.options) if stage.options else ()) if each.name in typed]
-        if not names or not stage.is_optional or stage.name in removals or _is_listed(stage, settings, lists):
+    running = [stage for stage in STAGES if stage.name in removals or not stage.is_optional]
+    for stage in reversed(STAGES):  # a setting that several stages read is named with the last of them
+        names = [name for name in stage.setting_names if name in typed and not _is_read(name, running, settings, lists)]
+        if not names:
             continue
+        typed = {name: value for name, value in typed.items() if name not in names}
         flags = " and ".join("--" + name.replace("_", "-") for name in names)
         remedy = f"give --remove {','.join((*removals, stage.name))}, or leave out {flags}"
         message = f"{flags} can do nothing, since this run does not remove {stage.name}; {remedy}"
         if not (is_given or "remove" in typed):
             raise UsageError(message)
         say(f"restore: {message}")
+
+
+def _is_read(name: str, running: list[Stage], settings: Settings, lists: Iterable[ListFile]) -> bool:
+    readers = (stage for stage in STAGES if name in stage.setting_names)
+    return any(stage in running or _is_listed(stage, settings, lists) for stage in readers)
 
 
 def _is_listed(stage: Stage, settings: Settings, lists: Iterable[ListFile]) -> bool:

@@ -19,7 +19,7 @@ from restore_cli.damage.labels import Meaning, meaning_of, meaning_of_all
 from restore_cli.damage.spans import EVERY_KIND, SPAN, Listed, merge
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.settings.options import REMOVABLE
-from restore_cli.stages import KINDS
+from restore_cli.stages import KINDS, POINT_KIND
 
 MOST_ENTRIES = 2_000_000
 LONG_MS = LONGEST_GAP_MS  # a longer stretch is no single event, and cannot be estimated
@@ -32,9 +32,6 @@ class Mark(Enum):
 
     KEEP = "keep"  # an order to leave a stretch alone
     POINT = "point"  # a marker near a click
-
-
-_SOUGHT = next(kind for kind in KINDS.values() if kind.is_sought)
 
 
 class Shape(NamedTuple):
@@ -133,7 +130,7 @@ class GapList:
     def calls_for(self, stage: Stage) -> bool:
         """Whether it lists the stage's damage, or names the stage."""
         kinds = {
-            _SOUGHT if each.mark is Mark.POINT else each.kind for each in self.entries if each.mark is not Mark.KEEP
+            POINT_KIND if each.mark is Mark.POINT else each.kind for each in self.entries if each.mark is not Mark.KEEP
         }
         return stage.name in (*self.settles, *self.settings.get("remove", ())) or bool(kinds & set(stage.kinds))
 
@@ -152,9 +149,9 @@ class GapList:
             if entry.mark is Mark.KEEP:
                 mark, code = entry.mark, entry.kind.code if entry.kind else EVERY_KIND
             elif start == end:
-                mark, code = Mark.POINT, (entry.kind or _SOUGHT).code
+                mark, code = Mark.POINT, (entry.kind or POINT_KIND).code
             else:
-                mark = Mark.POINT if entry.is_by_label and kind.is_sought and end - start > long else None
+                mark = Mark.POINT if entry.is_by_label and kind is POINT_KIND and end - start > long else None
                 code = kind.code
             for channel in entry.channels or range(1, shape.channels + 1):
                 rows[mark].append((start, max(end, start + 1), channel - 1, code, entry.confidence))
@@ -254,8 +251,8 @@ def _frames(entry: Entry, shape: Shape, unit: str) -> tuple[int, int]:
     if end * start_scale == start * end_scale:
         if entry.mark is Mark.KEEP:
             raise ValueError("it is a point, so it keeps nothing; give it an end")
-        if entry.mark is not Mark.POINT and not (entry.kind and entry.kind.is_sought):
-            word = _SOUGHT.word
+        if entry.mark is not Mark.POINT and entry.kind is not POINT_KIND:
+            word = POINT_KIND.word
             raise ValueError(f"it is empty, since the end is exclusive; for a {word} near a point, add 'kind: {word}'")
         return first, first
     return first, min(last, shape.frames)

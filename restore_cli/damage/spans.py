@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from restore_cli.basics.declarations import Kind
+from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Ints, expand, runs
 
 Spans: TypeAlias = NDArray[np.void]
@@ -54,6 +55,15 @@ def of_kind(spans: Spans, *kinds: Kind) -> Spans:
 def starts_in(spans: Spans, block: range) -> Flags:
     """A span belongs to the block that it starts in, however far it runs."""
     return np.asarray((spans["start"] >= block.start) & (spans["start"] < block.stop))
+
+
+def touching(spans: Spans, frames: range) -> Spans:
+    return select(spans, (spans["start"] < frames.stop) & (spans["end"] > frames.start))
+
+
+def is_longer(spans: Spans, milliseconds: float, rate: int) -> Flags:
+    """A listed span may have gained a sample by being rounded outwards, which does not count."""
+    return np.asarray(spans["end"] - spans["start"] > frames_in(milliseconds, rate) + 1)
 
 
 def lanes(spans: Spans) -> Ints:

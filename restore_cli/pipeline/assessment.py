@@ -1,60 +1,34 @@
-"""What a stage makes of its own finding, for a survey. Its module `measures` has a function `assess`."""
+"""How bad each finding is, for a survey and for `--profile auto`. A stage says so in its module `measures`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from math import log10
-from typing import Any, Generic, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from restore_cli.basics.declarations import Kind, Measure, Stage
 from restore_cli.basics.times import clock
+from restore_cli.dsp.arrays import Ints
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.work import Finding
+from restore_cli.pipeline.finding import Finding
+from restore_cli.settings.options import REMOVABLE, as_options
 from restore_cli.streaming.source import Source
 
 SLIGHT, MARKED, SEVERE = 1, 2, 3
 
 
 @dataclass(frozen=True)
-class Evidence(Generic[Finding]):
-    source: Source
-    context: Context  # with the damage and the figures that every stage found
-    finding: Finding
-    power: float  # of the whole sound above the deepest bass, in the mean channel
-
-    def db_under_sound(self, power: float) -> float:
-        return decibels(self.power) - decibels(power)
-
-    def per_minute(self, kind: Kind) -> float:
-        """Spans in each channel."""
-        count = sum(map(len, self.context.damage.tables(self.source, kind)))
-        return count * 60 * self.source.rate / (self.source.frames * self.source.channels)
-
-    def starts(self, *kinds: Kind) -> np.ndarray:
-        """Ascending. Spans that overlap or are under a millisecond apart are one event, in whatever channels."""
-        found, reached = [np.empty(0, np.int64)], -self.source.rate
-        for spans in self.context.damage.tables(self.source, *kinds):
-            ends = np.maximum.accumulate(np.append(reached, spans["end"]))
-            found.append(spans["start"][spans["start"] > ends[:-1] + self.source.rate // 1000])
-            reached = ends[-1]
-        return np.concatenate(found)
-
-    def place_in_words(self, starts: np.ndarray) -> str:
-        """Where to listen. Damage that is spread over most of the recording needs no directions."""
-        first, last = (clock(int(frame), self.source.rate)[:-2] for frame in starts[[0, -1]])
-        if first == last:
-            return f" at {first}"
-        return "" if 2 * np.ptp(starts) > self.source.frames and len(starts) > 9 else f" from {first} to {last}"
-
-
-@dataclass(frozen=True)
 class Assessment:
     measures: Mapping[Measure, float] = field(default_factory=dict)
-    severity: float = 0.0  # under `SLIGHT`, it is not worth saying
+    severity: float = 0.0
     words: str = ""
-    settings: Mapping[str, object] = field(default_factory=dict)  # that its repair should be given
+    settings: Mapping[str, Any] = field(default_factory=dict)  # as in `Finding`
+
+    @property
+    def is_worth_repair(self) -> bool:
+        return self.severity >= SLIGHT
 
 
 class Scale(NamedTuple):
@@ -65,17 +39,55 @@ class Scale(NamedTuple):
     severe: float
 
     def severity(self, value: float) -> float:
-        """It keeps rising beyond the last, so that the worst files have an order too."""
+        """It keeps rising beyond the last grade, so that the worst files have an order too."""
         steps = (np.array([value, *self]) - self.slight) / (self.severe - self.slight)
         if steps[0] > 1:
             return float(SEVERE + 1 - 1 / steps[0])
         return float(np.interp(steps[0], steps[1:], (SLIGHT, MARKED, SEVERE), left=0))
 
 
+def assess(stage: Stage, finding: Finding, context: Context) -> Assessment:
+    """A stage's `assess` is given its finding, the input, and the mean power of the sound above the deepest bass."""
+    own: Callable[[Finding, Source, float], Assessment] = import_module(f"{stage.package}.measures").assess
+    sound_power = float(context.measured.statistics.powers.mean())
+    return replace(own(finding, context.input, sound_power), settings=finding.settings)
+
+
+def suggested_settings(assessments: Mapping[str, Assessment]) -> dict[str, Any]:
+    found = {name: each for name, each in assessments.items() if each.is_worth_repair}
+    settings = {name: value for each in found.values() for name, value in each.settings.items()}
+    return {"remove": tuple(name for name in found if name in REMOVABLE)} | settings
+
+
+def enter_choices(context: Context) -> None:
+    """Put in the ledger what `auto` found, and the settings that it chose."""
+    suggested = suggested_settings(context.assessments)
+    chosen = {name: value for name, value in suggested.items() if name in context.open_settings}
+    ranked = sorted(context.assessments.values(), key=lambda each: -each.severity)
+    found = "; ".join(each.words for each in ranked if each.is_worth_repair) or "no damage"
+    context.ledger.chosen_settings.update(chosen)
+    context.ledger.notes.insert(
+        0, f"the survey found {found}" + f", and chose {' '.join(as_options(chosen))}" * bool(chosen)
+    )
+
+
 def decibels(power: float) -> float:
     return 10 * log10(max(power, 1e-20))
 
 
-def load_assessor(stage: Stage) -> Callable[[Evidence[Any]], Assessment]:
-    assess: Callable[[Evidence[Any]], Assessment] = import_module(f"{stage.package}.measures").assess
-    return assess
+def event_starts(finding: Finding, source: Source, *kinds: Kind) -> Ints:
+    """Ascending frames. Spans that overlap or are under a millisecond apart are one event, in whatever channels."""
+    found, reached = [np.empty(0, np.int64)], -source.rate
+    for spans in finding.damage.tables(source, *kinds):
+        ends = np.maximum.accumulate(np.append(reached, spans["end"]))
+        found.append(spans["start"][spans["start"] > ends[:-1] + source.rate // 1000])
+        reached = ends[-1]
+    return np.concatenate(found)
+
+
+def place_in_words(starts: Ints, source: Source) -> str:
+    """Where to listen. Damage that is spread over most of the recording needs no directions."""
+    first, last = (clock(int(frame), source.rate)[:-2] for frame in starts[[0, -1]])
+    if first == last:
+        return f" at {first}"
+    return "" if 2 * np.ptp(starts) > source.frames and len(starts) > 9 else f" from {first} to {last}"

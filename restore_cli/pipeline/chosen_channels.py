@@ -7,35 +7,21 @@ from itertools import chain
 
 import numpy as np
 
+from restore_cli.analysis.measurements import Measurements
 from restore_cli.damage.spans import overlapping, select
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, layers_between
 from restore_cli.pipeline.shifted import Shifted
-from restore_cli.streaming.source import Source, block_frames
-
-
-class Chosen:
-    """Some channels of a source, as a source."""
-
-    def __init__(self, whole: Source, indices: list[int]) -> None:
-        self.rate, self.channels, self.frames, self.is_float = whole.rate, len(indices), whole.frames, whole.is_float
-        self.whole, self.indices = whole, indices
-
-    def read(self, start: int, stop: int) -> Floats:
-        """In pieces, since the caller has sized its blocks for fewer channels."""
-        samples, step = np.empty((self.channels, max(0, stop - start))), block_frames(self.whole)
-        for at in range(start, stop, step):
-            samples[:, at - start :][:, :step] = self.whole.read(at, min(at + step, stop))[self.indices]
-        return samples
+from restore_cli.streaming.source import ChannelSubset, Source
 
 
 class _Widened(Layer):
     """Layers over the chosen channels, as one layer over the whole."""
 
-    def __init__(self, chosen: Chosen, layers: list[Layer], context: Context) -> None:
-        super().__init__(chosen.whole, context.damage)
-        self._indices, self._layers = chosen.indices, layers
+    def __init__(self, context: Context, indices: list[int], layers: list[Layer]) -> None:
+        super().__init__(context.input, context.damage, raises_peaks=any(layer.raises_peaks for layer in layers))
+        self._indices, self._layers = indices, layers
 
     def changes(self, start: int, stop: int) -> bool:
         return any(layer.changes(start, stop) for layer in self._layers)
@@ -48,29 +34,30 @@ class _Widened(Layer):
 
 
 @contextmanager
-def narrowed(context: Context, chosen: Chosen) -> Iterator[Context]:
-    """Inside, the damage counts in the chosen channels. The ledger always counts in the whole."""
-    names = ", ".join(str(index + 1) for index in chosen.indices)
-    note = f"the repairs were limited to channel{'s' * (chosen.channels > 1)} {names} of {chosen.whole.channels}"
-    context.ledger.notes.append(note + ", so damage listed in others was left" * _lists_others(context, chosen))
-    context.damage.renumber({index: own for own, index in enumerate(chosen.indices)})
-    yield replace(context, ledger=context.ledger.for_channels(chosen.indices))
-    context.damage.renumber(dict(enumerate(chosen.indices)))
+def narrowed(context: Context, indices: list[int]) -> Iterator[Context]:
+    """A context whose input and damage have only these channels. Its ledger still counts in the whole recording."""
+    names = ", ".join(str(index + 1) for index in indices)
+    note = f"the repairs were limited to channel{'s' * (len(indices) > 1)} {names} of {context.input.channels}"
+    context.ledger.notes.append(note + ", so damage listed in others was left" * _lists_others(context, indices))
+    context.damage.renumber({index: own for own, index in enumerate(indices)})
+    measured = Measurements(ChannelSubset(context.input, indices), context.workers)
+    yield replace(context, measured=measured, ledger=context.ledger.for_channels(indices))
+    context.damage.renumber(dict(enumerate(indices)))
 
 
-def widened(repaired: Source, chosen: Chosen, context: Context) -> Source:
-    """The whole, with what the stages made of its chosen channels."""
+def widened(repaired: Source, subset: Source, context: Context, indices: list[int]) -> Source:
+    """The whole input, with the repairs that made `repaired` of the `subset` of its channels."""
     if isinstance(repaired, Shifted):
-        return repaired.within(widened(repaired.base, chosen, context), chosen.indices)
-    layers = layers_between(chosen, repaired)
+        return repaired.within(widened(repaired.base, subset, context, indices), indices)
+    layers = layers_between(subset, repaired)
     assert layers is not None
-    return _Widened(chosen, layers, context)
+    return _Widened(context, indices, layers)
 
 
-def _lists_others(context: Context, chosen: Chosen) -> bool:
-    """An entry that names no channel is in the chosen ones too, and has been obeyed."""
-    for table in chain([context.damage.points], context.damage.tables(chosen.whole)):
-        is_chosen, spans = np.isin(table["channel"], chosen.indices), table.copy()
+def _lists_others(context: Context, indices: list[int]) -> bool:
+    """Whether any entry is only for channels that are left out. One that names no channel is obeyed in the rest."""
+    for table in chain([context.damage.points], context.damage.tables(context.input)):
+        is_chosen, spans = np.isin(table["channel"], indices), table.copy()
         spans["channel"] = 0
         if not overlapping(select(spans, ~is_chosen), select(spans, is_chosen)).all():
             return True

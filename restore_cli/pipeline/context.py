@@ -1,67 +1,65 @@
-"""What every stage shares: the damage, the settings, the threads, and the account of what was done."""
+"""All that a run knows and has been told. The driver hands it to every stage."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from restore_cli.basics.declarations import Figure
+from restore_cli.analysis.measurements import Measurements
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.layer import Replacement
-from restore_cli.records.record import LeftAlone, Totals
-from restore_cli.records.repairs import UNREPAIRED, Outcome, Repairs
+from restore_cli.pipeline.finding import Finding
+from restore_cli.pipeline.ledger import Ledger
+from restore_cli.pipeline.pickup import Pickup
 from restore_cli.settings.options import Settings
-from restore_cli.stages import KINDS_BY_CODE
-from restore_cli.streaming.workers import Workers
+from restore_cli.streaming.blocks import overlaps, with_margins
+from restore_cli.streaming.source import Source
+from restore_cli.streaming.workers import LIGHT_BYTES, Item, Result, Workers
 
-MOST_NAMED = 100
-KEPT_REASON = "it is in a keep stretch"
+if TYPE_CHECKING:
+    from restore_cli.pipeline.assessment import Assessment
 
 
-@dataclass
-class Ledger:
-    totals: Totals = field(default_factory=Totals)
-    left_alone: list[LeftAlone] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    on_rows: Callable[[Repairs], object] | None = None
-    on_spread: Callable[[Replacement], object] | None = None  # is told each estimate's standard deviation
-    _channels: list[int] | None = None  # where each channel that is entered lies in the input
-
-    def for_channels(self, indices: list[int]) -> "Ledger":
-        """The same account, for stages that see only these channels."""
-        tell = self.on_spread
-        on_spread = tell and (lambda spread: tell(spread._replace(channel=indices[spread.channel])))
-        return replace(self, on_spread=on_spread, _channels=indices)
-
-    def enter(self, repairs: Repairs, reason: str = "") -> None:
-        """`reason` says why any of the spans was left, other than for a keep stretch."""
-        spans, outcomes = repairs.spans, repairs.outcomes
-        if not len(spans):
-            return
-        if self._channels:
-            spans = spans.copy()
-            spans["channel"] = np.take(self._channels, spans["channel"])
-        if self.on_rows:
-            self.on_rows(repairs._replace(spans=spans))
-        done = outcomes <= Outcome.SYNTHESISED
-        counts = {KINDS_BY_CODE[code].word: int(n) for code, n in enumerate(np.bincount(spans["kind"][done])) if n}
-        self.totals.repairs = dict(Counter(self.totals.repairs) + Counter(counts))
-        self.totals.synthesised += int(np.count_nonzero(outcomes == Outcome.SYNTHESISED))
-        self.totals.unrepaired += int(np.count_nonzero(np.isin(outcomes, UNREPAIRED)))
-        for index in np.flatnonzero(~done)[: MOST_NAMED - len(self.left_alone)]:
-            start, end, channel, _, _ = spans[index].item()
-            why = KEPT_REASON if outcomes[index] == Outcome.KEPT else reason
-            self.left_alone.append(LeftAlone(start, end, channel + 1, why))
-
-    def measure(self, figure: Figure, value: float) -> None:
-        setattr(self.totals, figure.name, value)
+class Purpose(Enum):
+    REPAIR = auto()
+    DRY_RUN = auto()  # the same findings and entries, with no audio made
+    SURVEY = auto()  # only how bad each kind of damage is, which excerpts may show well enough
 
 
 @dataclass(frozen=True)
 class Context:
-    damage: DamageMap
+    measured: Measurements  # of the input, before any repair
     settings: Settings
     workers: Workers
-    ledger: Ledger = field(default_factory=Ledger)
+    damage: DamageMap = field(default_factory=DamageMap)  # what is listed, and what the stages so far have found
+    purpose: Purpose = Purpose.REPAIR
+    open_settings: Collection[str] = ()  # those that the run may choose for itself, as under `--profile auto`
     speaker_mask: int | None = None  # as in WAV, if the input states one
+    stretch: range | None = None  # the only frames that need be right, as in a preview
+    known: Mapping[str, Finding] = field(default_factory=dict)  # from an earlier run, by stage; not searched for again
+    pickup: Pickup = field(default_factory=Pickup)
+    ledger: Ledger = field(default_factory=Ledger)
+    assessments: dict[str, "Assessment"] = field(default_factory=dict)  # by stage, in a survey and under `auto`
+
+    @classmethod
+    def of(cls, source: Source, settings: Settings, workers: Workers, **others: Any) -> "Context":
+        return cls(Measurements(source, workers), settings, workers, **others)
+
+    @property
+    def input(self) -> Source:
+        return self.measured.source
+
+    @property
+    def is_assessing(self) -> bool:
+        return self.purpose is Purpose.SURVEY or bool(self.open_settings)
+
+    def needed(self, grid: list[range], margin_frames: int = 0) -> list[range]:
+        """The blocks that a search must look at: all of them, or those in and around `stretch`."""
+        if self.stretch is None:
+            return grid
+        return [block for block in grid if overlaps(block, with_margins(self.stretch, margin_frames, grid[-1].stop))]
+
+    def repairs(
+        self, label: str, work: Callable[[Item], Result], items: Sequence[Item], held_bytes: int = LIGHT_BYTES
+    ) -> Iterator[Result]:
+        """`Workers.map`, for a pass that makes new audio. In a dry run it yields nothing."""
+        return self.workers.map(label, work, items if self.purpose is Purpose.REPAIR else (), held_bytes)

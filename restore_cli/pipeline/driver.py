@@ -1,110 +1,101 @@
 """Taking a recording through the stages and the transforms. Every command and the Python interface go through here."""
 
 from collections.abc import Collection
-from typing import Any
+from dataclasses import replace
 
+from restore_cli.analysis.measurements import Measurements
+from restore_cli.analysis.wild_samples import largest_sound
 from restore_cli.basics.declarations import Stage
-from restore_cli.pipeline.accounts import enter_foreseen
-from restore_cli.pipeline.as_picked_up import picked_up, with_repairs
-from restore_cli.pipeline.chosen_channels import Chosen, narrowed, widened
-from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.pipeline.assessment import assess, enter_choices
+from restore_cli.pipeline.chosen_channels import narrowed, widened
+from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.excerpts import excerpts_to_repair
+from restore_cli.pipeline.finding import Finding
+from restore_cli.pipeline.layer import Masked
+from restore_cli.pipeline.ledger import Ledger
+from restore_cli.pipeline.noise_print import noise_print_frames
+from restore_cli.pipeline.pickup import Pickup
 from restore_cli.pipeline.transformed import preamplifier_of, transformed, transforms_of
-from restore_cli.pipeline.work import Work, load_work
+from restore_cli.pipeline.work import load_work
 from restore_cli.records.record import Audio
-from restore_cli.settings.options import Settings
-from restore_cli.stages import ABSENT, STAGES
+from restore_cli.stages import STAGES
 from restore_cli.streaming.source import Source
-from restore_cli.streaming.workers import Workers
 
 
-def repair(source: Source, context: Context, removals: Collection[str]) -> Source:
-    """Find the damage that `removals` names, and repair it with all that is listed. Nothing is quantised here."""
-    due = _due(source, context, removals)
-    transformed(source, context.settings)  # refuses what it must before the long work
-    output = transformed(_run(source, context, removals, due, len(due)), context.settings)
-    for each in reversed(transforms_of(output)):
-        each.measure(context)
-    _enter_transforms(output, context)
+def restore(context: Context, removals: Collection[str]) -> Source:
+    """Find the damage that `removals` names, repair it with all that is listed, and transform the result.
+
+    Nothing is quantised here. After a dry run the result has the output's shape, but is not repaired.
+    """
+    transformed(context.input, context.settings)  # refuses what it must before the long work
+    context = prepared(context)
+    output = transformed(run_stages(context, removals), context.settings)
+    for transform in reversed(transforms_of(output)):
+        if context.purpose is Purpose.REPAIR:
+            transform.measure(context)
+        context.ledger.notes.append(transform.words)
+        context.ledger.totals.transformed = Audio(output.rate, output.channels, output.frames)
     return output
 
 
-def repair_alone(source: Source, context: Context, removals: Collection[str]) -> Source:
-    """The stages without the transforms."""
-    due = _due(source, context, removals)
-    return _run(source, context, removals, due, len(due))
+def prepared(context: Context) -> Context:
+    """With an input that is safe to measure, in which samples too large to be sound read as corrupt."""
+    limit = largest_sound(context.input, context.workers)
+    if limit is None:
+        return context
+    return replace(context, measured=Measurements(Masked(context.input, limit), context.workers))
 
 
-def examine(source: Source, context: Context, removals: Collection[str]) -> None:
-    """Leave the damage and the ledger as `repair` would, repairing only what a later stage must look at."""
-    due = _due(source, context, removals)
-    looking = (index for index, (stage, work) in enumerate(due) if work.find and not stage.moves_samples)
-    last_to_look = max(looking, default=0)
-    _enter_transforms(transformed(_run(source, context, removals, due, last_to_look), context.settings), context)
+def run_stages(context: Context, removals: Collection[str]) -> Source:
+    """The input with its repairs, in the channels that the settings choose."""
+    indices = context.settings.chosen_channels(context.input.channels)
+    if len(indices) == context.input.channels:
+        return _run_stages(context, removals)
+    with narrowed(context, indices) as narrow:
+        repaired = _run_stages(narrow, removals)
+    return widened(repaired, narrow.input, context, indices)
 
 
-def look_for(stage: Stage, source: Source, context: Context) -> object:
-    """One stage's finding in audio that no other has repaired."""
-    find, preamplifier = load_work(stage).find, preamplifier_of(context.settings) if stage.is_for_pickup else None
-    return find and find(picked_up(source, preamplifier, context) if preamplifier else source, context, True)
-
-
-def moved_again(source: Source, settings: Settings, repaired: Collection[str], workers: Workers) -> Source:
-    """The input, with its samples moved as they were by a run that repaired these kinds."""
-    stages = [stage for stage in STAGES if stage.moves_samples and any(kind.word in repaired for kind in stage.kinds)]
-    due = [(stage, load_work(stage)) for stage in stages]
-    return _run(source, Context(DamageMap(), settings, workers), [stage.name for stage in stages], due, 0)
-
-
-def _due(source: Source, context: Context, removals: Collection[str]) -> list[tuple[Stage, Work[Any]]]:
-    """Only these are loaded, since some are slow to load."""
-    stages = [stage for stage in STAGES if _searches(stage, removals) or context.damage.mentions(*stage.kinds)]
-    if preamplifier_of(context.settings):  # holes are filled first, since undoing the filter would spread their edges
-        filled = max((index + 1 for index, stage in enumerate(stages) if set(stage.kinds) & set(ABSENT)), default=0)
-        stages[:filled] = sorted(stages[:filled], key=lambda stage: stage.is_for_pickup)
-    return [(stage, load_work(stage)) for stage in stages] if source.frames else []
-
-
-def _searches(stage: Stage, removals: Collection[str]) -> bool:
-    return stage.name in removals or not stage.is_optional
-
-
-def _run(
-    source: Source, context: Context, removals: Collection[str], due: list[tuple[Stage, Work[Any]]], applied: int
-) -> Source:
-    """Only the first `applied` stages change the audio, and only in the channels that the settings choose."""
-    chosen = Chosen(source, context.settings.chosen_channels(source.channels))
-    if chosen.channels == source.channels:
-        return _run_stages(source, context, removals, due, applied)
-    with narrowed(context, chosen) as narrow:
-        repaired = _run_stages(chosen, narrow, removals, due, applied)
-    return widened(repaired, chosen, context)
-
-
-def _run_stages(
-    source: Source, context: Context, removals: Collection[str], due: list[tuple[Stage, Work[Any]]], applied: int
-) -> Source:
-    original = source
-    for index, (stage, work) in enumerate(due):
-        preamplifier = preamplifier_of(context.settings) if stage.is_for_pickup else None
-        view = picked_up(source, preamplifier, context) if preamplifier else source
-        seen = original if stage.moves_samples else view
-        finding = work.find(seen, context, _searches(stage, removals)) if work.find else None
-        if not context.damage.mentions(*stage.kinds):
-            continue
-        if work.move:
-            source = work.move(source, finding)
-        elif work.apply and index < applied:
-            repaired = work.apply(view, finding, context)
-            source = with_repairs(source, view, repaired, preamplifier, context) if preamplifier else repaired
-        elif work.foresee:
-            work.foresee(source, context)
-        else:
-            enter_foreseen(source, context, *stage.kinds)
+def _run_stages(context: Context, removals: Collection[str]) -> Source:
+    source = context.input
+    searching = [stage for stage in STAGES if stage.name in removals or not stage.is_optional]
+    due = [stage for stage in STAGES if source.frames and (stage in searching or context.damage.mentions(*stage.kinds))]
+    if any("noise_from" in stage.setting_names for stage in due):
+        noise_print_frames(source, context.settings)  # refuses a wrong one before the long work
+    context = replace(context, pickup=Pickup(preamplifier_of(context.settings), context.workers, context.stretch))
+    for index, stage in enumerate(due):
+        finding = _find(stage, source, context, stage in searching)
+        if context.damage.mentions(*stage.kinds) or not stage.is_optional:
+            context.ledger.enter_finding(stage.name, finding)
+            if repairing := _context_for_repair(stage, due[index + 1 :], context):
+                source = load_work(stage).apply(source, finding, repairing)
+    if context.open_settings:
+        enter_choices(context)
     return source
 
 
-def _enter_transforms(output: Source, context: Context) -> None:
-    if transforms := transforms_of(output):
-        context.ledger.notes += [each.words for each in reversed(transforms)]
-        context.ledger.totals.transformed = Audio(output.rate, output.channels, output.frames)
+def _find(stage: Stage, source: Source, context: Context, search: bool) -> Finding:
+    """What a search finds joins the context's damage, unless `auto` thinks it too slight to repair."""
+    find = load_work(stage).find
+    if stage.name in context.known or find is None:
+        return context.known.get(stage.name, Finding())
+    finding = find(source, context, search)
+    if search and stage.measures and context.is_assessing:
+        assessment = context.assessments[stage.name] = assess(stage, finding, context)
+        search = assessment.is_worth_repair or not (stage.is_optional and "remove" in context.open_settings)
+    if search:
+        context.damage.add_all(finding.damage.within([context.stretch]) if context.stretch else finding.damage)
+    return finding
+
+
+def _context_for_repair(stage: Stage, later: list[Stage], context: Context) -> Context | None:
+    """A dry run and a survey make only the audio that a later search must see. None if the stage is to be skipped."""
+    if context.purpose is Purpose.DRY_RUN and any(load_work(each).find and not each.moves_samples for each in later):
+        return replace(context, purpose=Purpose.REPAIR)
+    if context.purpose is not Purpose.SURVEY:
+        return context
+    if any(kind.is_continuous for kind in stage.kinds) or not (excerpts := excerpts_to_repair(context)):
+        return None
+    quickly = context.settings.with_values({"effort": "fast", "method": "ml"})
+    damage = context.damage.within(excerpts)
+    return replace(context, purpose=Purpose.REPAIR, settings=quickly, damage=damage, ledger=Ledger())

@@ -24,10 +24,13 @@ class Replacement(NamedTuple):
 
 
 class Layer:
-    def __init__(self, base: Source, damage: DamageMap, kind: Kind | None = None) -> None:
-        """It changes nothing in a stretch that keeps `kind`, or every kind."""
+    def __init__(
+        self, base: Source, damage: DamageMap, kind: Kind | None = None, *, raises_peaks: bool = False
+    ) -> None:
+        """It changes nothing in a stretch that keeps `kind`, or all kinds. Peaks that it raises may need room."""
         self.rate, self.channels, self.frames, self.is_float = base.rate, base.channels, base.frames, base.is_float
         self.base, self._damage, self._kind, self.largest_correction = base, damage, kind, 0.0
+        self.raises_peaks = raises_peaks
         self._replacements, self._corrections = SpillStore(), SpillStore()
 
     def replace(self, change: Replacement) -> None:
@@ -57,7 +60,7 @@ class Layer:
         self.add_freely(start, correction)
 
     def add_freely(self, start: int, correction: Floats | Singles) -> None:
-        """With no regard to spans or to what is kept."""
+        """Add from `start` on, with no regard to spans or to what is kept."""
         stop = start + correction.shape[1]
         self.largest_correction = max(self.largest_correction, correction.max(initial=0), -correction.min(initial=0))
         if correction.any():
@@ -82,6 +85,19 @@ class Layer:
     def _kept(self, start: int, stop: int) -> Flags | None:
         spans = self._damage.kept(start, stop, self._kind)
         return paint(spans, self.channels, start, stop) if len(spans) else None
+
+
+class Masked(Layer):
+    """Samples beyond `limit` read as infinite, so that all code takes them for corrupt. The output is not changed."""
+
+    def __init__(self, base: Source, limit: float) -> None:
+        super().__init__(base, DamageMap())
+        self._limit = limit
+
+    def read(self, start: int, stop: int) -> Floats:
+        samples = self.base.read(start, stop)
+        samples[np.abs(samples) > self._limit] = np.inf
+        return samples
 
 
 def layers_between(original: Source, source: Source) -> list[Layer] | None:

@@ -57,7 +57,7 @@ def render(
         source,
         context,
         stored,
-        may_clip=layers is None or recording.lossy or any(kind.raises_peaks for kind in context.damage),
+        may_clip=layers is None or recording.lossy or any(layer.raises_peaks for layer in layers),
         may_float=file_type in ("wav", "w64") and not bits,
         is_patch=layers is not None,
     )

@@ -15,17 +15,17 @@ from restore_cli.streaming.workers import MB
 
 
 class Shifts:
-    """Seconds, at `rate` points a second. It is the sum of the parts that were added, and zero elsewhere."""
+    """A curve of time shifts in seconds, at `rate` points a second: the sum of its stored parts, and zero elsewhere."""
 
-    def __init__(self, rate: float) -> None:
-        self.rate, self._shelf = rate, SpillStore()
+    def __init__(self, rate: float, parts: SpillStore) -> None:
+        self.rate, self._parts = rate, parts
 
     def add(self, first: int, values: Floats) -> None:
-        self._shelf.put(first, first + len(values), values[None])
+        self._parts.put(first, first + len(values), values[None])
 
     def points(self, first: int, stop: int) -> Floats:
         total = np.zeros(stop - first)
-        self._shelf.add_to(total[None], first)
+        self._parts.add_to(total[None], first)
         return total
 
     def at(self, seconds: Floats) -> Floats:

@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 
 from restore_cli.basics.declarations import Transform
 from restore_cli.dsp.arrays import Floats
-from restore_cli.pipeline.as_picked_up import Preamplifier
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer
+from restore_cli.pipeline.pickup import Preamplifier
 from restore_cli.settings.options import Settings
 from restore_cli.streaming.source import Source
 from restore_cli.streaming.workers import LIGHT_BYTES

@@ -10,12 +10,16 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.up_to_date import IsSame
 from restore_cli.damage.entries import Shape
 from restore_cli.dsp.arrays import Floats
-from restore_cli.pipeline.driver import moved_again
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.driver import run_stages
+from restore_cli.pipeline.entering import whole_channels
+from restore_cli.pipeline.finding import Finding, read_findings
 from restore_cli.pipeline.transformed import output_frame, transformed
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 from restore_cli.records.repairs import Row
 from restore_cli.report.pair import AudioPair
 from restore_cli.settings.options import Settings
+from restore_cli.stages import STAGES
 from restore_cli.streaming.source import Source, read_sound, shape_of
 from restore_cli.streaming.workers import Workers
 
@@ -30,6 +34,7 @@ class RepairedFile:
     input_path: Path
     output_path: Path
     table_path: Path
+    findings: dict[str, Finding]  # by stage
     original: Recording
     before: Source  # the input after the same transforms, so that it differs from the output by the repairs alone
     after: Recording
@@ -93,6 +98,9 @@ def open_repaired_file(
     output, table = (
         checked(*each, "run restore fix again") for each in (("output", record.output), ("table", record.table))
     )
+    findings = (
+        read_findings(checked("file of findings", record.findings, "run restore fix again")) if record.findings else {}
+    )
     with ExitStack() as stack:
         before, after = (
             stack.enter_context(open_recording(stack.enter_context(path.open("rb")), piped))
@@ -108,7 +116,23 @@ def open_repaired_file(
             source,
             output,
             table,
+            findings,
             before,
-            transformed(moved_again(before, settings, record.totals.repairs, Workers()), settings),
+            transformed(_retimed(before, settings, record.totals, findings), settings),
             after,
         )
+
+
+def _retimed(original: Source, settings: Settings, totals: Totals, findings: dict[str, Finding]) -> Source:
+    """The input with only its timing corrected, so that it lines up with the output.
+
+    Outputs of releases 0.1 and 0.2 have no stored findings, so their wow and azimuth are estimated anew.
+    """
+    kinds = [kind for stage in STAGES if stage.moves_samples for kind in stage.kinds if kind.word in totals.repairs]
+    if not kinds:
+        return original
+    known = {stage.name: Finding() for stage in STAGES if not stage.moves_samples}  # so that nothing else is repaired
+    context = Context.of(original, settings, Workers(), known=findings | known)
+    for kind in kinds:
+        context.damage.add(whole_channels(original, range(original.channels), kind))
+    return run_stages(context, ())

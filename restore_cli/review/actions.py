@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from restore_cli.basics.errors import UsageError
+from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.entries import LONG_MS
 from restore_cli.records.repairs import Outcome
 from restore_cli.report.decisions import Decision, decisions_in
-from restore_cli.review.draft import AdjustableSetting, Draft, as_gap_list
+from restore_cli.review.draft import ADJUSTABLE, Draft, as_gap_list
 from restore_cli.review.events import Events
 from restore_cli.review.requests import EmptyRequest, StretchRequest
 from restore_cli.review.reviewed import set_reviewed
@@ -75,11 +75,13 @@ def withdraw(session: ReviewSession, decision: Decision) -> None:
 
 
 class SettingRequest(Struct):
-    name: AdjustableSetting
+    name: str
     value: float | list[str] | None = None  # None drops the unsaved value or, if there is none, the saved one
 
 
 def try_setting(session: ReviewSession, request: SettingRequest) -> None:
+    if request.name not in ADJUSTABLE:
+        raise UsageError(f"the review cannot change {shown(request.name)}")
     config, name = session.opened().config, request.name
     saved = config.output_list.settings.get(name)
     if request.value is None:

@@ -1,12 +1,14 @@
 """A draft: the decisions and settings that are not saved yet, held as changes to the gap list beside the output."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from restore_cli.damage.entries import GapList, Mark
 from restore_cli.report.decisions import Decision
+from restore_cli.settings.options import OPTIONS
 
-AdjustableSetting = Literal["remove", "sensitivity", "reduction"]  # the settings that a page can change
+SLIDERS = {name: each.metadata["slider"] for name, each in OPTIONS.items() if each.metadata["slider"]}
+ADJUSTABLE = ("remove", *SLIDERS)  # the settings that a page can change
 
 
 class Draft(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 
-from restore_cli.damage.spans import LANE_BITS, SPAN, Spans, select
+from restore_cli.damage.spans import LANE_BITS, SPAN, Spans, select, touching
 from restore_cli.dsp.arrays import Ints
 from restore_cli.records.repairs import Outcome, Repairs, Row, read_rows
 from restore_cli.report.picks import doubt
@@ -42,10 +42,6 @@ def table_of(repairs: Repairs) -> RepairTable:
 def spans_in(table: RepairTable) -> Spans:
     spans: Spans = require_fields(table, SPAN)
     return spans
-
-
-def touching(table: RepairTable, frames: range) -> RepairTable:
-    return select(table, (table["start"] < frames.stop) & (table["end"] > frames.start))
 
 
 class Events:

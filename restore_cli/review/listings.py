@@ -1,7 +1,7 @@
 """GET handlers for the file's state, its repairs and its decisions. Times in words are those of the input."""
 
 import heapq
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -13,7 +13,7 @@ from restore_cli.records.record import Count
 from restore_cli.records.wording import NOUNS, repairs_in_words
 from restore_cli.report.decisions import Decision
 from restore_cli.report.words import extent_facts, file_facts, repair_facts
-from restore_cli.review.draft import AdjustableSetting
+from restore_cli.review.draft import ADJUSTABLE, SLIDERS
 from restore_cli.review.events import Order
 from restore_cli.review.open_output import OpenOutput
 from restore_cli.review.playback import PlaybackAudio
@@ -49,8 +49,14 @@ def state(session: ReviewSession, _: EmptyRequest) -> dict[str, Any]:
                 "is_unsaved": name in unsaved,
                 "is_saved": name in config.output_list.settings,
             }
-            for name in get_args(AdjustableSetting)
+            for name in ADJUSTABLE
         },
+        "sliders": [
+            {"name": name, "stage": stage.name, **SLIDERS[name]._asdict()}
+            for stage in STAGES
+            for name in stage.setting_names
+            if name in SLIDERS
+        ],
         "stages": [{"name": each.name, "is_heard": not each.moves_samples} for each in STAGES if each.is_optional],
         "list": {
             "name": printable(config.output_list.path.name),

@@ -8,21 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.damage.spans import select
+from restore_cli.damage.spans import select, touching
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.report.pair import AudioPair
 from restore_cli.report.repaired_file import RepairedFile
-from restore_cli.review.brief import Brief
 from restore_cli.review.draft import Draft
-from restore_cli.review.events import RepairTable, touching
-from restore_cli.review.preview_run import PreviewSource, run_preview
+from restore_cli.review.events import RepairTable
+from restore_cli.review.preview_run import PreviewRuns, transformed_like
 from restore_cli.review.repair_config import RepairConfig
 from restore_cli.review.timeline import Timeline
+from restore_cli.streaming.blocks import crossfade, with_margins
 from restore_cli.streaming.source import read_sound
 
-# A block, and the context that is read on each side of it. Both are multiples of the engines' own block length, so a
-# repair comes out as it does in a run on the whole file.
-BLOCK_SECONDS, MARGIN_SECONDS = 4, 4
+BLOCK_SECONDS = 4
 REACH_SECONDS = 0.5  # how far from a decision the audio can change
 FADE_SECONDS = 0.02  # crossfade on each side of a border between blocks
 CACHED_BLOCKS = 8  # the longest view that is previewed touches seven
@@ -38,8 +36,9 @@ class Previews:
     def __init__(
         self, repaired: RepairedFile, config: RepairConfig, table: RepairTable, timeline: Timeline, threads: int
     ) -> None:
-        self._repaired, self._config, self._table, self._timeline = repaired, config, table, timeline
-        self._threads, self._block_frames = threads, BLOCK_SECONDS * repaired.original.rate
+        self._repaired, self._table, self._timeline = repaired, table, timeline
+        self._runs = PreviewRuns(repaired, config, table, threads)
+        self._block_frames = BLOCK_SECONDS * repaired.original.rate
         self._blocks: dict[tuple[int, Draft], Block] = {}
         self._lock = threading.Lock()
 
@@ -62,7 +61,7 @@ class Previews:
 
     def _changed_blocks(self, frames: range, draft: Draft) -> list[tuple[int, Block]]:
         original, blocks = self._repaired.original, []
-        wide = _widened(frames, FADE_SECONDS * original.rate, original.frames)
+        wide = with_margins(frames, FADE_SECONDS * original.rate, original.frames)
         for number in range(wide.start // self._block_frames, (wide.stop - 1) // self._block_frames + 1):
             near = draft.near(self._around(number, REACH_SECONDS))
             if near.changes:
@@ -80,36 +79,16 @@ class Previews:
 
     def _around(self, number: int, seconds: float) -> range:
         original, start = self._repaired.original, number * self._block_frames
-        return _widened(range(start, start + self._block_frames), seconds * original.rate, original.frames)
+        return with_margins(range(start, start + self._block_frames), seconds * original.rate, original.frames)
 
     def _compute(self, number: int, draft: Draft) -> Block:
         repaired, in_input = self._repaired, self._around(number, 0)
         fade = round(FADE_SECONDS * repaired.after.rate)
-        borders = range(self._timeline.to_output(in_input.start), self._timeline.to_output(in_input.stop))
-        frames = _widened(borders, fade, repaired.after.frames)
-
-        def as_output(preview: PreviewSource) -> Floats:
-            return read_sound(preview.transformed_like(repaired.before), frames.start, frames.stop)
-
-        new = self._run(number, draft)
-        change, table, has_lost_steady = as_output(new), new.table, new.has_lost_steady
-        del new  # free its audio before a second run
-        if has_lost_steady:  # a run without the draft misses the same noise, so the difference is the draft's effect
-            change -= as_output(self._run(number, Draft()))
-        else:
-            change -= repaired.read(frames.start, frames.stop)[1]
-        time = np.arange(frames.start, frames.stop) + 0.5
-        for border, inside in ((in_input.start, time - borders.start), (in_input.stop, borders.stop - time)):
-            if 0 < border < repaired.original.frames:
-                change *= np.clip(0.5 + inside / (2 * fade), 0, 1)
+        in_output = range(self._timeline.to_output(in_input.start), self._timeline.to_output(in_input.stop))
+        frames = with_margins(in_output, fade, repaired.after.frames)
+        source, table = self._runs.run(draft, self._around(number, 2 * REACH_SECONDS))
+        change = read_sound(transformed_like(repaired.before, source), frames.start, frames.stop)
+        change -= repaired.read(frames.start, frames.stop)[1]
+        change *= crossfade(frames, in_output, fade, repaired.after.frames)
         table = select(table, table["start"] // self._block_frames == number)
         return Block(frames.start, change.astype(np.float32), table)
-
-    def _run(self, number: int, draft: Draft) -> PreviewSource:
-        brief = Brief(self._config, self._table, self._repaired.shape, draft)
-        stretch, core = self._around(number, MARGIN_SECONDS), self._around(number, 2 * REACH_SECONDS)
-        return run_preview(self._repaired.original, stretch, core, brief, self._threads)
-
-
-def _widened(frames: range, margin: float, limit: int) -> range:
-    return range(max(0, frames.start - round(margin)), min(limit, frames.stop + round(margin)))

@@ -1,83 +1,84 @@
-"""Running the pipeline on one stretch of an input, to preview a draft."""
+"""Running the stages on one stretch of an input, to preview a draft."""
 
 import copy
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from restore_cli.basics.options import parse_stretch
-from restore_cli.damage.spans import Listed, Spans, select
-from restore_cli.dsp.arrays import Floats
+from restore_cli.basics.declarations import Stage
+from restore_cli.damage.spans import Listed, join, select, touching
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.damage_map import DamageMap
-from restore_cli.pipeline.driver import repair_alone
+from restore_cli.pipeline.driver import prepared, run_stages
+from restore_cli.pipeline.ledger import Ledger
 from restore_cli.pipeline.transformed import Transformed
-from restore_cli.review.brief import Brief
-from restore_cli.review.events import REPAIR_DTYPE, RepairTable, table_of, touching
-from restore_cli.streaming.source import ArraySource, Source, read_sound
+from restore_cli.report.repaired_file import RepairedFile
+from restore_cli.review.draft import Draft, as_gap_list, decisions_near
+from restore_cli.review.events import REPAIR_DTYPE, RepairTable, spans_in, table_of
+from restore_cli.review.repair_config import RepairConfig
+from restore_cli.stages import KINDS, STAGES
+from restore_cli.streaming.source import Source
 from restore_cli.streaming.workers import Workers
 
-LONGEST_NOISE_PRINT_SECONDS = 10
+# Wow and azimuth need the whole recording, so a preview moves its samples as the saved output's were moved.
+_PREVIEWED = [stage for stage in STAGES if not stage.moves_samples]
+_CONTINUOUS = [stage for stage in _PREVIEWED if all(kind.is_continuous for kind in stage.kinds)]
 
 
-class PreviewSource:
-    """The whole input as a source, in which one stretch has been repaired."""
+class PreviewRuns:
+    """Each run takes the saved repairs and findings as they are, unless its draft could change them."""
 
-    def __init__(
-        self, original: Source, origin: int, samples: Floats, table: RepairTable, has_lost_steady: bool
-    ) -> None:
-        """`samples` replace the input from frame `origin` on.
+    def __init__(self, repaired: RepairedFile, config: RepairConfig, table: RepairTable, threads: int) -> None:
+        self._repaired, self._config, self._table = repaired, config, table
+        self._saved = prepared(Context.of(repaired.original, config.settings(Draft()), Workers(threads)))
 
-        `has_lost_steady` is true if a continuous noise that was found in the whole recording, such as a faint hum, was
-        not confirmed in this stretch alone.
-        """
-        self.rate, self.channels, self.frames = original.rate, original.channels, original.frames
-        self.is_float, self.table, self.has_lost_steady = original.is_float, table, has_lost_steady
-        self._original, self._origin, self._samples = original, origin, samples
+    def run(self, draft: Draft, stretch: range) -> tuple[Source, RepairTable]:
+        """The input with this stretch repaired as the draft says, and the repairs that were made."""
+        settings, saved = self._config.settings(draft), self._saved.settings
+        wanted = [stage for stage in _PREVIEWED if stage.name in (settings.remove or ())]
+        still_wanted = [stage for stage in wanted if stage in _CONTINUOUS and stage.name in (saved.remove or ())]
+        trusted = still_wanted if draft.settings or draft.withdrawn else _PREVIEWED
+        # A stage works on what the earlier ones left, so its finding holds only if the same ones run.
+        known = self._repaired.findings if settings.remove == saved.remove else {}
+        # Continuous noise whose finding was not stored is searched for again, since old tables may lack some of it.
+        searched = [stage for stage in wanted if stage not in trusted or self._lacks_finding(stage)]
 
-    def read(self, start: int, stop: int) -> Floats:
-        samples = self._original.read(start, stop)
-        part = self._samples[:, max(0, start - self._origin) : max(0, stop - self._origin)]
-        samples[:, max(0, self._origin - start) :][:, : part.shape[1]] = part
-        return samples
+        damage, tables = DamageMap(), [np.empty(0, REPAIR_DTYPE)]
+        damage.add_listed(self._listed(draft, trusted, stretch))
+        ledger = Ledger(on_rows=lambda repairs: tables.append(table_of(repairs)))
+        context = replace(
+            self._saved, settings=settings, damage=damage.within([stretch]), stretch=stretch, known=known, ledger=ledger
+        )
+        source = run_stages(context, {stage.name for stage in searched} - self._config.settles)
+        return source, np.concatenate(tables)
 
-    def transformed_like(self, model: Source) -> Source:
-        """This source under the same transforms as `model`, reusing what they measured in the whole recording."""
-        if not isinstance(model, Transformed):
-            return self
-        transform = copy.copy(model)
-        transform.base = self.transformed_like(model.base)
-        return transform
+    def _lacks_finding(self, stage: Stage) -> bool:
+        was_repaired = any(kind.word in self._repaired.totals.repairs for kind in stage.kinds)
+        return stage in _CONTINUOUS and was_repaired and stage.name not in self._repaired.findings
 
-
-def run_preview(original: Source, stretch: range, core: range, brief: Brief, threads: int) -> PreviewSource:
-    """Repair the known damage in `core`. The rest of `stretch` is context for the stages to measure."""
-    settings, damage, pieces = brief.settings, DamageMap(), [stretch]
-    damage.add_listed(_moved(brief.listed(core), stretch, 0))
-    if settings.noise_from:  # the noise print may lie anywhere in the input, so it is appended to the stretch
-        rate = original.rate
-        start, stop = (time.nearest_frame(rate, "seconds") for time in parse_stretch(settings.noise_from))
-        pieces.append(noise := range(start, min(stop, start + LONGEST_NOISE_PRINT_SECONDS * rate, original.frames)))
-        damage.add_listed(_moved(brief.listed(noise), noise, len(stretch)))
-        settings = settings.with_values({"noise_from": f"{len(stretch)} samples-{len(stretch) + len(noise)} samples"})
-    steady = {kind for kind in damage if kind.is_continuous}
-    context, tables = Context(damage, settings, Workers(threads)), [np.empty(0, REPAIR_DTYPE)]
-    context.ledger.on_rows = lambda repairs: tables.append(table_of(repairs))
-    source = ArraySource(np.hstack([original.read(each.start, each.stop) for each in pieces]).T, original.rate)
-    samples = read_sound(repair_alone(source, context, brief.removals), 0, len(stretch))
-    table = np.concatenate(tables)
-    table = select(table, table["start"] < len(stretch))
-    for edge in ("start", "end"):
-        table[edge] += stretch.start
-    return PreviewSource(original, stretch.start, samples, table, has_lost_steady=not steady <= set(damage))
+    def _listed(self, draft: Draft, trusted: list[Stage], stretch: range) -> Listed:
+        """The trusted stages' saved repairs, the decisions, and what the file's other lists say, near the stretch."""
+        others, rows = self._config.other_damage, touching(self._table, stretch)
+        decisions = decisions_near(draft.decisions_over(self._config.output_list.decisions), stretch)
+        own = as_gap_list(decisions).spans(self._repaired.shape, KINDS[self._saved.settings.kind])
+        saved = select(spans_in(rows), np.isin(rows["kind"], _codes(trusted)))
+        damage = join(saved, own.damage, others.near(stretch.start, stretch.stop, *others))
+        return Listed(
+            select(damage, np.isin(damage["kind"], _codes(_PREVIEWED))),
+            join(own.keep, *(others.kept(stretch.start, stretch.stop, kind) for kind in KINDS.values())),
+            join(own.points, others.points),
+        )
 
 
-def _moved(listed: Listed, stretch: range, start: int) -> Listed:
-    """The spans cut to `stretch`, and shifted so that the stretch begins at frame `start`."""
+def transformed_like(model: Source, source: Source) -> Source:
+    """`source` under the same transforms as `model`, reusing what they measured in the whole recording."""
+    if not isinstance(model, Transformed):
+        return source
+    transform = copy.copy(model)
+    transform.base = transformed_like(model.base, source)
+    return transform
 
-    def moved(spans: Spans) -> Spans:
-        spans = touching(spans, stretch)
-        for edge in ("start", "end"):
-            spans[edge] = spans[edge].clip(stretch.start, stretch.stop) - stretch.start + start
-        return spans
 
-    return Listed(*map(moved, listed))
+def _codes(stages: Iterable[Stage]) -> list[int]:
+    return [kind.code for stage in stages for kind in stage.kinds]

@@ -61,7 +61,7 @@ class _Output:
 _FINISHING = [*(each.options for each in TRANSFORMS), _Output]
 FINISHING = tuple(each.name for options in _FINISHING for each in fields(options))
 _OFF = ("none", "off", "no", "false")  # so that one file can be spared what its profile asks for
-_OWN_OPTIONS = [stage.options for stage in STAGES if stage.options] + _FINISHING
+_OWN_OPTIONS = [*dict.fromkeys(options for stage in STAGES for options in stage.options), *_FINISHING]
 _Declared: Any = type("Declared", tuple(reversed(_OWN_OPTIONS)), {})  # a dataclass takes the last base's fields first
 
 

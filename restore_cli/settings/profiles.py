@@ -1,6 +1,7 @@
 """Profiles: the options of `fix`, from YAML."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ def built_in_profiles() -> dict[str, Path]:
 def profile_files(name: str | None) -> tuple[Path, ...]:
     """The user's own profile, if one is named."""
     return () if name is None or name.lower() in built_in_profiles() else (Path(name),)
+
+
+def open_settings(profile: str | None, stated: Collection[str]) -> list[str]:
+    """The settings that a run may choose for itself: under `auto`, all that nobody has `stated`."""
+    return [name for name in OPTIONS if name not in stated] if profile == AUTO else []
 
 
 def load_profile(name: str | os.PathLike[str], **changes: Any) -> Settings:

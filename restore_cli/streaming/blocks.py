@@ -8,9 +8,8 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from restore_cli.dsp.arrays import Real
+from restore_cli.dsp.arrays import Floats
 from restore_cli.streaming.source import Source
 
 
@@ -39,16 +38,16 @@ def overlaps(one: range, other: range) -> bool:
     return one.start < other.stop and other.start < one.stop
 
 
-def crossfade(places: NDArray[Real], block: range, overlap: float, length: float) -> NDArray[Real]:
+def crossfade(places: range, block: range, overlap: float, length: float) -> Floats | float:
     """The weight of a block's result at each place. It sums to one with the weights of the neighbouring blocks.
 
     The ramps are straight, and reach `overlap` to each side of a border. The recording's own ends have none.
     """
-    weights = np.ones_like(places)
-    if block.start > 0:
-        weights *= np.clip(0.5 + (places - block.start) / (2 * overlap), 0, 1)
-    if block.stop < length:
-        weights *= np.clip(0.5 + (block.stop - places) / (2 * overlap), 0, 1)
+    weights: Floats | float = 1.0
+    for border, sign in ((block.start, 1), (block.stop, -1)):
+        if 0 < border < length and min(sign * (places.start - border), sign * (places.stop - border)) < overlap:
+            distances = np.arange(places.start - border, places.stop - border) + 0.5
+            weights = weights * np.clip(0.5 + sign * distances / (2 * overlap), 0, 1)
     return weights
 
 

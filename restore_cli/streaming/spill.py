@@ -1,4 +1,4 @@
-"""Arrays put away by their place in the audio, on disk once they are many, so that memory stays flat."""
+"""Arrays that are looked up by their place in the audio. Once they are many they spill to disk, to save memory."""
 
 import tempfile
 import threading
@@ -15,7 +15,7 @@ class SpillStore:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._starts, self._stops = array("q"), array("q")
-        # Both ascend, so a search need not look at every entry: the last stop so far, and the first start from here on.
+        # The latest stop up to each entry, and the earliest start from it on. Both ascend, so they can be bisected.
         self._reached, self._to_come = array("q"), array("q")
         self._layouts: list[tuple[int, list[tuple[np.dtype, tuple[int, ...]]]]] = []
         self._lock = threading.Lock()
@@ -42,11 +42,19 @@ class SpillStore:
 
     def get(self, start: int = 0, stop: int = 2**62) -> Iterator[tuple[int, list[np.ndarray]]]:
         """Each entry that overlaps the frames, with its own start, in the order they were put."""
-        for index in self._overlapping(start, stop):
-            offset, layout = self._layouts[index]
-            arrays = [np.empty(shape, dtype) for dtype, shape in layout]
-            self._read(offset, *arrays)
-            yield self._starts[index], arrays
+        return ((self._starts[index], self._arrays(index)) for index in self._overlapping(start, stop))
+
+    def entries(self) -> Iterator[tuple[range, list[np.ndarray]]]:
+        """Every entry with the frames that it was put under, in the order they were put."""
+        return (
+            (range(self._starts[index], self._stops[index]), self._arrays(index)) for index in range(len(self._starts))
+        )
+
+    def _arrays(self, index: int) -> list[np.ndarray]:
+        offset, layout = self._layouts[index]
+        arrays = [np.empty(shape, dtype) for dtype, shape in layout]
+        self._read(offset, *arrays)
+        return arrays
 
     def add_to(self, total: np.ndarray, start: int) -> None:
         """For entries that are one array of rows by frames: add to `total`, which begins at `start`, what is in it."""

@@ -23,9 +23,6 @@ class Workers:
     threads: int = 1
     progress: Progress | None = None
 
-    def all_fit(self, held_bytes: int) -> bool:
-        return self.threads * held_bytes <= SHARED_BYTES
-
     def map(
         self, label: str, work: Callable[[Item], Result], items: Sequence[Item], held_bytes: int = LIGHT_BYTES
     ) -> Iterator[Result]:

@@ -19,3 +19,11 @@ def test_a_setting_typed_for_a_stage_that_does_not_run():
     assert run("fix", "side.wav", "--profile", "mine.yaml", "-q").stderr == ""
     Path("side.gaps.yaml").write_text("- {start: 0.0, end: 0.2, kind: hiss}")
     assert run("fix", "side.wav", "--profile", "mine.yaml", "--reduction", "6", "-q", "-n").stderr == ""
+
+
+def test_noise_from_serves_hum_alone_and_must_lie_in_the_file():
+    write("side.wav", chord(1))
+    assert run("fix", "side.wav", "--remove", "hum", "--noise-from", "0.1-0.9", "-q").stderr == ""
+    for kind in ("hum", "hiss"):
+        said = run("fix", "side.wav", "--remove", kind, "--noise-from", "0.5-7", status=2).stderr
+        assert "0.5-7 goes past the end of the audio, at 0:01.000" in said

@@ -26,6 +26,11 @@ QUANTILES = (0.25, 0.85)  # of each bin's level over time: its floor, and its lo
 _MID_AND_SIDE = np.array([[1, 1], [1, -1]]) / 2
 
 
+def low_frames(frames: range, rate: int) -> range:
+    """The frames at `RATE` that cover these frames at `rate`."""
+    return range(frames.start * RATE // rate, -(-frames.stop * RATE // rate))
+
+
 def mid_and_side(audio: Floats) -> Singles:
     """Mid and side, padded by reflection so that the ends make no step. A single channel has a side of zero."""
     return np.pad(_MID_AND_SIDE @ audio[[0, -1]], ((0, 0), (SIZE // 2, SIZE // 2)), "reflect").astype(np.float32)

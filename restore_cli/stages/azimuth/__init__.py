@@ -7,4 +7,4 @@ AZIMUTH = Kind("azimuth", figure=AZIMUTH_US)
 
 DELAY = Measure(AZIMUTH_US.name, "Azimuth, µs")
 
-STAGE = Stage(__name__, (AZIMUTH,), moves_samples=True, measures=(DELAY,), is_sampled=True)
+STAGE = Stage(__name__, (AZIMUTH,), measures=(DELAY,), moves_samples=True)

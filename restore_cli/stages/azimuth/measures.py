@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from restore_cli.pipeline.assessment import Assessment, Evidence, Scale
-from restore_cli.pipeline.shifted import Shifts
-from restore_cli.stages.azimuth import AZIMUTH, AZIMUTH_US, DELAY
+from restore_cli.pipeline.assessment import Assessment, Scale
+from restore_cli.pipeline.finding import Finding
+from restore_cli.stages.azimuth import AZIMUTH_US, DELAY
+from restore_cli.streaming.source import Source
 
 MICROSECONDS = Scale(5, 20, 50)  # in the channels' sum: 0.2 dB lost at 15 kHz, 4.6 dB lost there, nothing at 10 kHz
 
 
-def assess(evidence: Evidence[Shifts]) -> Assessment:
-    source, shifts = evidence.source, evidence.finding
-    if AZIMUTH not in evidence.context.damage:
+def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
+    if not finding.arrays:
         return Assessment()
-    mean = getattr(evidence.context.ledger.totals, AZIMUTH_US.name)
-    delays = shifts.points(0, int(source.frames / source.rate * shifts.rate))  # a wandering one has a mean of nothing
+    mean, ((_, (delays,)),) = finding.figures[AZIMUTH_US.name], finding.arrays.get()
+    # By their RMS, since a delay that wanders may have a mean of nothing.
     severity = MICROSECONDS.severity(1e6 * float(np.sqrt(np.mean(delays**2))))
     return Assessment({DELAY: mean}, severity, f"azimuth of {mean:+.1f} microseconds")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from restore_cli.basics.declarations import Kind, Measure, Stage
-from restore_cli.basics.options import number, option
+from restore_cli.basics.options import Slider, number, option
 
 CLICK_RATE = Measure("clicks_per_minute", "Clicks a minute", brief="Clicks/min")
 THUMPS = Measure("thumps", "Thumps", 0)
@@ -14,14 +14,15 @@ CLICK = Kind(
     rate=CLICK_RATE,
     is_event=True,
     aliases=("crackle", "crackling", "declick", "pop", "scratch", "tick"),
-    is_sought=True,
 )
 THUMP = Kind("thump", "thump", "#7d5ba6", is_event=True, aliases=("thud",))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    sensitivity: float = option(0.5, "0..1", number(float, 0, 1), "Higher finds more clicks, at more risk to music.")
+    sensitivity: float = option(
+        0.5, "0..1", number(float, 0, 1), "Higher finds more clicks, at more risk to music.", slider=Slider(1, 0.05)
+    )
 
 
-STAGE = Stage(__name__, (CLICK, THUMP), Options, is_for_pickup=True, measures=(CLICK_RATE, THUMPS))
+STAGE = Stage(__name__, (CLICK, THUMP), (Options,), measures=(CLICK_RATE, THUMPS))

@@ -1,12 +1,12 @@
-"""Subtracting the ringing after cracks. Their breaks are left to the click repair."""
+"""Subtracting thumps. A crack gives a sharp break, which is repaired as a click, and then a low, ringing tail."""
 
 import numpy as np
 
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, lanes, make_spans, overlapping, paint, select
 from restore_cli.engines.thump import CONTEXT_MS, tail_of
-from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.entering import enter_changes
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
@@ -29,6 +29,7 @@ def tails_after(breaks: Spans, source: Source) -> Spans:
 
 
 def mark_listed_breaks(source: Source, context: Context) -> None:
+    """Add a click at the start of each thump that has none."""
     tails = context.damage.near(0, source.frames, THUMP)
     ends = np.minimum(tails["start"] + frames_in(BREAK_MS, source.rate), tails["end"])
     for each in make_spans(tails["start"], ends, tails["channel"], CLICK)[:, None]:
@@ -53,9 +54,7 @@ def subtract_thumps(source: Source, context: Context) -> Layer:
         where = np.flatnonzero((tail != 0) & ~absent[start - first : end - first])
         return Replacement(channel, where + start, x[where + start - first] - tail[where])
 
-    for change in context.workers.map(
-        "removing thumps", subtract, context.damage.near(0, source.frames, THUMP).tolist()
-    ):
+    for change in context.repairs("removing thumps", subtract, context.damage.near(0, source.frames, THUMP).tolist()):
         layer.replace(change)
     enter_changes(layer, context, THUMP)
     return layer

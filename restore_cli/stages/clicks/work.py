@@ -6,76 +6,92 @@ import numpy as np
 
 from restore_cli.analysis.ceilings.finder import clipped_corners
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import Spans, join, overlapping, paint, select, starts_in
+from restore_cli.damage.spans import Spans, join, overlapping, paint, select, starts_in, touching
 from restore_cli.dsp.arrays import Floats, runs
 from restore_cli.engines.ar.head_start import start_compiling
-from restore_cli.pipeline.accounts import enter_foreseen
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.work import Work
+from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.pipeline.finding import Finding
+from restore_cli.pipeline.work import Disturbance, Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
 from restore_cli.stages.clicks.candidates import CONTEXT_MS, PEAK_DEVIATIONS
 from restore_cli.stages.clicks.envelope import BANDS, click_precision
 from restore_cli.stages.clicks.finder import Judged, judge_peaks
+from restore_cli.stages.clicks.measures import PER_MINUTE, clicks_per_minute
 from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps, tails_after
 from restore_cli.stages.clicks.verdict import NEIGHBOURHOOD_SECONDS, accepted, are_breaks
-from restore_cli.stages.gaps.fill import Disturbance, fill, foresee_fill
-from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.blocks import blocks, held_for, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.spill import SpillStore
 
-WEIGHED_BLOCKS = 4  # at a time, so that their neighbourhood is the smaller part
-JUDGING_BYTES = 42  # for each sample of a pair, and of the pair before it
+WEIGHED_BLOCKS = 4  # are decided at once, so that little of the work goes on the neighbourhood around them
+JUDGING_BYTES = 42  # held for each sample, of the pair of channels in hand and of the pair before it
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
-PILE_SHARES, PILE_RATIO = (0.996, 0.999), 1.04
+PILE_SHARES, PILE_RATIO = (
+    (0.996, 0.999),
+    1.04,
+)  # where these quantiles of the level lie this close, peaks may be clipped
 FAST_DEVIATIONS = 5.2  # which halves the peaks to judge, and costs under 0.1 dB
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
-CLICKS = Disturbance(CLICK, BANDS, click_precision)
+WORN_SENSITIVITY = 0.6  # as in the shellac profile
 
 
-def find(source: Source, context: Context, search: bool) -> None:
+def find(source: Source, context: Context, search: bool) -> Finding:
+    if not search:
+        return Finding()
+    if context.workers.threads > 1:
+        start_compiling()
+    peaks = _judged_peaks(context.pickup.signal(source), context)
+    finding = Finding(_chosen(peaks, source, context, context.settings.sensitivity))
+    if context.is_assessing and clicks_per_minute(finding, source) >= PER_MINUTE.severe:
+        finding.settings["sensitivity"] = WORN_SENSITIVITY
+        if "sensitivity" in context.open_settings:
+            finding.damage = _chosen(peaks, source, context, WORN_SENSITIVITY)
+    return finding
+
+
+def apply(source: Source, _: Finding, context: Context) -> Source:
+    """The clicks themselves are removed by the step that fills gaps."""
     if len(context.damage.points):
-        _resolve_points(source, context)
-    if search:
-        if context.workers.threads > 1:
-            start_compiling()
-        _mark_clicks(source, context)
+        _resolve_points(context.pickup.signal(source), context)
+    if THUMP not in context.damage:
+        return source
     mark_listed_breaks(source, context)
+    return context.pickup.repaired(source, partial(subtract_thumps, context=context))
 
 
-def apply(source: Source, _: None, context: Context) -> Source:
-    if THUMP in context.damage:
-        source = subtract_thumps(source, context)
-    return fill(source, context, CLICKS) if CLICK in context.damage else source
+def _grid(source: Source) -> list[range]:
+    """Margins stay a small share of a block, however many channels there are."""
+    return blocks(source, max(block_frames(source), source.rate))
 
 
-def foresee(source: Source, context: Context) -> None:
-    enter_foreseen(source, context, THUMP)
-    if CLICK in context.damage:
-        foresee_fill(source, context, CLICKS)
-
-
-def _mark_clicks(source: Source, context: Context) -> None:
-    # Margins stay a small share of a block, however many channels there are.
-    grid, shelf = blocks(source, max(block_frames(source), source.rate)), SpillStore()
+def _judged_peaks(source: Source, context: Context) -> SpillStore:
+    """The columns of `Judged`, for each block."""
+    grid, peaks = context.needed(_grid(source), NEIGHBOURHOOD_SECONDS * source.rate), SpillStore()
     deviations = FAST_DEVIATIONS if context.settings.effort == "fast" else PEAK_DEVIATIONS
     judge = partial(_judge, source, context, deviations=deviations)
-    for block, judged in zip(
-        grid, context.workers.map("finding clicks", judge, grid, _held_bytes(source)), strict=True
-    ):
-        shelf.put(block.start, block.stop, *_only(judged, starts_in(judged.spans, block)))
-    reach, sensitivity, breaks = NEIGHBOURHOOD_SECONDS * source.rate, context.settings.sensitivity, []
+    for judged, block in zip(context.workers.map("finding clicks", judge, grid, _held_bytes(source)), grid):
+        peaks.put(block.start, block.stop, *_only(judged, starts_in(judged.spans, block)))
+    return peaks
 
-    def chosen(block: range) -> tuple[Spans, Spans]:
-        nearby = _joined([Judged(*arrays) for _, arrays in shelf.get(block.start - reach, block.stop + reach)])
+
+def _chosen(peaks: SpillStore, source: Source, context: Context, sensitivity: float) -> DamageMap:
+    """The peaks that are to be repaired as clicks, and the thumps that follow some of them."""
+    reach, damage, breaks = NEIGHBOURHOOD_SECONDS * source.rate, DamageMap(), []
+
+    def choose(block: range) -> tuple[Spans, Spans]:
+        nearby = _joined([Judged(*arrays) for _, arrays in peaks.get(block.start - reach, block.stop + reach)])
         wanted = accepted(nearby, source.rate, source.frames, sensitivity)
         is_break, mine = are_breaks(nearby, wanted, sensitivity), starts_in(nearby.spans, block)
         return select(nearby.spans, (wanted | is_break) & mine), select(nearby.spans, is_break & mine)
 
-    for clicks, cracks in context.workers.map("choosing clicks", chosen, blocks(source, WEIGHED_BLOCKS * len(grid[0]))):
-        context.damage.add(clicks)
+    grid = context.needed(blocks(source, WEIGHED_BLOCKS * len(_grid(source)[0])))
+    for clicks, cracks in context.workers.map("choosing clicks", choose, grid):
+        damage.add(clicks)
         breaks.append(cracks)
-    context.damage.add(tails_after(join(*breaks), source))
+    damage.add(tails_after(join(*breaks), source))
+    return damage
 
 
 def _held_bytes(source: Source) -> int:
@@ -113,15 +129,14 @@ def _search_stretches(source: Source, context: Context, stretches: Spans) -> Non
         is_inside = starts_in(judged.spans, block) & overlapping(judged.spans, stretches)
         return select(judged.spans, is_inside & (judged.log_odds > 0))
 
-    grid = blocks(source, max(block_frames(source), source.rate))
-    grid = [each for each in grid if ((stretches["start"] < each.stop) & (stretches["end"] > each.start)).any()]
+    grid = [block for block in _grid(source) if len(touching(stretches, block))]
     for found in context.workers.map("finding marked clicks", likely, grid, _held_bytes(source)):
         context.damage.add(found)
 
 
 def _judge(source: Source, context: Context, block: range, **thresholds: float) -> Judged:
-    margin = frames_in(CONTEXT_MS, source.rate)
-    start, stop = max(0, block.start - margin), min(source.frames, block.stop + margin)
+    wide = with_margins(block, frames_in(CONTEXT_MS, source.rate), source.frames)
+    start, stop = wide.start, wide.stop
     excluded = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)
     samples = read_sound(source, start, stop)
     judged = judge_peaks(samples, excluded, source.rate, start, **thresholds)
@@ -150,4 +165,4 @@ def _only(judged: Judged, wanted: np.ndarray) -> Judged:
     return Judged._make(np.compress(wanted, column) for column in judged)
 
 
-WORK = Work(find, apply, foresee)
+WORK = Work(find, apply, Disturbance(CLICK, BANDS, click_precision))

@@ -2,7 +2,7 @@
 
 from restore_cli.basics.declarations import Kind, Measure, Stage
 
-CLIPPED = Kind("clipped", "clipped peak", "#6a8d5b", raises_peaks=True, aliases=("clipping", "declip", "overload"))
+CLIPPED = Kind("clipped", "clipped peak", "#6a8d5b", aliases=("clipping", "declip", "overload"))
 
 CLIPPED_PERCENT = Measure("clipped_percent", "Clipped, %", 5)
 

@@ -12,43 +12,40 @@ from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, runs
 from restore_cli.engines.gabor.declip import declip
-from restore_cli.pipeline.accounts import enter_changes
-from restore_cli.pipeline.chosen_channels import Chosen
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.entering import enter_changes
+from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clipping import CLIPPED
-from restore_cli.streaming.blocks import blocks, held_for
-from restore_cli.streaming.source import Source, read_sound
+from restore_cli.streaming.blocks import blocks, held_for, with_margins
+from restore_cli.streaming.source import ChannelSubset, Source, read_sound
 
 BLOCK_MS, MARGIN_MS = 6000, 400
 BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates
 SEARCH_MARGIN_MS = 750
 SEARCH_BYTES, REBUILD_BYTES, BEST_REBUILD_BYTES = 24, 80, 120  # held for each frame
-NEARBY_BLOCKS = 10  # whose ceilings are believed in a block that has too few peaks to show its own
+NEARBY_BLOCKS = 10  # on each side: a block with too few peaks to show its own ceiling may use one of theirs
 LEAST_IN_PEAK = 0.6  # a span whose samples all come this near to its extreme is one clipped peak
 LISTED_TOLERANCE = 0.98  # in a wider span, samples this near to its extremes are the clipped ones
 
 
-def find(source: Source, context: Context, search: bool) -> None:
-    if search:
-        _mark(source, context)
-
-
-def _mark(source: Source, context: Context) -> None:
-    grid, margin = _grid(source), frames_in(SEARCH_MARGIN_MS, source.rate)
+def find(source: Source, context: Context, search: bool) -> Finding:
+    finding, margin = Finding(), frames_in(SEARCH_MARGIN_MS, source.rate)
+    if not search:
+        return finding
+    grid = context.needed(_grid(source), frames_in(BLOCK_MS, source.rate))
     held_bytes = held_for(source, len(grid[0]) + 2 * margin, SEARCH_BYTES)
 
     def around(block: range) -> tuple[Floats, slice]:
-        start = max(0, block.start - margin)
-        samples = read_sound(source, start, min(source.frames, block.stop + margin))
-        return samples, slice(block.start - start, block.stop - start)
+        wide = with_margins(block, margin, source.frames)
+        return read_sound(source, wide.start, wide.stop), slice(block.start - wide.start, block.stop - wide.start)
 
-    def search(block: range) -> list[list[list[Reign]]]:
+    def reigns_in(block: range) -> list[list[list[Reign]]]:
         return [find_reigns(x, source.rate) for x in around(block)[0]]
 
-    found = list(context.workers.map("finding clipping", search, grid, held_bytes))
+    found = list(context.workers.map("finding clipping", reigns_in, grid, held_bytes))
     ceilings = [[reign.ceiling for channel in block for side in channel for reign in side] for block in found]
 
     def flags(index: int) -> Flags:
@@ -61,20 +58,22 @@ def _mark(source: Source, context: Context) -> None:
         return np.array([clipped_under(x, reigns, nearby)[own] for x, reigns in zip(samples, found[index])])
 
     if any(ceilings):
-        context.damage.add_flags(context.workers.map("finding clipping", flags, range(len(grid)), held_bytes), CLIPPED)
+        marked = context.workers.map("finding clipping", flags, range(len(grid)), held_bytes)
+        finding.damage.add_flags(marked, CLIPPED, grid[0].start)
+    return finding
 
 
 def _grid(source: Source) -> list[range]:
     return blocks(source, min(frames_in(BLOCK_MS, source.rate), max(source.rate, BLOCK_SAMPLES // source.channels)))
 
 
-def apply(source: Source, _: None, context: Context) -> Layer:
-    layer, margin = Layer(source, context.damage, CLIPPED), frames_in(MARGIN_MS, source.rate)
+def apply(source: Source, _: Finding, context: Context) -> Layer:
+    layer, margin = Layer(source, context.damage, CLIPPED, raises_peaks=True), frames_in(MARGIN_MS, source.rate)
     grid = [block for block in _grid(source) if context.damage.touches(block, CLIPPED)]
     tasks = [stretch for block in grid for stretch in _stretches(context, block, margin)]
     frames = max((len(stretch) for _, stretch in tasks), default=0) + 2 * margin
     held_bytes = frames * (BEST_REBUILD_BYTES if context.settings.effort == "best" else REBUILD_BYTES)
-    for change in context.workers.map("rebuilding peaks", partial(_rebuild, source, context), tasks, held_bytes):
+    for change in context.repairs("rebuilding peaks", partial(_rebuild, source, context), tasks, held_bytes):
         layer.replace(change)
     enter_changes(layer, context, CLIPPED)
     return layer
@@ -96,8 +95,9 @@ def _stretches(context: Context, block: range, margin: int) -> Iterator[tuple[in
 
 def _rebuild(source: Source, context: Context, task: tuple[int, range]) -> Replacement:
     (channel, stretch), margin = task, frames_in(MARGIN_MS, source.rate)
-    start, stop = max(0, stretch.start - margin), min(source.frames, stretch.stop + margin)
-    y = read_sound(Chosen(source, [channel]), start, stop)[0]
+    wide = with_margins(stretch, margin, source.frames)
+    start, stop = wide.start, wide.stop
+    y = read_sound(ChannelSubset(source, [channel]), start, stop)[0]
     absent = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)[channel]
     y[absent] = 0
     clipped = _at_extremes(y, paint(context.damage.near(start, stop, CLIPPED), source.channels, start, stop)[channel])
@@ -115,6 +115,7 @@ def _rebuild(source: Source, context: Context, task: tuple[int, range]) -> Repla
 
 
 def _at_extremes(y: Floats, marked: Flags) -> Flags:
+    """The marked samples that are clipped. A listed span may cover a whole passage, of which only the peaks are."""
     starts, ends = runs(marked)
     where, firsts = marked.nonzero()[0], np.cumsum(ends - starts) - (ends - starts)
     highs, lows = (np.repeat(extreme.reduceat(y[where], firsts), ends - starts) for extreme in (np.maximum, np.minimum))

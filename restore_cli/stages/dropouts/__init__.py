@@ -5,7 +5,7 @@ from restore_cli.basics.declarations import Kind, Measure, Stage
 DROPOUT = Kind("dropout", "dropout", "#d99a2b", is_absent=True, is_event=True)
 # A run too long to estimate. It may be a redaction, so only a person can have it filled.
 SILENCE = Kind("found-silence", "silence", is_absent=True, is_event=True)
-DIP = Kind("dip", "dip", "#a8842f", is_event=True, raises_peaks=True)
+DIP = Kind("dip", "dip", "#a8842f", is_event=True)
 
 DROPOUTS = Measure("dropouts", "Dropouts", 0)
 

@@ -6,15 +6,16 @@ import numpy as np
 
 from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in
 from restore_cli.dsp.arrays import Floats
-from restore_cli.pipeline.accounts import describe, unless_kept
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.pipeline.entering import enter_left
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP
 from restore_cli.stages.dropouts.dips import band_powers, hop_frames, levels_of, lost_sound, spectra_of
 from restore_cli.stages.dropouts.witnesses import NEAR_SECONDS, is_believed, likely_dips
-from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.blocks import blocks, held_for, window_from
 from restore_cli.streaming.source import Source, read_sound
 from restore_cli.streaming.spill import SpillStore
 
@@ -23,9 +24,11 @@ LONGEST_DIP_SECONDS = 2
 TOO_LONG_REASON = f"it is a dip of over {LONGEST_DIP_SECONDS} s"
 
 
-def mark_dips(source: Source, context: Context) -> None:
-    likely, grid, reach = SpillStore(), _grid(source), NEAR_SECONDS * source.rate
-    results = context.workers.map("finding dips", partial(_likely, source, context), grid, _held_bytes(source))
+def mark_dips(source: Source, context: Context, found_so_far: DamageMap) -> None:
+    """Add the dips to `found_so_far`, which holds the digital dropouts."""
+    likely, reach, maps = SpillStore(), NEAR_SECONDS * source.rate, (context.damage, found_so_far)
+    grid = context.needed(_grid(source), 2 * reach)
+    results = context.workers.map("finding dips", partial(_likely, source, maps), grid, _held_bytes(source))
     for block, found in zip(grid, results):
         likely.put(block.start, block.stop, *found)
     for start, (spans, _) in likely.get():
@@ -34,25 +37,24 @@ def mark_dips(source: Source, context: Context) -> None:
             parts = [arrays for _, arrays in likely.get(block.start - 2 * reach, block.stop + 2 * reach)]
             around, weights = join(*(part[0] for part in parts)), np.concatenate([part[1] for part in parts])
             believed = select(around, is_believed(around, weights, reach) & starts_in(around, block))
-            listed = context.damage.near(start, int(spans["end"].max()), DIP)
-            context.damage.add(select(believed, ~overlapping(believed, listed)))
+            known = join(*(each.near(start, int(spans["end"].max()), DIP) for each in maps))
+            found_so_far.add(select(believed, ~overlapping(believed, known)))
 
 
 def leave_long_dips(source: Source, context: Context) -> None:
-    """Only a list can hold them. Their sides say too little of what was lost."""
+    """Report and drop listed dips that are so long that the sound beside them says too little of what was lost."""
     spans = context.damage.near(0, source.frames, DIP)
     is_long = spans["end"] - spans["start"] > LONGEST_DIP_SECONDS * source.rate
     if is_long.any():
-        left = select(spans, is_long)
-        context.ledger.enter(describe(left, unless_kept(left, Outcome.TOO_LONG, context)), TOO_LONG_REASON)
+        enter_left(select(spans, is_long), context, Outcome.TOO_LONG, TOO_LONG_REASON)
         context.damage.forget(DIP)
         context.damage.add(select(spans, ~is_long))
 
 
 def raise_dips(source: Source, context: Context) -> Layer:
-    layer = Layer(source, context.damage, DIP)
+    layer = Layer(source, context.damage, DIP, raises_peaks=True)
     grid = [block for block in _grid(source) if context.damage.touches(block, DIP)]
-    for changes in context.workers.map("raising dips", partial(_raised, source, context), grid, _held_bytes(source)):
+    for changes in context.repairs("raising dips", partial(_raised, source, context), grid, _held_bytes(source)):
         for change in changes:
             layer.replace(change)
     return layer
@@ -69,12 +71,10 @@ def _held_bytes(source: Source) -> int:
 def _window(source: Source, block: range) -> range:
     """The block with its margins, moved inwards at the ends of the recording."""
     hop = hop_frames(source.rate)
-    length = (BLOCK_HOPS + 2 * MARGIN_HOPS) * hop
-    start = max(0, min(block.start - MARGIN_HOPS * hop, (source.frames - length) // hop * hop + hop))
-    return range(start, min(source.frames, start + length))
+    return window_from(block.start - MARGIN_HOPS * hop, (BLOCK_HOPS + 2 * MARGIN_HOPS) * hop, source.frames, hop)
 
 
-def _likely(source: Source, context: Context, block: range) -> tuple[Spans, Floats]:
+def _likely(source: Source, maps: tuple[DamageMap, ...], block: range) -> tuple[Spans, Floats]:
     """With the weight of each as a witness."""
     window = _window(source, block)
     found = [likely_dips(x, source.rate) for x in read_sound(source, window.start, window.stop)]
@@ -84,7 +84,8 @@ def _likely(source: Source, context: Context, block: range) -> tuple[Spans, Floa
             for channel, each in enumerate(found)
         )
     )
-    is_own = starts_in(spans, block) & ~overlapping(spans, context.damage.near(window.start, window.stop, *ABSENT))
+    holes = join(*(each.near(window.start, window.stop, *ABSENT) for each in maps))
+    is_own = starts_in(spans, block) & ~overlapping(spans, holes)
     return select(spans, is_own), np.concatenate([each.weights for each in found])[is_own]
 
 

@@ -1,44 +1,49 @@
 """Finding dropouts in a whole recording, and raising the analogue ones."""
 
 from restore_cli.basics.times import clock, frames_in
-from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in
-from restore_cli.pipeline.accounts import enter_changes, enter_foreseen
+from restore_cli.damage.spans import Spans, is_longer, join, make_spans, overlapping, select, starts_in
+from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.entering import enter_changes, enter_left
+from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE
 from restore_cli.stages.dropouts.lifted import leave_long_dips, mark_dips, raise_dips
 from restore_cli.stages.dropouts.runs import LONGEST_DROPOUT_MS, find_dropouts
-from restore_cli.stages.gaps.lengths import is_long
-from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.blocks import blocks, held_for, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_sound
 
 REASON = "it is a silence too long to estimate, and may be meant; list it as a gap to have it synthesised"
 
 
-def find(source: Source, context: Context, search: bool) -> None:
-    margin = frames_in(LONGEST_DROPOUT_MS + 100, source.rate)
+def find(source: Source, context: Context, search: bool) -> Finding:
+    finding, margin = Finding(), frames_in(LONGEST_DROPOUT_MS + 100, source.rate)
+    if not search:
+        return finding
 
     def found(block: range) -> Spans:
-        start = max(0, block.start - margin)
-        samples = read_sound(source, start, min(source.frames, block.stop + margin))
-        each = enumerate(find_dropouts(x, source.rate) for x in samples)
-        spans = join(*(make_spans(starts + start, ends + start, channel, DROPOUT) for channel, (starts, ends) in each))
-        spans["kind"][is_long(spans, source.rate)] = SILENCE.code
+        wide = with_margins(block, margin, source.frames)
+        each = enumerate(find_dropouts(x, source.rate) for x in read_sound(source, wide.start, wide.stop))
+        spans = join(
+            *(make_spans(starts + wide.start, ends + wide.start, channel, DROPOUT) for channel, (starts, ends) in each)
+        )
+        spans["kind"][is_longer(spans, LONGEST_GAP_MS, source.rate)] = SILENCE.code
         listed = context.damage.near(block.start, block.stop + margin, *ABSENT)
         return select(spans, starts_in(spans, block) & ~overlapping(spans, listed))
 
     frames = max(block_frames(source), 4 * margin)
-    grid = blocks(source, frames) if search else []
+    grid = context.needed(blocks(source, frames), margin)
     for spans in context.workers.map("finding dropouts", found, grid, held_for(source, frames + 2 * margin, 16)):
-        context.damage.add(spans)
+        finding.damage.add(spans)
+    mark_dips(source, context, finding.damage)
+    return finding
+
+
+def apply(source: Source, _: Finding, context: Context) -> Source:
+    """Raise the dips. Digital dropouts are left to the step that fills gaps."""
     leave_long_dips(source, context)
-    if search:
-        mark_dips(source, context)
-
-
-def apply(source: Source, _: None, context: Context) -> Source:
     _tell_of_silences(source, context)
     if DIP not in context.damage:
         return source
@@ -47,14 +52,10 @@ def apply(source: Source, _: None, context: Context) -> Source:
     return layer
 
 
-def foresee(source: Source, context: Context) -> None:
-    _tell_of_silences(source, context)
-    enter_foreseen(source, context, DIP)
-
-
 def _tell_of_silences(source: Source, context: Context) -> None:
-    enter_foreseen(source, context, SILENCE, outcome=Outcome.UNLISTED, reason=REASON)
-    # A meant silence must not fail a nightly run for ever, so it is only told of.
+    for spans in context.damage.tables(source, SILENCE):
+        enter_left(spans, context, Outcome.UNLISTED, REASON)
+    # A meant silence must not fail a nightly run for ever, so it gets a note and no failure.
     starts = sorted(set(context.damage.near(0, source.frames, SILENCE)["start"].tolist()))
     if starts:
         more = f" and {len(starts) - 1:,} more" * (len(starts) > 1)
@@ -64,4 +65,4 @@ def _tell_of_silences(source: Source, context: Context) -> None:
         )
 
 
-WORK = Work(find, apply, foresee)
+WORK = Work(find, apply)

@@ -1,6 +1,5 @@
 """Sending short gaps to an engine, block by block, with any damage that shares their windows."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,16 +9,17 @@ from restore_cli.basics.declarations import Kind
 from restore_cli.basics.errors import UsageError
 from restore_cli.basics.times import frames_in, parse_time
 from restore_cli.damage.spans import NO_SPANS, Spans, in_time_order, join, of_kind, paint, select, starts_in
-from restore_cli.dsp.arrays import Flags, Floats, Ints, expand
-from restore_cli.dsp.band import Band, occupied_band
+from restore_cli.dsp.arrays import Flags, Floats, expand
+from restore_cli.dsp.band import occupied_band
 from restore_cli.engines.channels import with_other_channels
 from restore_cli.engines.interface import Engine, Window, load_engine
 from restore_cli.engines.windows.changes import find_changes
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS, Layout, Placement, place_windows
 from restore_cli.engines.windows.stitch import overlap_add
-from restore_cli.pipeline.accounts import describe, span_samples, unless_kept
-from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.entering import describe, span_samples, unless_kept
 from restore_cli.pipeline.layer import Layer, Replacement
+from restore_cli.pipeline.work import Disturbance
 from restore_cli.records.repairs import Outcome, Repairs
 from restore_cli.settings.options import Settings
 from restore_cli.stages.gaps import GAPS
@@ -34,14 +34,15 @@ LARGEST_MATRIX_BYTES = 64 * MB
 WINDOW_FRAMES = range(8, 2**21)
 
 
-class Disturbance(NamedTuple):
-    """Damage that has the music under it, and what is known of its shape."""
+class Targets(NamedTuple):
+    """What one pass fills."""
 
-    kind: Kind
-    bands: int
-    # From one channel's samples, where they are disturbed, where absent, their rate and band:
-    # the samples that are worth solving for, and their rows of `Window.precision`.
-    precision: Callable[[Floats, Flags, Flags, int, Band], tuple[Ints, Floats]]
+    has_gaps: bool
+    disturbance: Disturbance | None
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return (*GAPS * self.has_gaps, *([self.disturbance.kind] if self.disturbance else []))
 
 
 class Filled(NamedTuple):
@@ -57,17 +58,21 @@ class Scene(NamedTuple):
     samples: Floats
     damaged: Flags
     missing: Flags
-    walls: Flags  # damage that the engines leave
+    unfilled: Flags  # holes too long for the engines, which no window may cross
     precision: Floats
     floors: Floats  # for each channel that is disturbed
 
 
-def fill(source: Source, context: Context, disturbance: Disturbance | None = None) -> Layer:
+def fill(source: Source, context: Context, targets: Targets) -> Source:
     layer, layout = Layer(source, context.damage), _layout(context.settings, source.rate)
-    work = partial(_fill_block, source, context, layout, disturbance, _engines(context.settings))
-    grid = _grid(source, context, layout, disturbance)
+    work = partial(_fill_block, source, context, layout, targets, _engines(context.settings))
+    grid = _grid(source, context, layout, targets)
+    if not grid:
+        return source
     frames = max(map(len, grid), default=0) + 2 * layout.reach
-    scene_bytes = held_for(source, frames, (DISTURBED_SCENE_BYTES if disturbance else SCENE_BYTES) * source.channels)
+    scene_bytes = held_for(
+        source, frames, (DISTURBED_SCENE_BYTES if targets.disturbance else SCENE_BYTES) * source.channels
+    )
     for filled in context.workers.map("filling", work, grid, scene_bytes + _matrix_bytes(context)):
         for change in filled.changes:
             layer.replace(change)
@@ -79,19 +84,9 @@ def fill(source: Source, context: Context, disturbance: Disturbance | None = Non
     return layer
 
 
-def foresee_fill(source: Source, context: Context, disturbance: Disturbance | None = None) -> None:
-    layout = _layout(context.settings, source.rate)
-    for block in _grid(source, context, layout, disturbance):
-        spans, _ = _damage_around(block, context, layout, disturbance)
-        owned = in_time_order(select(spans, starts_in(spans, block)))
-        context.ledger.enter(describe(owned, unless_kept(owned, Outcome.REPAIRED, context)))
-
-
-def _grid(source: Source, context: Context, layout: Layout, disturbance: Disturbance | None) -> list[range]:
+def _grid(source: Source, context: Context, layout: Layout, targets: Targets) -> list[range]:
     cells = max(1, frames_in(BLOCK_MS, source.rate) // layout.cell // -(-source.channels * source.rate // 200_000))
-    return [
-        block for block in blocks(source, cells * layout.cell) if context.damage.touches(block, *_kinds(disturbance))
-    ]
+    return [block for block in blocks(source, cells * layout.cell) if context.damage.touches(block, *targets.kinds)]
 
 
 def _matrix_bytes(context: Context) -> int:
@@ -100,20 +95,14 @@ def _matrix_bytes(context: Context) -> int:
     return min(16 * longest**2, LARGEST_MATRIX_BYTES)
 
 
-def _kinds(disturbance: Disturbance | None) -> tuple[Kind, ...]:
-    return (*GAPS, disturbance.kind) if disturbance else GAPS
-
-
-def _damage_around(
-    block: range, context: Context, layout: Layout, disturbance: Disturbance | None
-) -> tuple[Spans, Spans]:
+def _damage_around(block: range, context: Context, layout: Layout, targets: Targets) -> tuple[Spans, Spans]:
     """What an engine can fill, and the holes that it cannot."""
     margin = layout.reach + 2 * frames_in(LONGEST_GAP_MS, layout.rate)
     nearby = block.start - margin, block.stop + margin
     absent = absent_near(context.damage, *nearby)
     fits = is_estimable(absent, layout.rate)
-    disturbed = context.damage.near(*nearby, disturbance.kind) if disturbance else NO_SPANS
-    return join(select(absent, fits), _in_pieces(disturbed, layout.rate)), select(absent, ~fits)
+    disturbed = context.damage.near(*nearby, targets.disturbance.kind) if targets.disturbance else NO_SPANS
+    return join(select(absent, fits & targets.has_gaps), _in_pieces(disturbed, layout.rate)), select(absent, ~fits)
 
 
 def _engines(settings: Settings) -> tuple[Engine, Engine]:
@@ -146,21 +135,21 @@ def _fill_block(
     source: Source,
     context: Context,
     layout: Layout,
-    disturbance: Disturbance | None,
+    targets: Targets,
     engines: tuple[Engine, Engine],
     block: range,
 ) -> Filled:
-    spans, walls = _damage_around(block, context, layout, disturbance)
+    spans, unfilled = _damage_around(block, context, layout, targets)
     owned, filled = in_time_order(select(spans, starts_in(spans, block))), Filled([], [], [])
-    if not len(owned):
-        return filled
+    if not len(owned) or context.purpose is not Purpose.REPAIR:
+        return Filled([], [], [describe(owned, unless_kept(owned, Outcome.REPAIRED, context))])
     # Analysis frames count from the start, which must therefore not depend on the damage.
     start, stop = max(0, block.start - layout.reach), min(source.frames, int(owned["end"].max()) + layout.reach)
-    stop = max(stop, block.stop) if disturbance else stop
-    scene = _scene(source, spans, walls, disturbance, range(start, stop), block)
+    stop = max(stop, block.stop) if targets.disturbance else stop
+    scene = _scene(source, spans, unfilled, targets.disturbance, range(start, stop), block)
     wanted = paint(owned, source.channels, start, stop) & scene.damaged
     kept = np.zeros_like(wanted)
-    for kind in _kinds(disturbance):
+    for kind in targets.kinds:
         if len(held := context.damage.kept(start, stop, kind)):
             kept |= paint(held, source.channels, start, stop) & paint(
                 of_kind(owned, kind), source.channels, start, stop
@@ -172,7 +161,7 @@ def _fill_block(
         has_gaps = scene.missing[channel].any()
         changes = find_changes(scene.samples[channel], scene.damaged[channel], source.rate) if has_gaps else where[:0]
         placements = place_windows(
-            wanted[channel], scene.missing[channel], changes, scene.walls[channel], scene.origin, layout
+            wanted[channel], scene.missing[channel], changes, scene.unfilled[channel], scene.origin, layout
         )
         stitched = overlap_add(
             where, placements, partial(_window, scene, channel, context.settings, source.rate), *engines
@@ -210,13 +199,13 @@ def _in_pieces(clicks: Spans, rate: int) -> Spans:
 
 
 def _scene(
-    source: Source, spans: Spans, unfilled: Spans, disturbance: Disturbance | None, frames: range, block: range
+    source: Source, spans: Spans, holes: Spans, disturbance: Disturbance | None, frames: range, block: range
 ) -> Scene:
     start, stop, floors = frames.start, frames.stop, np.zeros(source.channels)
     samples = read_sound(source, start, stop)
-    walls = paint(unfilled, source.channels, start, stop)
+    unfilled = paint(holes, source.channels, start, stop)
     missing = paint(of_kind(spans, *GAPS), source.channels, start, stop)
-    absent = missing | walls
+    absent = missing | unfilled
     disturbed = paint(spans, source.channels, start, stop) & ~absent
     precision = np.zeros((*samples.shape, disturbance.bands if disturbance else 1))
     for channel in np.flatnonzero(disturbed.any(axis=1)):
@@ -227,7 +216,7 @@ def _scene(
         where, rows = disturbance.precision(x, disturbed[channel], absent[channel], source.rate, band)
         precision[channel][where], floors[channel], disturbed[channel] = rows, band.floor, False
         disturbed[channel][where] = True
-    return Scene(start, samples, absent | disturbed, missing, walls, precision, floors)
+    return Scene(start, samples, absent | disturbed, missing, unfilled, precision, floors)
 
 
 def _window(scene: Scene, channel: int, settings: Settings, rate: int, placement: Placement) -> Window:

@@ -1,9 +1,6 @@
 """Gaps as they are filled, and the lengths that decide how."""
 
-import numpy as np
-
-from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import Spans, is_of, make_spans, merge, of_kind, overlapping
+from restore_cli.damage.spans import Spans, is_longer, is_of, make_spans, merge, of_kind, overlapping
 from restore_cli.dsp.arrays import Flags
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.pipeline.damage_map import DamageMap
@@ -26,10 +23,5 @@ def absent_near(damage: DamageMap, start: int, stop: int) -> Spans:
     return merge(spans)
 
 
-def is_long(spans: Spans, rate: int, limit_ms: int = LONGEST_GAP_MS) -> Flags:
-    """Longer than the engines can estimate. Rounding outwards may have added a sample."""
-    return np.asarray(spans["end"] - spans["start"] > frames_in(limit_ms, rate) + 1)
-
-
 def is_estimable(spans: Spans, rate: int) -> Flags:
-    return is_of(spans, *GAPS) & ~is_long(spans, rate)
+    return is_of(spans, *GAPS) & ~is_longer(spans, LONGEST_GAP_MS, rate)

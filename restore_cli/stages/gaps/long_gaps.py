@@ -5,18 +5,19 @@ from functools import partial
 import numpy as np
 
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import Spans, join, of_kind, paint, select, starts_in
+from restore_cli.damage.spans import Spans, is_longer, join, of_kind, paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.engines.channels import predicted_from_others
 from restore_cli.engines.synthesis import SHORTEST_SIDE_MS, SIDE_MS, borrowed, continued, find_donor
+from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.engines.windows.stitch import LOUDEST_FILL
-from restore_cli.pipeline.accounts import describe, unless_kept
-from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.entering import describe, enter_left, unless_kept
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import KINDS_BY_CODE
 from restore_cli.stages.gaps import GAPS
-from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable, is_long
+from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable
 from restore_cli.streaming.blocks import blocks
 from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.workers import MB
@@ -31,12 +32,13 @@ def long_gaps(source: Source, context: Context) -> Spans:
     for block in blocks(source, block_frames(source)):
         if context.damage.touches(block, *GAPS):
             spans = of_kind(absent_near(context.damage, block.start - 1, block.stop + 3 * source.rate), *GAPS)
-            found.append(select(spans, starts_in(spans, block) & is_long(spans, source.rate)))
+            found.append(select(spans, starts_in(spans, block) & is_longer(spans, LONGEST_GAP_MS, source.rate)))
     return join(*found)
 
 
 def synthesise(source: Source, context: Context, spans: Spans) -> Source:
-    if not len(spans):
+    if not len(spans) or context.purpose is not Purpose.REPAIR:
+        context.ledger.enter(describe(spans, unless_kept(spans, Outcome.SYNTHESISED, context)))
         return source
     # Channels that share a gap share a donor, or the stereo image would fall apart.
     spans = spans.take(np.lexsort((spans["channel"], spans["end"], spans["start"])))
@@ -46,7 +48,7 @@ def synthesise(source: Source, context: Context, spans: Spans) -> Source:
     for gap, fill in zip(gaps, fills, strict=True):
         start, end = int(gap["start"][0]), int(gap["end"][0])
         if fill is None:
-            context.ledger.enter(describe(gap, unless_kept(gap, Outcome.NO_FILL, context)), NO_FILL_REASON)
+            enter_left(gap, context, Outcome.NO_FILL, NO_FILL_REASON)
             continue
         before, change = read_sound(source, start, end), np.zeros(len(gap))
         for index, ((_, _, channel, code, _), values) in enumerate(zip(gap.tolist(), fill)):

@@ -27,19 +27,16 @@ FAINTEST_OWN, FAINTEST_PILOT = 0.03, 0.003  # against the floor; they bound the 
 class Tiles(NamedTuple):
     """One frame length's view of the audio."""
 
-    spectra: np.ndarray | None  # channels by frames by bins
+    spectra: np.ndarray  # channels by frames by bins
     logs: Singles  # the tile's power, the pilot's and the neighbours', each against the floor; by frames by bins
     size: int
 
 
-def refined(y: Singles, pilot: Singles, floor: Singles, rate: int, is_lean: bool) -> Singles:
-    """A better estimate of the music than `pilot`. The length is a whole number of steps.
-
-    If it `is_lean`, the spectra are taken again instead of being kept: a third less memory for a tenth more time.
-    """
-    views, evidence = gain_evidence(y, pilot, floor, rate, is_lean)
+def refined(y: Singles, pilot: Singles, floor: Singles, rate: int) -> Singles:
+    """A better estimate of the music than `pilot`. The length is a whole number of steps."""
+    views, evidence = gain_evidence(y, pilot, floor, rate)
     music = np.zeros_like(y)
-    for (kept, logs, size), terms in zip(views, run_graph("gains", evidence)):
+    for (spectra, logs, size), terms in zip(views, run_graph("gains", evidence)):
         spread = spreading(size, rate)
         exponent = terms[0] @ spread
         for slope, log in zip(terms[1:-1], logs):
@@ -48,10 +45,9 @@ def refined(y: Singles, pilot: Singles, floor: Singles, rate: int, is_lean: bool
         gain = np.tanh(exponent, out=exponent)
         gain += 1
         gain *= terms[-1] @ spread
-        spectra = _spectra(y, size) if kept is None else kept
         spectra *= gain
         music += synthesise(spectra, y.shape[1], OVERLAP, 2)
-        del spectra, gain, exponent
+        del gain, exponent
     return music
 
 
@@ -64,16 +60,14 @@ def _power(spectra: Iterable[np.ndarray]) -> Singles:
     return np.asarray(reduce(iadd, map(power_of, spectra)))
 
 
-def gain_evidence(
-    y: Singles, pilot: Singles, floor: Singles, rate: int, is_lean: bool = False
-) -> tuple[list[Tiles], Singles]:
+def gain_evidence(y: Singles, pilot: Singles, floor: Singles, rate: int) -> tuple[list[Tiles], Singles]:
     """The tiles at each frame length, and the network's planes: frames of the middle length by bands."""
     views, pooled = [], []
     for size in (count * unit_frames(rate) for count in FRAME_UNITS):
         logs, pool = np.empty((3, y.shape[1] * OVERLAP // size, size // 2 + 1), np.float32), pooling(size, rate)
         logs[1] = _power(_spectra(x, size) for x in pilot)
-        spectra = None if is_lean else _spectra(y, size)
-        logs[0] = _power((_spectra(x, size) for x in y) if spectra is None else spectra)
+        spectra = _spectra(y, size)
+        logs[0] = _power(spectra)
         logs[:2] *= np.reciprocal(floor_in_tiles(len(y) * floor, size, size // OVERLAP, logs.shape[1], rate))
         logs[0] += FAINTEST_OWN
         logs[1] += FAINTEST_PILOT

@@ -1,10 +1,11 @@
 """The noise under 60 Hz. Where it rivals the whole sound, as on a raw 78, it is lowered with the rest.
 
-To the floor's network a drone in the bass looks the same, so the rumble stage must agree.
+To the floor's network a drone in the bass looks the same, so the rumble network must agree.
 """
 
 import numpy as np
 
+from restore_cli.analysis.low_noise.presence import has_rumble_near
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.stages.hiss.bands import SILENCE, mean_power, step_frames
 from restore_cli.stages.hiss.floor import without_rumble
@@ -22,8 +23,6 @@ def with_low_end(floor: Singles, whole_powers: Floats, source: Source, stretch: 
     loud = np.flatnonzero(shares.any(axis=0))
     if not len(loud):
         return capped
-    from restore_cli.stages.rumble.work import has_rumble_near
-
     asked = np.unique(np.quantile(loud, ASKED_QUANTILES, method="nearest"))
     verdicts = np.array([has_rumble_near(source, stretch.start + step * step_frames(source.rate)) for step in asked])
     shares *= np.array([np.interp(np.arange(floor.shape[1]), asked, own) for own in verdicts.T])

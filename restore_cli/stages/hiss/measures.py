@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from restore_cli.pipeline.assessment import Assessment, Evidence, Scale, decibels
+from restore_cli.pipeline.assessment import Assessment, Scale, decibels
+from restore_cli.pipeline.finding import Finding
 from restore_cli.stages.hiss import HISS, NOISE_DBFS, SNR_DB
 from restore_cli.stages.hiss.bands import mean_power
 from restore_cli.stages.hiss.floor import without_rumble
-from restore_cli.streaming.spill import SpillStore
+from restore_cli.streaming.source import Source
 
 RATIO_DB = Scale(45, 30, 15)  # of the mean level; a good tape or LP reaches the first
 SHORTEST_SECONDS = 2  # in less, one note is as steady as noise
 LOWEST_RATIO = 0.1  # where there is nothing but noise, what is left over is only the error of its estimate
 
 
-def assess(evidence: Evidence[SpillStore]) -> Assessment:
-    rate = evidence.source.rate
-    steps = [mean_power(without_rumble(floor, rate), rate).mean(axis=0) for _, (floor,) in evidence.finding.get()]
+def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
+    rate = source.rate
+    steps = [mean_power(without_rumble(floor, rate), rate).mean(axis=0) for _, (floor,) in finding.arrays.get()]
     noise = float(np.median(np.concatenate(steps)))
-    ratio_db = decibels(max(evidence.power / noise - 1, LOWEST_RATIO))
-    is_heard = HISS in evidence.context.damage and evidence.source.frames >= SHORTEST_SECONDS * rate
+    ratio_db = decibels(max(sound_power / noise - 1, LOWEST_RATIO))
+    is_heard = HISS in finding.damage and source.frames >= SHORTEST_SECONDS * rate
     return Assessment(
         {NOISE_DBFS: decibels(noise), SNR_DB: ratio_db},
         RATIO_DB.severity(ratio_db) if is_heard else 0,

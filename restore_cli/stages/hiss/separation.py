@@ -16,15 +16,13 @@ EVEN_UNITS = 4
 EVEN_RISE = 1.3  # in power; what stays is held this near to the floor
 
 
-def music_in(
-    y: Singles, floor: Singles, rate: int, effort: str, generator: np.random.Generator | None, is_lean: bool
-) -> Singles:
+def music_in(y: Singles, floor: Singles, rate: int, effort: str, generator: np.random.Generator | None) -> Singles:
     """For one or two channels, whose mean noise power is `floor`. Given a generator, the sampler finds the pilot."""
     if generator:
         pilot = sampled(y, floor, rate, SWEEPS[effort], generator)
     else:
         pilot = closed_form(y, floor, rate, QUICK_UNITS if effort == "fast" else PILOT_UNITS)
-    return pilot if effort == "fast" else refined(y, pilot, floor, rate, is_lean)
+    return pilot if effort == "fast" else refined(y, pilot, floor, rate)
 
 
 def closed_form(y: Singles, floor: Singles, rate: int, units: tuple[int, ...]) -> Singles:

@@ -4,14 +4,13 @@ from functools import partial, reduce
 
 import numpy as np
 
-from restore_cli.basics.errors import UsageError
-from restore_cli.basics.options import parse_stretch
-from restore_cli.basics.times import clock
-from restore_cli.damage.spans import make_spans
 from restore_cli.dsp.arrays import Floats, Singles
-from restore_cli.pipeline.accounts import enter_changes
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.entering import enter_changes, whole_channels
+from restore_cli.pipeline.excerpts import where_repaired
+from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.layer import Layer
+from restore_cli.pipeline.noise_print import noise_print_frames
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.hiss import HISS, HISS_DBFS
 from restore_cli.stages.hiss.bands import centres_hz, mean_power, step_frames
@@ -31,10 +30,10 @@ from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import LIGHT_BYTES, MB
 
 BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 16, 6, 2
-# Of all channels, and of a pair with its margins. They bound memory at high rates.
-BLOCK_SAMPLES, PAIR_SAMPLES = 2**20, 900_000
+# The most samples in a block: of all channels, and of one pair with its margins. They bound memory at high rates.
+BLOCK_SAMPLES, PAIR_SAMPLES = 2**20, 740_000
 # Held for each sample of a pair of channels.
-MEASURING_BYTES, QUICK_BYTES, LEAN_BYTES, LOWERING_BYTES = 8, 40, 90, 115
+MEASURING_BYTES, QUICK_BYTES, LOWERING_BYTES = 8, 40, 115
 STRETCH_STEPS, CONTEXT_STEPS = 512, 64  # the floor is estimated this much at a time, with 12 s on each side
 FLOOR_HELD_BYTES, LOW_END_SECONDS = 44 * MB, 10  # and the audio that may be read at once to judge its low end
 # Hiss is judged above the notes' fundamentals, where it is heard and where music leaves it bare. So far under the
@@ -44,45 +43,44 @@ AUDIBLE_SHARE, AUDIBLE_STEPS = 0.3, 54  # of a short file, or these 10 s of a lo
 UNLIKE_DB = 12  # channels whose noise differs by more are not given one gain
 
 
-def find(source: Source, context: Context, search: bool) -> SpillStore:
-    """The floor, as channels by steps by bands. If any channel has audible hiss, all are marked from end to end."""
-    step, noise_print, cells, floors = (
-        step_frames(source.rate),
-        _noise_print(source, context),
-        SpillStore(),
-        SpillStore(),
+def find(source: Source, context: Context, search: bool) -> Finding:
+    """Its arrays are the floor, as channels by steps by bands. Audible hiss in any channel marks all of them whole."""
+    noise_print = _noise_print(source, context)
+    source = source if noise_print is not None else where_repaired(source, context)
+    step, cells, finding, levels = step_frames(source.rate), SpillStore(), Finding(), []
+    grid = context.needed(_grid(source), CONTEXT_STEPS * step)
+    measured = context.workers.map(
+        "measuring hiss", partial(_cells, source), grid, _held_bytes(source, MEASURING_BYTES)
     )
-    grid, levels = _grid(source), []
-    held_bytes = _held_bytes(source, MEASURING_BYTES)
-    for block, measured in zip(grid, context.workers.map("measuring hiss", partial(_cells, source), grid, held_bytes)):
-        cells.put(block.start, block.stop, measured)
-    stretches = blocks(source, STRETCH_STEPS * step)
+    for own, block in zip(measured, grid):
+        cells.put(block.start, block.stop, own)
+    seen = range(grid[0].start, grid[-1].stop)
+    stretches = [seen[at : at + STRETCH_STEPS * step] for at in range(0, len(seen), STRETCH_STEPS * step)]
     held_bytes = FLOOR_HELD_BYTES + held_for(source, LOW_END_SECONDS * source.rate, 0)
-    estimates = context.workers.map(
-        "measuring hiss", partial(_floor, source, cells, noise_print), stretches, held_bytes
-    )
-    for stretch, (floor, music) in zip(stretches, estimates):
-        floors.put(stretch.start, stretch.stop, floor)
+    estimate = partial(_floor, source, cells, seen, noise_print)
+    for (floor, music), stretch in zip(
+        context.workers.map("measuring hiss", estimate, stretches, held_bytes), stretches
+    ):
+        finding.arrays.put(stretch.start, stretch.stop, floor)
         floor = without_rumble(floor, source.rate)
         treble = mean_power(floor * (centres_hz(source.rate) > TREBLE_HZ), source.rate)
         is_audible = treble > np.maximum(music * 10 ** (INAUDIBLE_DB / 10), 10 ** (INAUDIBLE_DBFS / 10))
         levels.append(mean_power(floor, source.rate).mean(axis=0)[is_audible.any(axis=0) | (noise_print is not None)])
     heard = np.concatenate(levels)
-    if search and len(heard) >= min(AUDIBLE_SHARE * source.frames / step, AUDIBLE_STEPS):
-        context.damage.add(make_spans([0] * source.channels, source.frames, range(source.channels), HISS))
-    if HISS in context.damage and len(heard):
-        context.ledger.measure(HISS_DBFS, round(float(10 * np.log10(np.median(heard))), 1))
-    return floors
+    if len(heard) >= min(AUDIBLE_SHARE * len(seen) / step, AUDIBLE_STEPS):
+        finding.damage.add(whole_channels(context.input, range(source.channels), HISS))
+    if len(heard):
+        finding.figures[HISS_DBFS.name] = round(float(10 * np.log10(np.median(heard))), 1)
+    return finding
 
 
-def apply(source: Source, floors: SpillStore, context: Context) -> Layer:
+def apply(source: Source, finding: Finding, context: Context) -> Layer:
     layer = Layer(source, context.damage, HISS)
     grid = [block for block in _grid(source) if context.damage.touches(block, HISS)]
     is_quick = context.settings.effort == "fast" and context.settings.method != "gabor-smc"
-    is_lean = not context.workers.all_fit(_held_bytes(source, LOWERING_BYTES))
-    held_bytes = _held_bytes(source, QUICK_BYTES if is_quick else LEAN_BYTES if is_lean else LOWERING_BYTES)
-    lower = partial(_lower, source, floors, context, is_lean)
-    for start, correction in context.workers.map("lowering hiss", lower, grid, held_bytes):
+    held_bytes = _held_bytes(source, QUICK_BYTES if is_quick else LOWERING_BYTES)
+    lower = partial(_lower, source, finding.arrays, context)
+    for start, correction in context.repairs("lowering hiss", lower, grid, held_bytes):
         layer.add(start, correction)
     enter_changes(layer, context, HISS)
     return layer
@@ -96,7 +94,7 @@ def _grid(source: Source) -> list[range]:
 
 
 def _held_bytes(source: Source, bytes_a_sample: int) -> int:
-    """The network takes as much at any rate."""
+    """For one block. At low rates it is the network that takes most, and that does not shrink with the rate."""
     frames = len(_grid(source)[0]) + 2 * MARGIN_STEPS * step_frames(source.rate)
     return max(held_for(source, frames, bytes_a_sample * min(2, source.channels)), LIGHT_BYTES)
 
@@ -111,10 +109,10 @@ def _read(source: Source, steps: range) -> Singles:
     return read_singles(source, steps.start * step, steps.stop * step)
 
 
-def _shelved(source: Source, shelf: SpillStore, steps: range) -> Singles:
+def _stored_steps(source: Source, store: SpillStore, steps: range) -> Singles:
     """Arrays whose last axes are steps by bands, joined. Beyond the audio, the nearest step stands in."""
     step = step_frames(source.rate)
-    starts, parts = zip(*shelf.get(steps.start * step, steps.stop * step))
+    starts, parts = zip(*store.get(steps.start * step, steps.stop * step))
     joined = np.concatenate([part[0] for part in parts], axis=-2)
     return np.asarray(joined.take(np.array(steps) - starts[0] // step, axis=-2, mode="clip"))
 
@@ -124,11 +122,13 @@ def _cells(source: Source, block: range) -> Singles:
     return np.array([measure_cells(x, source.rate) for x in _read(source, _steps(source, block))])
 
 
-def _floor(source: Source, cells: SpillStore, noise_print: Singles | None, stretch: range) -> tuple[Singles, Floats]:
-    """The floor through a stretch, and each channel's mean power around it."""
-    own, whole = _steps(source, stretch), _steps(source, range(source.frames))
-    around = range(max(0, own.start - CONTEXT_STEPS), min(whole.stop, own.stop + CONTEXT_STEPS))
-    measured = _shelved(source, cells, around)
+def _floor(
+    source: Source, cells: SpillStore, seen: range, noise_print: Singles | None, stretch: range
+) -> tuple[Singles, Floats]:
+    """The floor through a stretch, and each channel's mean power around it. `cells` covers the frames `seen`."""
+    own, whole = _steps(source, stretch), _steps(source, seen)
+    around = range(max(whole.start, own.start - CONTEXT_STEPS), min(whole.stop, own.stop + CONTEXT_STEPS))
+    measured = _stored_steps(source, cells, around)
     if noise_print is None:
         floors = [estimate_floor(each, source.rate)[own.start - around.start :][: len(own)] for each in measured]
     else:
@@ -139,51 +139,43 @@ def _floor(source: Source, cells: SpillStore, noise_print: Singles | None, stret
 
 
 def _noise_print(source: Source, context: Context) -> Singles | None:
-    """Channels by bands."""
-    if context.settings.noise_from is None:
+    """The floor in the stretch that `--noise-from` names, as channels by bands."""
+    frames = noise_print_frames(source, context.settings)
+    if frames is None:
         return None
-    start, stop = (time.nearest_frame(source.rate, "seconds") for time in parse_stretch(context.settings.noise_from))
-    name = f"noise-from: {context.settings.noise_from}"
-    if stop > source.frames + source.rate // 1000:
-        raise UsageError(f"{name} goes past the end of the audio, at {clock(source.frames, source.rate)}")
-    if stop - start < source.rate // 10:
-        raise UsageError(f"{name} is too short; give START-END at least 0.1 s apart")
-    stop = min(stop, source.frames, start + 60 * source.rate)
 
     def channel(index: int) -> Singles:
-        return np.asarray(read_singles(source, start, stop, slice(index, index + 1))[0])
+        return np.asarray(read_singles(source, frames.start, frames.stop, slice(index, index + 1))[0])
 
     is_sounding = reduce(np.logical_or, (channel(index) != 0 for index in range(source.channels)))
-    if not is_sounding.any():
-        raise UsageError(f"{name} is digital silence; choose a stretch with hiss in it")
     spare = -int(np.count_nonzero(is_sounding)) % step_frames(source.rate)
     # Mirrored to a whole step, so that no music beside it is heard.
     sounding = (np.pad(channel(index)[is_sounding], (0, spare), "reflect") for index in range(source.channels))
     return np.array([printed_floor(measure_cells(x, source.rate)) for x in sounding])
 
 
-def _lower(source: Source, floors: SpillStore, context: Context, is_lean: bool, block: range) -> tuple[int, Singles]:
+def _lower(source: Source, floors: SpillStore, context: Context, block: range) -> tuple[int, Singles]:
     settings, rate, steps = context.settings, source.rate, _steps(source, block, MARGIN_STEPS)
-    samples, floor = _read(source, steps), _shelved(source, floors, steps)
+    samples, floor = _read(source, steps), _stored_steps(source, floors, steps)
     share = np.float32(10 ** (-settings.reduction / 20))
     for group in _groups(mean_power(floor, rate).mean(axis=1)):
         generator = np.random.default_rng([settings.seed, block.start]) if settings.method == "gabor-smc" else None
         shared = floor[group].mean(axis=0)
-        noise = samples[group] - music_in(samples[group], shared, rate, settings.effort, generator, is_lean)
+        noise = samples[group] - music_in(samples[group], shared, rate, settings.effort, generator)
         left = noise
-        if settings.effort != "fast":  # the less that is asked for, the more of its unevenness stays too
+        if settings.effort != "fast":  # a small reduction leaves the noise's swish and crackle too
             left = evened(noise, shared, rate) * (1 - share) + noise * share
         samples[group] = spare_silence(share * left - noise, samples[group])  # the correction takes their place
         del noise, left
     overlap, origin = MARGIN_STEPS * step_frames(rate) // 4, steps.start * step_frames(rate)
     kept = with_margins(block, overlap, source.frames)
     correction = samples[:, kept.start - origin : kept.stop - origin]
-    correction *= crossfade(np.arange(kept.start, kept.stop) + 0.5, block, overlap, source.frames).astype(np.float32)
+    correction *= crossfade(kept, block, overlap, source.frames)
     return kept.start, correction
 
 
 def _groups(noise_powers: Floats) -> list[slice]:
-    """The channels that share a gain, so that nothing moves between them."""
+    """Pairs of channels that share a gain, so that the stereo image holds still, and channels that stand alone."""
     groups = []
     for first in range(0, len(noise_powers), 2):
         is_alike = np.ptp(10 * np.log10(noise_powers[first : first + 2])) < UNLIKE_DB

@@ -8,4 +8,4 @@ WOW = Kind("wow", figure=WOW_PERCENT, details=(WOW_HZ,), aliases=("flutter",))
 
 DEPTH, RATE = Measure(WOW_PERCENT.name, "Wow, %", 3), Measure(WOW_HZ.name, "Wow, Hz", 3)
 
-STAGE = Stage(__name__, (WOW,), moves_samples=True, measures=(DEPTH, RATE), is_sampled=True)
+STAGE = Stage(__name__, (WOW,), measures=(DEPTH, RATE), moves_samples=True)

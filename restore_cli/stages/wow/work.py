@@ -1,15 +1,15 @@
 """Finding wow block by block, and undoing it by resampling."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample_stream
-from restore_cli.pipeline.accounts import enter_throughout
 from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.entering import drop_listed, enter_throughout, whole_channels
+from restore_cli.pipeline.excerpts import from_excerpts_first
+from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.shifted import Shifted, Shifts
 from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
@@ -17,6 +17,7 @@ from restore_cli.stages.wow import WOW, WOW_HZ, WOW_PERCENT
 from restore_cli.stages.wow.estimate import CURVE_RATE, Wow, measure_wow
 from restore_cli.stages.wow.modulation import is_same_rate
 from restore_cli.stages.wow.partials import RATE
+from restore_cli.streaming.blocks import crossfade, equal_blocks, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import MB
@@ -30,18 +31,6 @@ NEIGHBOURS = 4  # blocks on each side
 AGREEING_BLOCKS = 3  # in a long recording, a wobble that lasts no longer than two is an effect in the music
 
 
-class Block(NamedTuple):
-    """In whole seconds, so that it begins on a sample at every rate."""
-
-    start: int
-    stop: int
-    is_last: bool
-
-    @property
-    def first(self) -> int:
-        return max(0, self.start - MARGIN_SECONDS)
-
-
 class Steadied(Shifted):
     def base_frame(self, frame: float) -> float:
         return float(self.positions(np.array([frame], np.float64))[0])
@@ -53,81 +42,90 @@ class Steadied(Shifted):
         return Curve("Wow: the error in speed", "%", CURVE_RATE, speed_percent)
 
 
-def find(source: Source, context: Context, search: bool) -> Shifts:
-    grid, shelf, found = _grid(source), SpillStore(), dict[int, Wow]()
+def find(_: Source, context: Context, search: bool) -> Finding:
+    """Its arrays are the parts of the `Shifts`. Blocks count whole seconds, which begin on a sample at every rate."""
+    source, finding, curves = context.input, Finding(), SpillStore()
+    seconds, unprompted = source.frames / source.rate, dict[range, Wow | None]()
+    grid = equal_blocks(seconds, max(1, round(seconds / BLOCK_SECONDS)) * (seconds >= SHORTEST_SECONDS), round)
 
-    def measure(label: str, expected: dict[int, list[float]]) -> None:
-        def work(index: int) -> Wow | None:
-            return measure_wow(_loudest_mix(source, grid[index]), expected[index])
+    def measured(label: str, expected_hz: dict[range, list[float]]) -> Iterator[tuple[range, Wow | None]]:
+        """Each curve goes to `curves`, so that a long recording does not fill the memory."""
 
-        for index, wow in zip(expected, context.workers.map(label, work, list(expected), HELD_BYTES)):
+        def measure(block: range) -> Wow | None:
+            return measure_wow(_loudest_mix(source, block), expected_hz[block])
+
+        for wow, block in zip(context.workers.map(label, measure, list(expected_hz), HELD_BYTES), expected_hz):
             if wow:
-                shelf.put(index, index + 1, wow.shift)
-                found[index] = wow._replace(shift=np.empty(0))
+                curves.put(block.start, block.stop, wow.shift)
+            yield block, wow and wow._replace(shift=np.empty(0))
 
-    measure("finding wow", {index: [] for index in range(len(grid))})
-    least = min(AGREEING_BLOCKS, (len(grid) + 1) // 2)
-    found = {index: wow for index, wow in found.items() if wow.is_tone or _agreeing(index, found) >= least}
-    doubtful = {index: _rates_near(index, found) for index in range(len(grid)) if index not in found}
-    measure("following wow", {index: rates for index, rates in doubtful.items() if rates})
+    def wow_in(some: list[range]) -> dict[range, Wow | None] | None:
+        unprompted.update(measured("finding wow", {block: [] for block in some if block not in unprompted}))
+        wows, least = [unprompted[block] for block in some], min(AGREEING_BLOCKS, (len(some) + 1) // 2)
+        wows = [
+            wow if wow and (wow.is_tone or _agreeing(wow, _near(at, wows)) >= least) else None
+            for at, wow in enumerate(wows)
+        ]
+        return dict(zip(some, wows)) if any(wows) else None
 
-    shifts = Shifts(CURVE_RATE)
-    for index in sorted(found):
-        *_, (_, (shift,)) = shelf.get(index, index + 1)
-        shifts.add(grid[index].first * CURVE_RATE, _faded(shift, grid[index]))
-    if found:
-        typical = sorted(found.values(), key=lambda wow: wow.depth)[len(found) // 2]
-        context.ledger.measure(WOW_PERCENT, round(100 * typical.depth, 3))
-        context.ledger.measure(WOW_HZ, round(typical.rates_hz[0], 3))
-    if 0 < len(found) < len(grid):
-        share = len(found) / len(grid)
-        context.ledger.notes.append(f"wow was sure in {share:.0%} of the recording, and the rest keeps its timing")
-    enter_throughout(source, context, WOW, range(source.channels) if found else ())
-    return shifts
-
-
-def move(source: Source, shifts: Shifts) -> Steadied:
-    return Steadied(source, "resampled to undo wow", shifts, range(source.channels))
-
-
-def _grid(source: Source) -> list[Block]:
-    seconds = source.frames / source.rate
-    count = max(1, round(seconds / BLOCK_SECONDS)) * (seconds >= SHORTEST_SECONDS)
-    edges = np.rint(np.linspace(0, seconds, count + 1)).astype(int).tolist()
-    return [Block(start, stop, stop == edges[-1]) for start, stop in pairwise(edges)]
+    if not (looked_at := from_excerpts_first(context, grid, seconds, wow_in)):
+        return finding
+    wows = list(looked_at.values())
+    expected = {
+        block: [hertz for wow in _near(at, wows) for hertz in wow.rates_hz] for at, block in enumerate(looked_at)
+    }
+    looked_at.update(
+        measured("following wow", {block: hz for block, hz in expected.items() if hz and not looked_at[block]})
+    )
+    found = {block: wow for block, wow in looked_at.items() if wow}
+    for block in found:
+        *_earlier, (_start, (shift,)) = curves.get(block.start, block.stop)
+        Shifts(CURVE_RATE, finding.arrays).add(*_faded(shift, block, grid[-1].stop))
+    typical = sorted(found.values(), key=lambda wow: wow.depth)[len(found) // 2]
+    finding.figures = {WOW_PERCENT.name: round(100 * typical.depth, 3), WOW_HZ.name: round(typical.rates_hz[0], 3)}
+    if (share := len(found) / len(looked_at)) < 1:
+        finding.notes.append(f"wow was sure in {share:.0%} of the recording, and the rest keeps its timing")
+    finding.damage.add(whole_channels(source, range(source.channels), WOW))
+    return finding
 
 
-def _loudest_mix(source: Source, block: Block) -> Floats:
-    """At `RATE`. A plain sum would cancel a vertical cut, or a channel of the wrong polarity."""
-    stop, size = min(source.frames, (block.stop + MARGIN_SECONDS) * source.rate), block_frames(source)
-    parts = (read_sound(source, at, min(at + size, stop)) for at in range(block.first * source.rate, stop, size))
+def apply(source: Source, finding: Finding, context: Context) -> Source:
+    if not finding.arrays:
+        drop_listed(context, WOW)
+        return source
+    enter_throughout(source, context, WOW, range(source.channels))
+    return Steadied(source, "resampled to undo wow", Shifts(CURVE_RATE, finding.arrays), range(source.channels))
+
+
+def _loudest_mix(source: Source, block: range) -> Floats:
+    """The mix of the channels that is loudest, at `RATE`. A plain sum would cancel a vertical cut."""
+    frames, size = range(block.start * source.rate, block.stop * source.rate), block_frames(source)
+    wide = with_margins(frames, MARGIN_SECONDS * source.rate, source.frames)
+    parts = (read_sound(source, at, min(at + size, wide.stop)) for at in wide[::size])
     samples = resample_stream(parts, source.channels, source.rate, RATE)
     samples -= samples.mean(axis=1, keepdims=True)
     slopes = np.diff(samples[:, :: RATE // 3200]).astype(np.float64)  # so that rumble does not decide
     return np.asarray(np.linalg.eigh(slopes @ slopes.T)[1][:, -1].astype(np.float32) @ samples, np.float64)
 
 
-def _near(index: int, found: dict[int, Wow]) -> Sequence[Wow]:
-    return [found[other] for other in range(index - NEIGHBOURS, index + NEIGHBOURS + 1) if other in found]
+def _near(index: int, wows: Sequence[Wow | None]) -> list[Wow]:
+    return [wow for wow in wows[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1] if wow]
 
 
-def _agreeing(index: int, found: dict[int, Wow]) -> int:
-    own = np.array(found[index].rates_hz)[:, None]
-    return sum(bool(is_same_rate(own, np.array(wow.rates_hz)).any()) for wow in _near(index, found))
+def _agreeing(wow: Wow, others: list[Wow]) -> int:
+    own = np.array(wow.rates_hz)[:, None]
+    return sum(bool(is_same_rate(own, np.array(other.rates_hz)).any()) for other in others)
 
 
-def _rates_near(index: int, found: dict[int, Wow]) -> list[float]:
-    return [hertz for wow in _near(index, found) for hertz in wow.rates_hz]
-
-
-def _faded(shift: Floats, block: Block) -> Floats:
-    """With ramps that sum to one with its neighbours'. The last is carried on, for the cubic through its end."""
-    shift = np.pad(shift, (0, 4), "reflect", reflect_type="odd")
-    seconds = block.first + np.arange(len(shift)) / CURVE_RATE
-    inside = np.minimum(
-        seconds - block.start if block.start else np.inf, np.inf if block.is_last else block.stop - seconds
+def _faded(shift: Floats, block: range, seconds: int) -> tuple[int, Floats]:
+    """The first point of a block's curve, and the curve with ramps that sum to one with its neighbours'."""
+    shift = np.pad(shift, (0, 4), "reflect", reflect_type="odd")  # interpolation reads a little beyond the last point
+    first, own = (
+        max(0, block.start - MARGIN_SECONDS) * CURVE_RATE,
+        range(block.start * CURVE_RATE, block.stop * CURVE_RATE),
     )
-    return np.asarray(shift * (1 + np.sin(np.pi / 2 * np.clip(inside / FADE_SECONDS, -1, 1))) / 2)
+    ramps = crossfade(range(first, first + len(shift)), own, FADE_SECONDS * CURVE_RATE, seconds * CURVE_RATE)
+    return first, shift * np.sin(np.pi / 2 * ramps) ** 2  # with no corners, which would be steps in speed
 
 
-WORK = Work(find, move=move)
+WORK = Work(find, apply)

@@ -7,7 +7,7 @@ import scipy
 from numpy.typing import NDArray
 
 from restore_cli.dsp.arrays import Floats
-from restore_cli.pipeline.as_picked_up import Preamplifier
+from restore_cli.pipeline.pickup import Preamplifier
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
 from restore_cli.streaming.blocks import held_for

@@ -14,4 +14,4 @@ class Options:
     least_offset: float = option(0.01, "0..1", number(float, 0, 1), "A smaller offset is left.")
 
 
-STAGE = Stage(__name__, (OFFSET,), Options)
+STAGE = Stage(__name__, (OFFSET,), (Options,))

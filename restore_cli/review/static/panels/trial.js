@@ -5,11 +5,6 @@ import { state, update } from "../store.js";
 import { html, nothing } from "../vendor/lit-html/lit-html.js";
 import { capitalised, keyHint } from "./controls.js";
 
-const SLIDERS = {
-  sensitivity: { stage: "clicks", max: 1, step: 0.05, shown: (value) => value.toFixed(2) },
-  reduction: { stage: "hiss", max: 40, step: 1, shown: (value) => `${value} dB` },
-};
-
 function takeBack(name) {
   const { is_unsaved: isUnsaved, is_saved: isSaved } = state.file.settings[name];
   if (!isUnsaved && !isSaved) return nothing;
@@ -19,7 +14,8 @@ function takeBack(name) {
   </button>`;
 }
 
-function slider([name, { stage, max, step, shown }]) {
+function slider({ name, stage, most, step, unit }) {
+  const shown = (value) => `${step < 1 ? value.toFixed(2) : value} ${unit}`.trim();
   const value = state.sliding?.[name] ?? state.file.settings[name].value;
   const remark = state.file.settings.remove.value.includes(stage) ? "" : `needs ${stage}`;
   const slide = ({ target }) => update({ sliding: { [name]: target.valueAsNumber } });
@@ -33,7 +29,7 @@ function slider([name, { stage, max, step, shown }]) {
       </label>
       ${takeBack(name)}
     </div>
-    <input id=${name} type="range" max=${Math.max(max, value)} step=${step} .value=${value}
+    <input id=${name} type="range" max=${Math.max(most, value)} step=${step} .value=${value}
       @input=${slide} @change=${settle} />`;
 }
 
@@ -47,7 +43,7 @@ function chip({ name, is_heard: isHeard }) {
 
 export function trial() {
   return html`<div class="row spread"><h2>Try other settings</h2>${keyHint("T")}</div>
-    ${Object.entries(SLIDERS).map(slider)}
+    ${state.file.sliders.map(slider)}
     <div class="row spread">
       <span>Remove <small class="muted">* heard once saved</small></span>${takeBack("remove")}
     </div>

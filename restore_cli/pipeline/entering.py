@@ -12,32 +12,38 @@ from restore_cli.pipeline.layer import Layer
 from restore_cli.records.repairs import BAND_POINTS, Outcome, Repairs, levels_db
 from restore_cli.streaming.source import Source, block_frames, read_sound
 
-BAND_DEVIATIONS = 1.96
+BAND_DEVIATIONS = 1.96  # the 95% band
 
 
 def enter_changes(layer: Layer, context: Context, kind: Kind) -> None:
-    """Each span of `kind`, with the largest change that the layer makes in it."""
+    """Enter each span of `kind`, with the largest change that the layer makes in it."""
+    is_measured = not kind.is_continuous and layer.changes(0, layer.frames)
     for spans in context.damage.tables(layer, kind):
-        change = layer.largest_correction if kind.is_continuous else _largest_changes(layer, spans)
+        change = _largest_changes(layer, spans) if is_measured else layer.largest_correction
         context.ledger.enter(describe(spans, unless_kept(spans, Outcome.REPAIRED, context), change))
 
 
-def enter_foreseen(
-    source: Source, context: Context, *kinds: Kind, outcome: Outcome = Outcome.REPAIRED, reason: str = ""
-) -> None:
-    for spans in context.damage.tables(source, *kinds):
-        context.ledger.enter(describe(spans, unless_kept(spans, outcome, context)), reason)
+def enter_left(spans: Spans, context: Context, outcome: Outcome, reason: str) -> None:
+    """Enter spans that are not repaired."""
+    context.ledger.enter(describe(spans, unless_kept(spans, outcome, context)), reason)
 
 
 def enter_throughout(source: Source, context: Context, kind: Kind, channels: Sequence[int]) -> None:
-    """For a stage that moves samples: whatever was listed or kept, it takes these channels whole."""
-    if kind in context.damage and not channels:
-        context.ledger.notes.append(f"{kind.word} is listed, but none was found")
+    """For a stage that changes these channels from end to end, whatever was listed or kept."""
     context.damage.forget(kind)
-    if channels:
-        spans = make_spans([0] * len(channels), source.frames, channels, kind)
-        context.damage.add(spans)
-        context.ledger.enter(describe(spans, Outcome.REPAIRED))
+    spans = whole_channels(source, channels, kind)
+    context.damage.add(spans)
+    context.ledger.enter(describe(spans, Outcome.REPAIRED))
+
+
+def drop_listed(context: Context, kind: Kind) -> None:
+    """For damage that a list names, but that the stage could not measure and so cannot remove."""
+    context.ledger.notes.append(f"{kind.word} is listed, but none was found")
+    context.damage.forget(kind)
+
+
+def whole_channels(source: Source, channels: Sequence[int], kind: Kind) -> Spans:
+    return make_spans([0] * len(channels), source.frames, channels, kind)
 
 
 def unless_kept(spans: Spans, outcomes: np.ndarray | Outcome, context: Context) -> np.ndarray:
@@ -47,7 +53,7 @@ def unless_kept(spans: Spans, outcomes: np.ndarray | Outcome, context: Context) 
 def describe(
     spans: Spans, outcomes: np.ndarray | Outcome, peak_changes: Floats | float = 0.0, spreads: Floats | None = None
 ) -> Repairs:
-    """Rows for the table. `spreads` holds every sample of every span in turn."""
+    """Rows for the table of repairs. `spreads` has the standard deviation of every sample of every span in turn."""
     lengths = spans["end"] - spans["start"]
     band = np.empty((len(spans), 0))
     if spreads is not None:

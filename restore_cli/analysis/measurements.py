@@ -1,0 +1,23 @@
+"""What several stages need to know of one recording. Each thing is measured once, when it is first asked for."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from restore_cli.streaming.source import Source
+from restore_cli.streaming.workers import Workers
+
+if TYPE_CHECKING:
+    from restore_cli.analysis.statistics import Statistics
+
+
+class Measurements:
+    """Each measurement imports its own module, so that a run which needs none starts sooner."""
+
+    def __init__(self, source: Source, workers: Workers) -> None:
+        self.source, self._workers = source, workers
+
+    @cached_property
+    def statistics(self) -> "Statistics":
+        from restore_cli.analysis.statistics import gather
+
+        return gather(self.source, self._workers)
