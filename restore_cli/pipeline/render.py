@@ -97,7 +97,7 @@ def _write_lossy(
     gain = 1 / max(1, peak_of(source, context))
     while True:
         with tempfile.TemporaryFile() as spool:
-            raw = quantised_blocks(source, context, Target(stored, gain, None))
+            raw = quantised_blocks(source, context, Target(stored, gain, None, is_encoded=True))
             peak = lossy.encode(spool, file_type, stored, raw)
             if peak <= 1:
                 lossy.write_tagged(out, spool, file_type, tags)

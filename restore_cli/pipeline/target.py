@@ -21,6 +21,7 @@ class Target(NamedTuple):
     format: SampleFormat
     gain: float
     seed: int | None  # of the dither, if there is any
+    is_encoded: bool = False  # by a lossy encoder, which takes floats but may abort on NaN or a huge value
 
     @property
     def words(self) -> str:
@@ -33,7 +34,8 @@ class Target(NamedTuple):
     def quantised(self, source: Source, block: range) -> bytes:
         """A sample that the format holds exactly gets no dither, so one that was only moved stays as it was."""
         wanted, ends = self.format, (block.start, block.stop)
-        new = np.ascontiguousarray((source.read(*ends) if wanted.is_float else read_sound(source, *ends)).T) * self.gain
+        keeps_corrupt = wanted.is_float and not self.is_encoded
+        new = np.ascontiguousarray((source.read(*ends) if keeps_corrupt else read_sound(source, *ends)).T) * self.gain
         if wanted.is_float or wanted.is_companded:
             return wanted.encode(new)
         nearest = np.rint(new / wanted.step).clip(max=1 / wanted.step - 1) * wanted.step
