@@ -15,6 +15,7 @@ from restore_cli.audio.tags import (
     INFO_IDS,
     Field,
     Tags,
+    is_stale_in_new_encoding,
     join_comments,
     merged,
     single_valued,
@@ -78,7 +79,12 @@ def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_
 
     # Both chunked families take an ID3 tag whole, and with it all that it says.
     whole = next((tag for tag in loose if id3.tag_size(tag)), None)
-    held, names = id3.read_v2(whole or b""), _AIFF_IDS if file_type == "aiff" else INFO_IDS
+    names = _AIFF_IDS if file_type == "aiff" else INFO_IDS
+    held = id3.read_v2(whole or b"")
+    if not (whole or old) and (tags.pictures or any(usual_name(name) not in names for name, _ in tags.fields)):
+        # M4A, Ogg and the like become WAV by default, so what INFO cannot hold goes in a new ID3 tag.
+        fields = [each for each in tags.fields if not is_stale_in_new_encoding(each)]
+        whole, held = id3.new_tag(Tags(fields, tags.pictures)), Tags(tags.fields, tags.pictures)
     values = {name: value for name, value in single_valued(tags.fields).items() if name in names}
     if file_type == "aiff":
         extras = [Chunk(_AIFF_IDS[name], value.encode()) for name, value in values.items()]
@@ -111,7 +117,10 @@ def only_tags(recording: Recording, audio: Described) -> Tags:
     tags = loose_tags.with_loose(own, loose)
     lost = [chunk_name(chunk) for chunk in chunks if not _is_understood(chunk, audio)]
     lost += ["Ambisonic B-format label"] * audio.speakers.ambisonic
-    return Tags([each for each in tags.fields if each[0] != MASK_TAG], tags.pictures, lost + tags.others)
+    first, *later = [*dict.fromkeys(tag for tag in loose if id3.tag_size(tag))] or [b""]
+    copied = id3.copied_names(first)
+    lost += [f"{name} of a second tag" for tag in later for name in id3.read_v2(tag).others if name in copied]
+    return Tags([each for each in tags.fields if each[0] != MASK_TAG], tags.pictures, lost + tags.others, first)
 
 
 def _gathered(recording: Recording, old: Chunked | flac.FlacHeader | None) -> tuple[Tags, list[bytes], list[Chunk]]:

@@ -2,10 +2,19 @@
 
 import re
 import struct
+from codecs import BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from restore_cli.audio.tags import Tags, picture, picture_parts, text
+from restore_cli.audio.tags import (
+    Tags,
+    is_stale_in_new_encoding,
+    picture,
+    picture_parts,
+    single_valued,
+    text,
+    usual_name,
+)
 
 HEADER_BYTES = 10
 V1_BYTES = 128
@@ -34,12 +43,33 @@ _FRAMES = {
     "language": "TLAN TLA",
     "medium": "TMED TMT",
     "bpm": "TBPM TBP",
+    "albumsort": "TSOA TSA",
+    "albumartistsort": "TSO2 TS2",
+    "artistsort": "TSOP TSP",
+    "composersort": "TSOC TSC",
+    "titlesort": "TSOT TST",
+    "compilation": "TCMP TCP",
     "comment": "COMM COM",
     "lyrics": "USLT ULT",
 }
 _NAMES = {frame: name for name, frames in _FRAMES.items() for frame in frames.split()}
-# These are read under their own names.
-_OTHER_TEXT_FRAMES = ("TCMP", "TKEY", "TMOO", "TOAL", "TOLY", "TOPE", "TOWN", "TPE4", "TSOA", "TSOP", "TSOT", "TSST")
+# Text frames with no name in Vorbis comments. As tags they are named by their frame, in lower case.
+_OTHER_TEXT_FRAMES = (
+    "TCMP TDEN TDLY TDRL TDTG TFLT TKEY TMOO TOAL TOFN TOLY TOPE TOWN TPE4 TPRO TRSN TRSO TSO2 TSOA TSOC TSOP TSOT TSST"
+)
+# Version 2.2's other frames, each with its name in 2.3. Their content is the same in both, but for PIC's.
+_LATER_NAMES = {frames.split()[-1]: frames.split()[-2] for frames in _FRAMES.values()} | dict(
+    pair.split(":")
+    for pair in (  # noqa: SIM905
+        "BUF:RBUF CNT:PCNT CRA:AENC EQU:EQUA ETC:ETCO GEO:GEOB IPL:IPLS MCI:MCDI MLL:MLLT PIC:APIC POP:POPM REV:RVRB "
+        "RVA:RVAD SLT:SYLT STC:SYTC TDA:TDAT TDY:TDLY TFT:TFLT TIM:TIME TKE:TKEY TLE:TLEN TOA:TOPE TOF:TOFN TOL:TOLY "
+        "TOT:TOAL TP4:TPE4 TRD:TRDA TSI:TSIZ TXX:TXXX UFI:UFID WAF:WOAF WAR:WOAR WAS:WOAS WCM:WCOM WCP:WCOP WPB:WPUB "
+        "WXX:WXXX"
+    ).split()
+)
+_OF_THE_OLD_ENCODING = ("TSIZ", "MLLT", "ASPI", "SEEK", "AENC", "RBUF", "POSS")  # sizes and byte positions
+_TIMED_FRAMES = ("SYLT", "ETCO", "SYTC", "SLT", "ETC", "STC")  # lyrics, events and tempo changes
+_DATE = re.compile(r"([0-9]{4})(?:-([0-9]{2})-([0-9]{2})(?:T([0-9]{2}):([0-9]{2}))?)?")
 _GAIN_FRAMES = ("RVA2", "RVAD", "RGAD", "RVA")
 _GENRES = (  # noqa: SIM905
     "Blues,Classic Rock,Country,Dance,Disco,Funk,Grunge,Hip-Hop,Jazz,Metal,New Age,Oldies,Other,Pop,R&B,Rap,Reggae,"
@@ -84,26 +114,107 @@ def read_v2(tag: bytes) -> Tags:
             _read_frame(tags, frame.name, frame.content[0], frame.content[1:])
         elif frame.name or frame.stored.strip(b"\0"):
             tags.others.append(f"ID3 {frame.name or 'data'}")
+    return _with_whole_date(tags)
+
+
+def _with_whole_date(tags: Tags) -> Tags:
+    """Before version 2.4 a date is three frames: the year, the day and month as DDMM, and the time as HHMM."""
+    values = dict(reversed(tags.fields))
+    year, day, time = (values.get(name, "") for name in ("date", "tdat", "time"))
+    if not re.fullmatch("[0-9]{4} [0-9]{4}", f"{year} {day}"):
+        return tags
+    date, parts = f"{year}-{day[2:]}-{day[:2]}", [("tdat", day)]
+    if re.fullmatch("[0-9]{4}", time):
+        date, parts = f"{date}T{time[:2]}:{time[2:]}", [*parts, ("time", time)]
+    tags.fields = [("date", date) if each == ("date", year) else each for each in tags.fields if each not in parts]
     return tags
 
 
-def new_tag(values: dict[str, str], pictures: list[bytes]) -> bytes:
-    """Version 2.4, in UTF-8. Empty if there is nothing to say."""
-    frames = []
-    for name, value in values.items():
-        kind, _, description = name.partition(":")
-        if kind in ("comment", "lyrics"):
-            frames.append((_FRAMES[kind][:4], f"XXX{description}\0{value}".encode()))  # an unknown language
-        elif name in _FRAMES:
-            frames.append((_FRAMES[name][:4], value.encode()))
-        elif name.upper() in _OTHER_TEXT_FRAMES:
-            frames.append((name.upper(), value.encode()))
-        else:
-            frames.append(("TXXX", f"{name.upper()}\0{value}".encode()))
-    for role, media_type, about, image in map(picture_parts, pictures):
-        frames.append(("APIC", b"%b\0%c%b\0%b" % (media_type, role % 256, text(about).encode(), image)))
-    body = b"".join(frame.encode() + _as_seven_bit(len(data) + 1) + b"\0\0\3" + data for frame, data in frames)
-    return body and b"ID3\4\0\0" + _as_seven_bit(len(body)) + body
+def timed_frames(tag: bytes) -> list[str]:
+    """The names of the tag's frames that hold times which `retimed` does not move."""
+    return [f"ID3 {frame.name}" for frame in _frames(tag) if frame.name in _TIMED_FRAMES]
+
+
+def new_tag(tags: Tags) -> bytes:
+    """A tag for newly encoded audio, or nothing if there is nothing to say.
+
+    It has the frames and version of `tags.id3`, so that dates, languages, chapters and unknown frames stay as they
+    were. Fields and pictures from elsewhere are added. With no such tag it is version 2.4, and 2.2 becomes 2.3.
+    """
+    version, held = max(tags.id3[3], 3) if tags.id3 else 4, read_v2(tags.id3)
+    frames = [_copied(frame, tags.id3) for frame in _frames(tags.id3) if _is_copied(frame)]
+    known, exact = single_valued(held.fields), set(held.fields)
+    # INFO and ID3v1 often hold a shortened copy of what the tag says.
+    added = [
+        (name, value)
+        for name, value in tags.fields
+        if (name, value) not in exact and not known.get(usual_name(name), "").startswith(value)
+    ]
+    for name, value in single_valued(added).items():
+        frames += (_packed(*frame, version) for frame in _text_frames(name, value, version, is_taken=name in known))
+    for role, media_type, about, image in (picture_parts(each) for each in tags.pictures if each not in held.pictures):
+        encoding, description = _encoded(version, text(about), "")
+        content = b"%b%b\0%c%b%b" % (encoding, media_type, role % 256, description.removesuffix(BOM_UTF16_LE), image)
+        frames.append(_packed("APIC", content, version))
+    body = b"".join(frames)
+    return body and b"ID3%c\0\0" % version + _as_seven_bit(len(body)) + body
+
+
+def copied_names(tag: bytes) -> set[str]:
+    """Of what `read_v2` lists as neither field nor picture, that which `new_tag` copies or rightly leaves out."""
+    return {f"ID3 {frame.name}" for frame in _frames(tag) if len(_LATER_NAMES.get(frame.name, frame.name)) == 4}
+
+
+def _is_copied(frame: _Frame) -> bool:
+    name, read = _LATER_NAMES.get(frame.name, frame.name), Tags()
+    if frame.content and frame.content[0] <= 3 and name != "APIC":
+        _read_frame(read, frame.name, frame.content[0], frame.content[1:])
+    is_stale = name in (*_GAIN_FRAMES, *_OF_THE_OLD_ENCODING) or any(map(is_stale_in_new_encoding, read.fields))
+    return len(name) == 4 and not is_stale
+
+
+def _copied(frame: _Frame, tag: bytes) -> bytes:
+    name, content, version = _LATER_NAMES.get(frame.name, frame.name), frame.content, tag[3]
+    if content is None:  # compressed or encrypted, so its flags must stay; version 2.4 has one for unsynchronisation
+        flags = frame.stored[9] | 2 * bool(version == 4 and tag[5] & _UNSYNCHRONISED)
+        return frame.stored[:9] + bytes([flags]) + frame.stored[HEADER_BYTES:]
+    if frame.name == "PIC":
+        content = b"%bimage/%b\0%b" % (content[:1], content[1:4].lower().replace(b"jpg", b"jpeg"), content[4:])
+    elif name == "CHAP" and (offsets := content.find(b"\0") + 9) + 8 <= len(content):
+        content = content[:offsets] + b"\xff" * 8 + content[offsets + 8 :]  # all ones: go by the times, not by bytes
+    return _packed(name, content, max(version, 3))
+
+
+def _text_frames(name: str, value: str, version: int, is_taken: bool) -> list[tuple[str, bytes]]:
+    """A tag may have only one of each text frame. Where that `is_taken`, the value goes in a user-defined frame."""
+    kind, _, description = name.partition(":")
+    if kind in ("comment", "lyrics"):
+        encoding, texts = _encoded(version, description, value)
+        return [(_FRAMES[kind][:4], encoding + b"XXX" + texts)]  # XXX: the language is unknown
+    values = {}
+    if name == "date" and version == 3:
+        if date := _DATE.fullmatch(value):
+            year, month, day, hour, minute = date.groups("")
+            values = {"TYER": year, "TDAT": day + month, "TIME": hour + minute}
+    elif name in _FRAMES:
+        values = {_FRAMES[name].split()[0 if version == 4 else -2]: value}
+    elif name.upper() in _OTHER_TEXT_FRAMES.split():
+        values = {name.upper(): value}
+    if is_taken or not values:
+        return [("TXXX", b"".join(_encoded(version, "OTHER " * is_taken + name.upper(), value)))]
+    return [(frame, b"".join(_encoded(version, each))) for frame, each in values.items() if each]
+
+
+def _encoded(version: int, *texts: str) -> tuple[bytes, bytes]:
+    """The byte that names the encoding, and the texts with a terminator between them. UTF-8 came with version 2.4."""
+    if version == 4:
+        return b"\3", "\0".join(texts).encode()
+    return b"\1", b"\0\0".join(BOM_UTF16_LE + each.encode("utf-16-le") for each in texts)
+
+
+def _packed(name: str, content: bytes, version: int) -> bytes:
+    size = _as_seven_bit(len(content)) if version == 4 else len(content).to_bytes(4)
+    return name.encode() + size + bytes(2) + content
 
 
 def without_replay_gain(tag: bytes) -> bytes:
@@ -173,7 +284,7 @@ def _content(frame: bytes, version: int, tag_flags: int) -> bytes | None:
 
 
 def _read_frame(tags: Tags, frame: str, encoding: int, data: bytes) -> None:
-    name = _NAMES.get(frame, frame.lower())
+    name = _NAMES.get(frame) or _LATER_NAMES.get(frame, frame).lower()
     if frame in ("APIC", "PIC"):
         media_type, data = _first_string(0, data) if frame == "APIC" else (f"image/{text(data[:3]).lower()}", data[3:])
         description, image = _first_string(encoding, data[1:])

@@ -13,7 +13,7 @@ from restore_cli.audio import id3, ogg
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.speakers import VORBIS_ORDERS
 from restore_cli.audio.spool import Decoder, Excerpt
-from restore_cli.audio.tags import COMMENT_NAME, STALE_PREFIXES, Tags, single_valued
+from restore_cli.audio.tags import COMMENT_NAME, Tags, is_stale_in_new_encoding
 from restore_cli.basics.errors import RestoreError
 
 
@@ -35,7 +35,6 @@ CODINGS = {
     "ogg": Coding("Ogg", {"format": "OGG", "subtype": "VORBIS", "compression_level": 0.4}, 8, range(8000, 192_001)),
 }
 _PIECE_FRAMES = 2**14  # libvorbis puts what it is given on the stack
-_OF_THE_OLD_CODING = ("itunsmpb", "comment:itunsmpb", "itunnorm", "comment:itunnorm", "tlen", "mp3gain_")
 
 
 def nearest_rate(file_type: str, rate: int) -> int:
@@ -56,11 +55,11 @@ def check(file_type: str, wanted: SampleFormat) -> None:
 
 def fitted(file_type: str, tags: Tags) -> tuple[Tags, list[str]]:
     """The tags that stay true and that the container can hold, and the names of those that it cannot."""
-    stale = (*STALE_PREFIXES, *_OF_THE_OLD_CODING)
-    fields = [each for each in tags.fields if not each[0].startswith(stale)]
+    fields = [each for each in tags.fields if not is_stale_in_new_encoding(each)]
     unfit = {name for name, _ in fields if file_type == "ogg" and not COMMENT_NAME.fullmatch(name)}
-    kept = Tags([each for each in fields if each[0] not in unfit], tags.pictures)
-    return kept, [*tags.others, *(f"tag {name}" for name in sorted(unfit))]
+    kept = Tags([each for each in fields if each[0] not in unfit], tags.pictures, id3=tags.id3)
+    copied = id3.copied_names(tags.id3) if file_type == "mp3" else set()
+    return kept, [*(each for each in tags.others if each not in copied), *(f"tag {name}" for name in sorted(unfit))]
 
 
 def encode(spool: IO[bytes], file_type: str, wanted: SampleFormat, blocks: Iterable[bytes]) -> float:
@@ -88,6 +87,6 @@ def write_tagged(out: IO[bytes], spool: IO[bytes], file_type: str, tags: Tags) -
         comments += [b"METADATA_BLOCK_PICTURE=" + base64.b64encode(each) for each in tags.pictures]
         ogg.copy_with_comments(out, spool, comments)
         return
-    out.write(id3.new_tag(single_valued(tags.fields), tags.pictures))
+    out.write(id3.new_tag(tags))
     spool.seek(0)
     shutil.copyfileobj(spool, out)

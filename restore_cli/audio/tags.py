@@ -33,6 +33,8 @@ INFO_NAMES = {
 INFO_IDS = {name: key for key, name in INFO_NAMES.items()}
 COMMENT_NAME = re.compile("[ -<>-}]+")
 STALE_PREFIXES = ("replaygain_", "r128_", "mp3gain_")  # of names that describe the old samples
+# Of names that describe an encoder's output: iTunes's gapless and loudness data, and the length in milliseconds.
+_ENCODING_PREFIXES = ("itunsmpb", "comment:itunsmpb", "itunnorm", "comment:itunnorm", "tlen", "tsiz")
 _SYNONYMS = {"description": "comment", "encoder": "software", "year": "date", "track": "tracknumber"}
 
 
@@ -41,6 +43,7 @@ class Tags:
     fields: list[Field] = field(default_factory=list)
     pictures: list[bytes] = field(default_factory=list)  # each as FLAC stores one
     others: list[str] = field(default_factory=list)  # the names of what is neither
+    id3: bytes = b""  # an ID3v2 tag that some of these came from, for an output that can copy its frames
 
 
 def merged(sources: Iterable[Tags]) -> Tags:
@@ -50,6 +53,10 @@ def merged(sources: Iterable[Tags]) -> Tags:
         list(dict.fromkeys(each for tags in every for each in tags.pictures)),
         list(dict.fromkeys(each for tags in every for each in tags.others)),
     )
+
+
+def is_stale_in_new_encoding(tag: Field) -> bool:
+    return tag[0].startswith((*STALE_PREFIXES, *_ENCODING_PREFIXES))
 
 
 def usual_name(name: str) -> str:

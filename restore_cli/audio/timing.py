@@ -52,6 +52,8 @@ def retimed(recording: Recording, timing: Timing) -> tuple[Recording, list[str]]
     elif old:
         blocks = tuple(_block(each, timing) for each in old.blocks)
         container = flac.FlacHeader(blocks, id3.retimed(old.id3, timing.milliseconds))
+    tags = [data for name, data in old.chunks if name in ID3_NAMES] if isinstance(old, Chunked) else []
+    unmoved += [name for tag in (*tags, *recording.extras.loose_tags) for name in id3.timed_frames(tag)]
     extras = replace(
         recording.extras,
         tags=[_tags(each, timing) for each in recording.extras.tags],

@@ -201,9 +201,8 @@ def test_a_picture_reaches_flac_and_what_cannot_is_named():
     assert exported.stdout == PICTURE and notes(outputs["a.flac"]).endswith("metadata: ID3 PRIV")
     assert PICTURE in outputs["b.wav"].read_bytes() and not notes(outputs["b.wav"])
     assert not any(b"replaygain" in output.read_bytes().lower() for output in outputs.values())
-    assert (
-        notes(outputs["c.wav"]).endswith("metadata: tag shelf") and probed(outputs["c.wav"])[1]["comment"] == "Side A"
-    )
+    assert probed(outputs["c.wav"])[1]["comment"] == "Side A" and not notes(outputs["c.wav"])
+    assert b"SHELF\x0012" in dict(chunks_of(outputs["c.wav"]))[b"id3 "]
 
 
 def test_wave64s_own_markers_and_tags():
