@@ -6,6 +6,7 @@ A file may be several streams end to end, with tags between them. Each is decode
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import IO
 
 from restore_cli.audio import loose_tags
@@ -59,18 +60,21 @@ def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras,
     first = _first_frame(file, start, stop, LONGEST_FRAME_BYTES)  # a recorded broadcast starts within a frame
     if first is None:
         raise refusal
-    for stream in list(_streams(file, first, stop, extras)):
-        _check(file, stream, spool, extras)
+    streams = list(_streams(file, first, stop, extras))
+    for index, stream in enumerate(streams):
+        _check(file, stream, (streams[later] for later in range(index + 1, len(streams))), spool, extras)
         total, skip = stream.count * stream.header.samples, 0
         if stream.summary and stream.summary.frames:
             skip = stream.summary.delay + DECODER_DELAY
             total -= max(0, stream.summary.padding - DECODER_DELAY) * stream.is_complete
-        if stream.count < 2 or total <= skip:  # too little for the decoder to recognise
+        if total <= skip or (stream.count < 2 and not stream.is_complete):
             extras.notes.append(f"a fragment of MPEG audio at {spool.place} is too short to decode")
             continue
         # libsndfile stops where the first frame's bit rate would put the end, so the stream must seem long enough.
         zeros = (stream.count + 1) * LONGEST_FRAME_BYTES
-        excerpt = Excerpt(file, stream.audio_start, stream.stop, zeros=zeros)
+        # It also needs two frames to recognise a stream, so a lone frame is given twice.
+        lone_frame = read_at(file, stream.audio_start, stream.stop - stream.audio_start) if stream.count == 1 else b""
+        excerpt = Excerpt(file, stream.audio_start, stream.stop, lone_frame, zeros)
         with decoding(excerpt, corrupt(f"its MPEG audio cannot be decoded from {spool.place}")) as decoder:
             spool.add(decoder, total - skip, skip)
     if not spool.streams:
@@ -153,19 +157,25 @@ def _check_end(file: IO[bytes], stream: _Stream, position: int, stop: int, secon
         raise corrupt(f"its MPEG frames break off at {seconds:.2f} s, {stop - position:,} bytes before its end")
 
 
-def _check(file: IO[bytes], stream: _Stream, spool: Spool, extras: Extras) -> None:
+def _check(file: IO[bytes], stream: _Stream, later: Iterator[_Stream], spool: Spool, extras: Extras) -> None:
     summary, header = stream.summary, stream.header
     stated = summary.frames or 0 if summary else frames.vbri_frames(read_at(file, stream.start, 54)) - 1
+    stop = stream.stop
     if stream.count < stated and not stream.is_complete:
-        raise TruncatedError(f"it is truncated: it has {stream.count:,} of its {stated:,} MPEG frames; {COPY_AGAIN}")
+        # When FFmpeg joins files, it writes one header for them all, and copies the later ones' headers as audio.
+        stop = stream.start + ((summary and summary.size) or 0)
+        covered = takewhile(lambda each: each.stop <= stop, later)
+        count = stream.count + sum(each.count + bool(each.summary) for each in covered)
+        if count < stated:
+            raise TruncatedError(f"it is truncated: it has {count:,} of its {stated:,} MPEG frames; {COPY_AGAIN}")
     if 0 < stream.bad_crcs <= stream.count // 2:  # if most are wrong, so was the encoder
         seconds = (spool.frames + stream.first_bad_crc * header.samples) / header.rate
         raise corrupt(f"the MPEG frame at {seconds:.2f} s does not match its checksum", ChecksumError)
-    if not (summary and summary.crc and summary.crc_size == stream.stop - stream.start):
+    if not (summary and summary.crc and summary.crc_size == stop - stream.start):
         return
     # MP3Gain rewrites every frame's gain, and leaves the checksum as it was.
     is_regained = any(
         b"MP3GAIN_UNDO" in tag.replace(b"\0", b"") for tag in extras.loose_tags[:8] + extras.loose_tags[-8:]
     )
-    if not is_regained and lame_crc(file_blocks(file, stream.audio_start, stream.stop)) != summary.crc:
+    if not is_regained and lame_crc(file_blocks(file, stream.audio_start, stop)) != summary.crc:
         raise corrupt("its audio does not match the checksum in its LAME header", ChecksumError)

@@ -9,6 +9,7 @@ from restore_cli.audio.checksums import lame_crc, mpeg_crc
 HEADER_BYTES = 4
 LONGEST_FRAME_BYTES = 2881  # 640 kbit/s at 32 kHz, in free format
 DECODER_DELAY = 529  # of Layer III, in samples
+_CONTINUES_A_TRACK = 0x80  # among the encoding flags of LAME's header
 _LOW_RATE_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _KBPS = {  # by whether it is MPEG-1, and layer
     (True, 1): tuple(range(32, 449, 32)),
@@ -141,7 +142,9 @@ def read_summary(header: Header, frame: bytes) -> Summary | None:
     # LAME sums the bytes before the field. FFmpeg always sums 190.
     covered = frame[: position + 34]
     is_sound = own_crc in (lame_crc(iter([covered])), lame_crc(iter([covered.ljust(190, b"\0")])))
-    return summary._replace(delay=delay, padding=padding, crc=crc * is_sound, crc_size=size)
+    # With --nogap, LAME's checksum runs on from the track before, so it cannot be checked from this file alone.
+    is_checkable = is_sound and not frame[position + 19] & _CONTINUES_A_TRACK
+    return summary._replace(delay=delay, padding=padding, crc=crc * is_checkable, crc_size=size)
 
 
 def vbri_frames(frame: bytes) -> int:
