@@ -20,18 +20,42 @@ from tests.support import chunk, fmt, riff
 
 
 def container(data):
-    from restore_cli.audio import metadata, output, recording, wave
+    from restore_cli.audio import conversion, id3, metadata, output, recording, wave
     from restore_cli.audio.chunks import Chunked
 
-    with recording.open_recording(io.BytesIO(data), piped=len(data) % 2) as opened:
+    with _on_disk(data) as file, recording.open_recording(file, piped=len(data) % 2) as opened:
         assert opened.read(0, min(opened.frames, 100)).shape == (opened.channels, min(opened.frames, 100))
         if isinstance(opened.container, Chunked):
             wave.regions(opened.container)
+        described = conversion.Described(opened.format, opened.frames, opened.extras.speakers)
+        id3.read_v2(id3.new_tag(conversion.only_tags(opened, described)))
         for kind in ("wav", "w64", "aiff", "flac"):
             stored = output.stored_format(opened, kind)
             carried = metadata.refreshed(metadata.carry(opened, kind, stored).container, stored, "restore")
             if isinstance(carried, Chunked):
                 carried.around(opened.frames * stored.frame_bytes, opened.frames)
+
+
+def _on_disk(data):
+    """FFmpeg needs a descriptor."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(data)
+    return file
+
+
+def ffprobe_reply(data):
+    from restore_cli.audio.ffmpeg_replies import read_probe
+
+    probe = read_probe(data)
+    assert all(value for _, value in probe.fields())
+    assert all(each.tagged_duration >= 0 and 0 < (each.integer_bits or 1) <= 32 for each in probe.audio)
+
+
+def ffmpeg_log(data):
+    from restore_cli.audio.ffmpeg_replies import read_log
+
+    log = read_log(data.decode(errors="replace").splitlines(), 0.5)
+    assert log.seconds >= 0 and log.skipped_seconds >= 0
 
 
 def gap_list(data):
@@ -94,12 +118,22 @@ SEEDS = {
             for kind in ("WAVEX", "RF64", "W64", "AIFF", "FLAC", "CAF", "AU")
         ),
         *(_written(soundfile.write, _AUDIO, 8000, format=kind) for kind in ("MP3", "OGG")),
+        _written(soundfile.write, _AUDIO, 8000, "OPUS", format="OGG"),
         _written(soundfile.write, _AUDIO, 8000, "IMA_ADPCM", format="WAV"),
         id3v2((b"APIC", b"\1a\0\3\0\0b"), (b"COMM", b"\0eng\0a"), version=4)
         + _written(soundfile.write, _AUDIO, 8000, format="FLAC")
         + ape(Title=b"a")
         + id3v1(b"b"),
         wave64((b"fmt ", fmt()[8:]), (b"data", bytes(12)), *_WAVE64_EXTRAS),
+    ],
+    ffprobe_reply: [
+        b'{"streams": [{"index": 0, "codec_type": "audio", "codec_name": "alac", "sample_fmt": "s32p", '
+        b'"sample_rate": "44100", "bits_per_raw_sample": "24", "tags": {"DURATION": "00:00:03.003"}}], '
+        b'"chapters": [{"start_time": "1.5", "tags": {"title": "a"}}], "format": {"duration": "3.0"}}'
+    ],
+    ffmpeg_log: [
+        b"[info] Stream mapping:\n[Parsed_ashowinfo_0 @ 0x1] [info] n:0 pts:0 channels:2 rate:8000 nb_samples:9000 \n"
+        b"[aac @ 0x2] [error] bad\n[Parsed_ashowinfo_0 @ 0x1] [info] n:1 pts:NOPTS channels:1 rate:8000 nb_samples:9 \n"
     ],
     gap_list: [
         b"unit: ms\naudio: {rate: 8000}\ngaps:\n"

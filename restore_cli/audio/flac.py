@@ -1,5 +1,6 @@
 """FLAC (RFC 9639): the metadata, length and MD5, which libsndfile drops or ignores. It does the coding itself."""
 
+import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ import soundfile
 from restore_cli.audio import speakers
 from restore_cli.audio.checksums import file_blocks, md5
 from restore_cli.audio.chunks import MOST_CHUNKS
+from restore_cli.audio.ffmpeg_formats import Format, Length
 from restore_cli.audio.loose_tags import check_metadata_size, following, read_at
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.spool import COPY_AGAIN, Decoder, Excerpt, Extras, Spool, corrupt, decoding, unreadable
@@ -83,19 +85,47 @@ def read_header(file: IO[bytes], start: int) -> FlacHeader:
 
 def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras) -> FlacHeader:
     header = read_header(file, start)
-    if header.bits not in SUBTYPES:
-        raise RestoreError(f"it is {header.bits}-bit FLAC, and libsndfile decodes only 8, 16 and 24; run flac -d first")
+    info, audio_start, first_frame = header.blocks[0].data, file.tell(), spool.frames
+    frames, digest = header.frames, info[18:]
+    if frames and _begins_midway(read_at(file, audio_start, 5)):
+        frames, digest = None, b""
+        extras.notes.append("it was cut from a longer FLAC file, whose length and checksum it still states")
     # The decoder is told no length, so that it would show audio beyond the stated one.
-    info, audio_start, spool_start = header.blocks[0].data, file.tell(), spool.file.tell()
-    bare = _SIGNATURES[1] + info[:13] + bytes([info[13] & 0xF0]) + bytes(20)
-    with decoding(Excerpt(file, audio_start, stop, bare), corrupt("its FLAC header cannot be decoded")) as decoder:
-        spool.add(decoder, header.frames)
-        if header.frames and _has_more(decoder):
-            _take_trailer(file, audio_start, stop, extras)
-    if any(info[18:]) and md5(spool.file, spool_start, spool.file.tell()) != info[18:]:  # zeros: not computed
+    bare = Excerpt(file, audio_start, stop, _SIGNATURES[1] + info[:13] + bytes([info[13] & 0xF0]) + bytes(20))
+    if header.bits in SUBTYPES:
+        with decoding(bare, corrupt("its FLAC header cannot be decoded")) as decoder:
+            spool.add(decoder, frames)
+            if frames and _has_more(decoder):
+                _take_trailer(file, audio_start, stop, extras)
+    else:
+        from restore_cli.audio import ffmpeg
+
+        ffmpeg.decode_excerpt(bare, Format(f"{header.bits}-bit FLAC", "flac", Length.EXACT), spool, extras)
+        if frames and (count := spool.frames - first_frame) != frames:
+            short = TruncatedError(f"it is truncated: it has {count:,} of its {frames:,} frames; {COPY_AGAIN}")
+            raise short if count < frames else corrupt("it holds more audio than its header states")
+    if any(digest) and _samples_md5(spool, first_frame, header.bits) != digest:  # zeros: not computed
         raise corrupt("its audio does not match the MD5 checksum in its header", ChecksumError)
     extras.speakers = speakers.from_flac(header.tags().fields, spool.format.channels)
     return header
+
+
+def _begins_midway(frame_header: bytes) -> bool:
+    """Whether the first frame's number is not zero, as in a piece that `ffmpeg -ss -c copy` cut from a longer file."""
+    return frame_header[:2] in (b"\xff\xf8", b"\xff\xf9") and any(frame_header[4:5])
+
+
+def _samples_md5(spool: Spool, first_frame: int, bits: int) -> bytes:
+    """FLAC sums its samples as plain integers in whole bytes. The spool has any spare bits at the low end instead."""
+    stored = spool.format
+    start, stop = first_frame * stored.frame_bytes, spool.frames * stored.frame_bytes
+    if bits == 8 * stored.width:
+        return md5(spool.file, start, stop)
+    digest = hashlib.md5(usedforsecurity=False)
+    for block in file_blocks(spool.file, start, stop, 2**14 * stored.frame_bytes):
+        integers = (stored.decode(block) * 2.0 ** (bits - 1)).astype("<i4")
+        digest.update(integers.view(np.uint8).reshape(-1, 4)[:, : -(-bits // 8)].tobytes())
+    return digest.digest()
 
 
 def _has_more(decoder: Decoder) -> bool:

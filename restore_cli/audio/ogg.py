@@ -6,21 +6,28 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from restore_cli.audio import flac, loose_tags
+from restore_cli.audio import ffmpeg, flac, loose_tags
 from restore_cli.audio.checksums import file_blocks, ogg_crc
+from restore_cli.audio.ffmpeg_formats import Format, Length
 from restore_cli.audio.loose_tags import check_metadata_size, read_at
 from restore_cli.audio.speakers import VORBIS_ORDERS, Speakers
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding, unreadable
 from restore_cli.audio.tags import Tags, join_comments, read_comments, split_comments
-from restore_cli.basics.errors import ChecksumError, TruncatedError
+from restore_cli.basics.errors import ChecksumError, RestoreError, TruncatedError
 
 MAGIC = b"OggS"
 _HEADER = struct.Struct("<4sxB8xII4sB")  # magic, flags, stream, page number, checksum, segments
 _CONTINUED, _FIRST, _LAST = 1, 2, 4
 _VORBIS_COMMENTS = b"\3vorbis"
-_VORBIS, _OPUS, _FLAC = b"\1vorbis", b"OpusHead", b"\x7fFLAC"
+_VORBIS, _OPUS, _FLAC, _SPEEX = b"\1vorbis", b"OpusHead", b"\x7fFLAC", b"Speex   "
+# What begins the first packet of each kind of audio, and the bytes that come before the comments in its second.
+_COMMENT_OFFSETS = {_VORBIS: 7, _OPUS: 8, _FLAC: 4, _SPEEX: 0}
 _FLAC_MAPPING_BYTES = 9  # after which the packets are a FLAC file's bytes (RFC 9639, 10.1)
-_OPUS_FAMILY = 18  # where OpusHead says what its channels are (RFC 7845, 5.1)
+_OPUS_INPUT_RATE, _OPUS_FAMILY = 12, 18  # offsets in OpusHead (RFC 7845, 5.1); the family says what the channels are
+_OPUS_HEADER_PACKETS, _VORBIS_HEADER_PACKETS = 2, 3
+# Samples at 48 kHz in one Opus frame, by the top five bits of its packet (RFC 6716, 3.1).
+_OPUS_FRAME_SAMPLES = (480, 960, 1920, 2880) * 3 + (480, 960) * 2 + (120, 240, 480, 960) * 4
+_FFMPEG_VENDORS = (b"Lavf", b"ffmpeg")
 
 
 class _Page(NamedTuple):
@@ -29,25 +36,51 @@ class _Page(NamedTuple):
     header: bytes  # with the sizes of its segments
     body: bytes
 
+    @property
+    def sizes(self) -> bytes:
+        """Of its segments. One of under 255 bytes ends a packet."""
+        return self.header[_HEADER.size :]
 
-def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras) -> None:
+    @property
+    def granule(self) -> int:
+        """The count of samples up to the last packet that ends on this page, or -1 if none does."""
+        return int.from_bytes(self.header[6:14], "little", signed=True)
+
+    @property
+    def codec(self) -> bytes | None:
+        """If this page begins an audio stream."""
+        return next((each for each in _COMMENT_OFFSETS if self.flags & _FIRST and self.body.startswith(each)), None)
+
+    def with_granule(self, granule: int) -> "_Page":
+        return self._replace(header=self.header[:6] + struct.pack("<q", granule) + self.header[14:])
+
+    def packed(self) -> bytes:
+        head, rest = self.header[:5] + bytes([self.flags]) + self.header[6:22], self.header[26:] + self.body
+        return head + ogg_crc(head + bytes(4) + rest) + rest
+
+
+def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras, opus_rate: int) -> None:
     pages, tag_bytes = _pages(file, start, stop, extras), 0
     for first in pages:
-        if not (first.flags & _FIRST and first.body.startswith((_VORBIS, _OPUS, _FLAC))):
-            if first.flags & _FIRST and first.body.startswith(b"Speex"):
-                raise unreadable("Speex, which cannot be read")
+        if not (codec := first.codec):
             continue  # video, subtitles or an index
         with tempfile.TemporaryFile() as link:
-            comments = _copy_link(first, pages, link)
+            comments = bytearray()
+            own = _link_pages(first, pages, comments, extras)
+            mended = {_OPUS: _with_opus_timing(own, opus_rate), _VORBIS: _with_vorbis_timing(own)}
+            for page in mended.get(codec, own):
+                link.write(page.body if codec == _FLAC else page.packed())
             check_metadata_size(tag_bytes := tag_bytes + len(comments))
-            if first.body.startswith(_FLAC):
-                header = flac.decode(link, _FLAC_MAPPING_BYTES, link.tell(), spool, extras)
-                extras.tags.append(header.tags())
+            if codec == _FLAC:
+                extras.tags.append(flac.decode(link, _FLAC_MAPPING_BYTES, link.tell(), spool, extras).tags())
+                continue
+            if codec == _SPEEX:
+                ffmpeg.decode(link, Format("Speex", "ogg", Length.OF_STREAM), spool, extras)
             else:
                 _decode_link(first.body, link, spool, extras)
-                extras.tags.append(read_comments(comments[8 if first.body.startswith(_OPUS) else 7 :]))
+            extras.tags.append(read_comments(bytes(comments[_COMMENT_OFFSETS[codec] :])))
     if not spool.streams:
-        raise unreadable("Ogg, but holds no Vorbis, Opus or FLAC")
+        raise unreadable("Ogg, but holds no Vorbis, Opus, Speex or FLAC")
 
 
 def _pages(file: IO[bytes], position: int, stop: int, extras: Extras) -> Iterator[_Page]:
@@ -73,8 +106,8 @@ def _pages(file: IO[bytes], position: int, stop: int, extras: Extras) -> Iterato
             del due[stream]
         yield _Page(stream, flags, head + sizes, body)
         position = end
-    if due or position < stop:
-        raise TruncatedError(f"it is truncated: an Ogg stream lacks its last page; {COPY_AGAIN}")
+    if position < stop:
+        raise TruncatedError(f"it is truncated inside an Ogg page; {COPY_AGAIN}")
 
 
 def _between_files(file: IO[bytes], position: int, stop: int, extras: Extras) -> int:
@@ -88,24 +121,80 @@ def _between_files(file: IO[bytes], position: int, stop: int, extras: Extras) ->
     return stop
 
 
-def _copy_link(first: _Page, pages: Iterator[_Page], link: IO[bytes]) -> bytes:
-    """Write one stream's pages, or FLAC's packets, with nothing between them. Returns its second packet."""
-    is_flac, page, comments, is_whole = first.body.startswith(_FLAC), first, bytearray(), False
-    link.write(first.body if is_flac else first.header + first.body)
-    while not (page.stream == first.stream and page.flags & _LAST):
-        page = next(pages)  # raises if the stream never ends
+def _link_pages(first: _Page, pages: Iterator[_Page], comments: bytearray, extras: Extras) -> Iterator[_Page]:
+    """The pages of the stream that `first` begins. Its second packet, which holds the tags, is added to `comments`."""
+    last, has_comments = first, False
+    while not last.flags & _LAST and (page := next(pages, None)):
         if page.stream != first.stream:
-            if page.flags & _FIRST and page.body.startswith((_VORBIS, _OPUS, _FLAC, b"Speex")):
-                raise unreadable("Ogg with a second audio stream that begins before the first ends")
+            if page.codec:
+                raise RestoreError(
+                    "it is Ogg with a second audio stream that begins before the first ends; give each a file of its "
+                    "own, counting N from 0: ffmpeg -i FILE -map 0:a:N -c copy N.mka"
+                )
             continue
-        link.write(page.body if is_flac else page.header + page.body)
-        if not is_whole:
-            sizes = page.header[_HEADER.size :]
-            full = len(sizes) - len(sizes.lstrip(b"\xff"))  # a shorter segment ends the packet
-            comments += page.body[: sum(sizes[: full + 1])]
+        if not has_comments:
+            full = len(page.sizes) - len(page.sizes.lstrip(b"\xff"))
+            comments += page.body[: sum(page.sizes[: full + 1])]
             check_metadata_size(len(comments))
-            is_whole = full < len(sizes)
-    return bytes(comments)
+            has_comments = full < len(page.sizes)
+        yield last
+        last = page
+    if not last.flags & _LAST:
+        # FFmpeg's segment muxer never marks a piece's last page. Other writers always do.
+        vendor = comments[_COMMENT_OFFSETS[first.codec or _VORBIS] + 4 :]
+        if not (vendor.startswith(_FFMPEG_VENDORS) and last.granule > 0 and not last.sizes.endswith(b"\xff")):
+            raise TruncatedError(f"it is truncated: an Ogg stream lacks its last page; {COPY_AGAIN}")
+        extras.notes.append("its end is not marked: it is one of FFmpeg's segments, or a recording that was stopped")
+    yield last._replace(flags=last.flags | _LAST)
+
+
+def _with_vorbis_timing(pages: Iterator[_Page]) -> Iterator[_Page]:
+    """The pages with granule positions that make the decoder drop only the encoder's padding.
+
+    Cutting or joining without decoding leaves positions that are too low. If the first is, libvorbis drops the last
+    block of that page, in the middle of the music, so all positions are raised. If the last is, libsndfile stops early,
+    so an empty page with a distant position is added.
+    """
+    packets, offset = 0, None
+    for page in pages:
+        packets += len(page.sizes) - page.sizes.count(255)
+        if offset is None and packets > _VORBIS_HEADER_PACKETS:
+            # A position after only two packets, or at the very end, trims on purpose (Vorbis I, A.2).
+            offset = 2**32 * (packets > _VORBIS_HEADER_PACKETS + 2 and not page.flags & _LAST)
+        yield page.with_granule(min(page.granule + offset, 2**59)) if offset and page.granule != -1 else page
+    number = (int.from_bytes(page.header[18:22], "little") + 1) % 2**32
+    header = page.header[:18] + struct.pack("<I4xB", number, 0)
+    yield page._replace(header=header, body=b"").with_granule(2**60)
+
+
+def _with_opus_timing(pages: Iterator[_Page], rate: int) -> Iterator[_Page]:
+    """The pages with granule positions counted from their packets, and with a header that has them decoded at `rate`.
+
+    Cutting or joining without decoding leaves positions that jump or start below zero, which libsndfile refuses.
+    """
+    first = next(pages)
+    head = first.body.ljust(_OPUS_FAMILY + 1, b"\0")
+    yield first._replace(body=head[:_OPUS_INPUT_RATE] + struct.pack("<I", rate) + head[_OPUS_INPUT_RATE + 4 :])
+    packets, packet_start, total, old_granule = 1, b"", 0, 0
+    for page in pages:
+        position = samples = last_packet = 0
+        for size in page.sizes:
+            packet_start, position = packet_start or page.body[position : position + min(size, 2)], position + size
+            if size < 255:
+                last_packet = _opus_samples(packet_start) * (packets >= _OPUS_HEADER_PACKETS)
+                samples, packets, packet_start = samples + last_packet, packets + 1, b""
+        if page.flags & _LAST and 0 < (padding := samples - (page.granule - old_granule)) < last_packet:
+            samples -= padding  # the encoder filled its last packet (RFC 7845, 4.4)
+        total += samples
+        old_granule = page.granule if samples else old_granule
+        yield page.with_granule(total) if samples else page
+
+
+def _opus_samples(packet: bytes) -> int:
+    """From a packet's first two bytes, which give the length and number of its frames (RFC 6716, 3.2)."""
+    if not packet:
+        return 0
+    return _OPUS_FRAME_SAMPLES[packet[0] >> 3] * (1, 2, 2, packet[-1] & 63)[packet[0] & 3]
 
 
 def _decode_link(identity: bytes, link: IO[bytes], spool: Spool, extras: Extras) -> None:
@@ -114,7 +203,8 @@ def _decode_link(identity: bytes, link: IO[bytes], spool: Spool, extras: Extras)
         family = identity[_OPUS_FAMILY] if identity.startswith(_OPUS) else 1
         mask, order = VORBIS_ORDERS.get(decoder.channels, (None, None)) if family <= 1 else (0, None)
         extras.speakers = Speakers(mask)
-        spool.add(decoder, decoder.stated_frames, order=order)
+        # The pages are all there, so a stated length that is greater comes from rounded or skipped timestamps.
+        spool.add(decoder, None, order=order)
 
 
 def copy_with_comments(out: IO[bytes], vorbis: IO[bytes], comments: list[bytes]) -> None:
@@ -133,13 +223,13 @@ def _with_comments(pages: Iterator[_Page], comments: list[bytes]) -> Iterator[tu
     """Each page's flags, granule position, segment sizes and body. Audio begins on a page of its own."""
 
     def parts(page: _Page) -> tuple[int, bytes, bytes, bytes]:
-        return page.flags, page.header[6:14], page.header[_HEADER.size :], page.body
+        return page.flags, page.header[6:14], page.sizes, page.body
 
     yield parts(next(pages))
     sizes = headers = b""
     while len(sizes) - sizes.count(255) < 2:  # until the comments and the code books have ended
         page = next(pages)
-        sizes, headers = sizes + page.header[_HEADER.size :], headers + page.body
+        sizes, headers = sizes + page.sizes, headers + page.body
     old_size = sum(sizes[: len(sizes) - len(sizes.lstrip(b"\xff")) + 1])
     vendor = split_comments(headers[len(_VORBIS_COMMENTS) : old_size])[0]
     for packet in (_VORBIS_COMMENTS + join_comments([vendor, *comments]) + b"\1", headers[old_size:]):

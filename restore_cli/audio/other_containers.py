@@ -8,35 +8,19 @@ from typing import IO
 
 import soundfile
 
-from restore_cli.audio import speakers
+from restore_cli.audio import ffmpeg, speakers
 from restore_cli.audio.chunks import MOST_CHUNKS
+from restore_cli.audio.ffmpeg_formats import Format, Length
 from restore_cli.audio.loose_tags import check_metadata_size, read_at
-from restore_cli.audio.spool import COPY_AGAIN, Decoder, Excerpt, Extras, Spool, decoding, unreadable
+from restore_cli.audio.spool import COPY_AGAIN, Decoder, Excerpt, Extras, Spool, UnknownCodecError, decoding, unreadable
 from restore_cli.audio.tags import Tags, text
 from restore_cli.basics.errors import RestoreError, TruncatedError
 
-_REFUSED = {
-    rb"....ftyp": "MP4 or M4A (AAC, ALAC)",
-    rb"\xff[\xf0\xf1\xf8\xf9]|ADIF": "AAC",
-    rb"\x30\x26\xb2\x75": "WMA",
-    rb"\x1a\x45\xdf\xa3": "Matroska or WebM",
-    rb"wvpk": "WavPack",
-    rb"MAC ": "Monkey's Audio",
-    rb"TTA1": "True Audio",
-    rb"ajkg": "Shorten",
-    rb"DSD |FRM8": "DSD",
-    rb"#!AMR": "AMR",
-    rb"\x0b\x77": "AC-3",
-    rb"\.RMF|\.ra\xfd": "RealAudio",
-    rb"RIFF....AVI |\0\0\x01\xba": "video",
-}
+_CAF = Format("compressed CAF", "caf", Length.OF_STREAM)
+_AU = Format("compressed AU", "au", Length.OF_STREAM)
+_SPHERE = Format("compressed NIST SPHERE", "nistsphere", Length.EXACT)
+_FORMATS = {b"caff": _CAF, b".snd": _AU, b"dns.": _AU, b"NIST": _SPHERE}  # for codecs that libsndfile lacks
 _CAF_STRUCTURE = (b"desc", b"data", b"kuki", b"pakt", b"free", b"peak")
-
-
-def refuse_by_name(head: bytes) -> None:
-    for pattern, name in _REFUSED.items():
-        if re.match(pattern, head, re.DOTALL):
-            raise unreadable(f"{name}, which cannot be read")
 
 
 def holds(file: IO[bytes], start: int) -> bool:
@@ -57,8 +41,13 @@ def decode(file: IO[bytes], start: int, spool: Spool, extras: Extras, piped: boo
         layout = _scan_caf(file, start, stop, extras)
     elif head.startswith(b"NIST_1A") and (count := re.search(rb"\nsample_count -i ([0-9]{1,18})", head)):
         stated = int(count[1])
-    with decoding(Excerpt(file, start, stop), unreadable("coded in a way that cannot be read")) as decoder:
-        spool.add(decoder, stated or decoder.stated_frames)
+    try:
+        with decoding(Excerpt(file, start, stop), UnknownCodecError()) as decoder:
+            spool.add(decoder, stated or decoder.stated_frames)
+    except UnknownCodecError:
+        if head[:4] not in _FORMATS:
+            raise unreadable("coded in a way that cannot be read") from None
+        ffmpeg.decode_excerpt(Excerpt(file, start, stop), _FORMATS[head[:4]], spool, extras)
     if layout:
         extras.speakers = speakers.from_apple(layout, spool.format.channels)
         extras.tags.append(Tags(others=["channel layout"] * (extras.speakers.mask is None)))

@@ -11,15 +11,17 @@ from typing import IO
 
 import numpy as np
 
-from restore_cli.audio import aiff, disguised, flac, loose_tags, speakers, wave
+from restore_cli.audio import aiff, disguised, ffmpeg_formats, flac, loose_tags, speakers, wave
 from restore_cli.audio.checksums import md5
 from restore_cli.audio.chunks import MD5_NAMES, Chunk, Chunked, Scan, scan
+from restore_cli.audio.ffmpeg_formats import Format, Length
 from restore_cli.audio.loose_tags import read_at
 from restore_cli.audio.samples import SampleFormat
-from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt, decoding, unreadable
+from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, UnknownCodecError, corrupt, decoding, unreadable
 from restore_cli.basics.errors import ChangedError, ChecksumError, TruncatedError
 from restore_cli.dsp.arrays import Floats
 
+OPUS_RATE = 48_000  # RFC 7845, 5.1: the rate in the header is only that of the encoder's input
 _SHORTEST_HEADER = 12
 _SCAN_FRAMES = 2**15
 _PIECE_SAMPLES = 2**17
@@ -84,8 +86,11 @@ class Recording:
 
 
 @contextmanager
-def open_recording(file: IO[bytes], piped: bool = False) -> Iterator[Recording]:
-    """`file` must be seekable. If it was `piped`, its header may give no length."""
+def open_recording(file: IO[bytes], piped: bool = False, opus_rate: int = OPUS_RATE) -> Iterator[Recording]:
+    """`file` must be seekable. If it was `piped`, its header may give no length.
+
+    Give `opus_rate` to read the input of a stored record at that record's rate. It affects only Ogg Opus.
+    """
     if (size := file.seek(0, os.SEEK_END)) < _SHORTEST_HEADER:
         raise TruncatedError(f"it holds only {size} bytes, so it is empty or truncated")
     leading, start = loose_tags.leading(file)
@@ -96,7 +101,7 @@ def open_recording(file: IO[bytes], piped: bool = False) -> Iterator[Recording]:
             return Spool(stack.enter_context(tempfile.TemporaryFile()), endian)
 
         if found is None:
-            yield _from_stream(file, start, spool(), extras, piped)
+            yield _from_stream(file, start, spool(), extras, piped, opus_rate)
             return
         found = found._replace(container=found.container.with_id3(leading))
         extras.loose_tags.clear()
@@ -157,11 +162,17 @@ def _decode_chunk(file: IO[bytes], found: Scan, spool: Spool, extras: Extras) ->
     essential = [chunk for chunk in container.chunks if chunk.name in (b"fmt ", b"fact", b"FVER", b"COMM", b"ds64")]
     bare = Chunked(container.magic, container.form, (*essential, Chunk(container.audio_name, b"")))
     head = bare.around(found.audio_size, stated or 0)[0]
-    refusal = unreadable("compressed in a way that cannot be read")
-    with decoding(Excerpt(file, found.audio_offset, stop, head), refusal) as decoder:
-        if stated and decoder.frames - stated > _LONGEST_BLOCK_FRAMES:
-            stated = None  # the count is out of date, and the audio is all wanted
-        spool.add(decoder, stated or decoder.stated_frames)
+    excerpt = Excerpt(file, found.audio_offset, stop, head)
+    try:
+        with decoding(excerpt, UnknownCodecError()) as decoder:
+            if stated and decoder.frames - stated > _LONGEST_BLOCK_FRAMES:
+                stated = None  # the stated length is out of date, so decode all that is there
+            spool.add(decoder, stated or decoder.stated_frames)
+    except UnknownCodecError:
+        from restore_cli.audio import ffmpeg
+
+        kind = Format(f"compressed {container.file_type.upper()}", container.file_type, Length.OF_STREAM)
+        ffmpeg.decode_excerpt(excerpt, kind, spool, extras)
 
 
 def _redescribed(file: IO[bytes], old: Chunked, spool: Spool, extras: Extras) -> Recording:
@@ -177,22 +188,29 @@ def _redescribed(file: IO[bytes], old: Chunked, spool: Spool, extras: Extras) ->
     return Recording(file, spool.format, spool.frames, container, spool.lossy, extras, spool.file, 0)
 
 
-def _from_stream(file: IO[bytes], start: int, spool: Spool, extras: Extras, piped: bool) -> Recording:
-    """Anything that is not made of chunks."""
-    from restore_cli.audio import mpeg, ogg, other_containers
+def _from_stream(file: IO[bytes], start: int, spool: Spool, extras: Extras, piped: bool, opus_rate: int) -> Recording:
+    """Anything but WAV, Wave64 and AIFF."""
+    from restore_cli.audio import ffmpeg, mpeg, ogg, other_containers
 
-    head, header, id3 = read_at(file, start, 16), None, b"".join(extras.loose_tags)
-    other_containers.refuse_by_name(head)
-    if not head.startswith((flac.MAGIC, ogg.MAGIC, b"\xff")) and other_containers.holds(file, start):
-        other_containers.decode(file, start, spool, extras, piped)
-    else:
-        trailing, stop = loose_tags.trailing(file, start)
+    head, header, id3 = read_at(file, start, ffmpeg_formats.HEAD_BYTES), None, b"".join(extras.loose_tags)
+    trailing, stop = loose_tags.trailing(file, start)
+    if head.startswith(flac.MAGIC):
         extras.loose_tags += trailing
-        if head.startswith(flac.MAGIC):
-            header = replace(flac.decode(file, start, stop, spool, extras), id3=id3)
-        elif head.startswith(ogg.MAGIC):
-            ogg.decode(file, start, stop, spool, extras)
+        header = replace(flac.decode(file, start, stop, spool, extras), id3=id3)
+    elif head.startswith(ogg.MAGIC):
+        extras.loose_tags += trailing
+        ogg.decode(file, start, stop, spool, extras, opus_rate)
+    elif kind := ffmpeg_formats.recognised(head):
+        if start or (trailing and kind.length is not Length.EXACT):  # FFmpeg could take these tags for damaged audio
+            extras.loose_tags += trailing
+            extras.tags.append(ffmpeg.decode_excerpt(Excerpt(file, start, stop), kind, spool, extras))
         else:
-            refusal = unreadable("not audio that can be read (WAV, RF64, W64, AIFF, FLAC, MP3 or Ogg)")
-            mpeg.decode(file, start, stop, spool, extras, refusal)
+            extras.tags.append(ffmpeg.decode(file, kind, spool, extras))
+    elif not head.startswith(b"\xff") and other_containers.holds(file, start):
+        other_containers.decode(file, start, spool, extras, piped)
+    elif kind := ffmpeg_formats.transport_stream(head):
+        extras.tags.append(ffmpeg.decode(file, kind, spool, extras))
+    else:
+        extras.loose_tags += trailing
+        mpeg.decode(file, start, stop, spool, extras, unreadable("not audio in any format that can be read"))
     return Recording(file, spool.format, spool.frames, header, spool.lossy, extras, spool.file, 0)

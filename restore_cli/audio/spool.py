@@ -28,7 +28,11 @@ def corrupt(cause: str, error: type[CorruptError] = CorruptError) -> RestoreErro
 
 
 def unreadable(what: str) -> RestoreError:
-    return RestoreError(f"it is {what}; decode it first: ffmpeg -i FILE -f wav - | restore fix - -o OUT.wav")
+    return RestoreError(f"it is {what}; convert it to WAV first")
+
+
+class UnknownCodecError(RestoreError):
+    """libsndfile cannot decode the audio in a container. The caller tries FFmpeg."""
 
 
 @dataclass
@@ -94,7 +98,7 @@ class Spool:
     format: SampleFormat  # from the first stream on
 
     def __init__(self, file: IO[bytes], endian: str = "LITTLE") -> None:
-        self.file, self.frames, self.lossy, self.streams, self._endian = file, 0, False, 0, endian
+        self.file, self.frames, self.lossy, self.streams, self.endian = file, 0, False, 0, endian
 
     @property
     def place(self) -> str:
@@ -104,7 +108,9 @@ class Spool:
         if self.streams and stored != self.format:
             before, after = (f"{each.channels} channels at {each.rate} Hz" for each in (self.format, stored))
             change = f"{before} to {after}" if before != after else "one coding to another"
-            raise unreadable(f"several recordings joined, and at {self.place} it changes from {change}")
+            raise RestoreError(
+                f"it is several recordings joined, and at {self.place} it changes from {change}; cut it there first"
+            )
         self.format, self.streams = stored, self.streams + 1
 
     def write(self, raw: bytes) -> None:
@@ -115,7 +121,7 @@ class Spool:
         """Decode exactly `frames` after the first `skip`, or all that there is if the length is not known."""
         subtype = _LOSSLESS_CODINGS.get(decoder.subtype) or str(decoder.subtype)
         self.lossy = subtype not in WIDTH_BYTES
-        self.begin(SampleFormat(decoder.samplerate, decoder.channels, "FLOAT" if self.lossy else subtype, self._endian))
+        self.begin(SampleFormat(decoder.samplerate, decoder.channels, "FLOAT" if self.lossy else subtype, self.endian))
         end = self.frames + (_UNKNOWN_LENGTH if frames is None else frames)
         try:
             decoder.read(skip)

@@ -9,6 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from restore_cli.audio import ffmpeg_formats
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.job import CONTAINERS
 from restore_cli.batch.originals import identity, real
@@ -17,8 +18,15 @@ from restore_cli.records.record import Record, read_record, record_path
 # Some of these cannot be read. They fail by name, since passing them over would hide them.
 _OTHER_AUDIO = (
     ".aa3 .aac .ac3 .adts .alac .amb .amr .ape .au .caf .dff .ds2 .dsf .dss .dts .eac3 .gsm .m4a .m4b .m4p .mka .mp1 "
-    ".mp2 .mp3 .mpa .mpc .ofr .oga .ogg .oma .opus .paf .ra .sd2 .shn .snd .sph .spx .tak .tta .voc .weba .wma .wv"
+    ".mp2 .mp3 .mpa .mpc .ofr .oga .ogg .oma .opus .paf .ra .sd2 .shn .snd .sph .spx .tak .tta .voc .weba .wma .wv "
+    ".3ga .aax .awb .ec3 .f4a .m4r .mlp .thd"
 )
+_VIDEO = (
+    ".3g2 .3gp .3gpp .asf .avi .divx .dv .f4v .flv .m2t .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mxf .ogm .ogv .qt .rm "
+    ".rmvb .vob .webm .wmv"
+)
+# Videos of camcorders, broadcasts and Video CDs. Source code and other data have these extensions too.
+_SOMETIMES_VIDEO = (".dat", ".mod", ".mts", ".tod", ".ts")
 AUDIO_SUFFIXES = {*CONTAINERS, *_OTHER_AUDIO.split()}
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9_~-]*", re.IGNORECASE)
 _AUDIO_MAGIC = re.compile(
@@ -58,18 +66,22 @@ def is_hidden(name: str) -> bool:
 
 
 def has_audio_suffix(path: Path) -> bool:
+    """False for a video, so that `talk.mp4` competes with `talk.wav` for neither its list nor its output's name."""
     return path.suffix.lower() in AUDIO_SUFFIXES
 
 
 def is_audio(path: Path) -> bool:
-    """By its extension. One that has none, like `Take 1.2`, is judged by its first bytes."""
-    if _EXTENSION.fullmatch(path.suffix):
-        return has_audio_suffix(path)
+    """Audio or video, by its extension. A name that does not tell, like `Take 1.2`, is judged by the first bytes."""
+    if _EXTENSION.fullmatch(path.suffix) and path.suffix.lower() not in _SOMETIMES_VIDEO:
+        return has_audio_suffix(path) or path.suffix.lower() in _VIDEO.split()
     try:
         if path.exists() and not path.is_file():
             return False
         with path.open("rb") as file:
-            return bool(_AUDIO_MAGIC.match(file.read(12)))
+            head = file.read(ffmpeg_formats.HEAD_BYTES)
+        return bool(
+            _AUDIO_MAGIC.match(head) or ffmpeg_formats.recognised(head) or ffmpeg_formats.transport_stream(head)
+        )
     except OSError:  # it may be a link to a whole disk that is not mounted, so let it fail by name
         return True
 

@@ -151,13 +151,16 @@ def test_every_link_of_an_ogg_is_decoded():
 
 def test_damaged_ogg_is_refused():
     ogg = encoded(noise((RATE, 2)) / 5, ".ogg", "-page_duration", 100_000)
+    xiph = by_libsndfile(noise((RATE, 2)) / 5, format="OGG")
     pages, middle = [match.start() for match in re.finditer(b"OggS\0", ogg)], len(ogg) // 2
     assert_refused(
         {
             "cut.ogg": (ogg[:middle] + ogg[middle + 2000 :], "checksum"),
             "bit.ogg": (flipped(ogg, middle), "checksum"),
             "page.ogg": (ogg[: pages[4]] + ogg[pages[5] :], "pages are missing"),
-            "no end.ogg": (ogg[: pages[-1]], "truncated"),
+            "no end.ogg": (xiph[: xiph.rindex(b"OggS\0")], "truncated"),
+            "no audio.ogg": (ogg[: pages[2]], "truncated"),
+            "inside a page.ogg": (ogg[: pages[-1] + 40], "truncated"),
             "second link.ogg": (ogg + flipped(ogg, 0), "damaged"),
             "second link short.ogg": (ogg + ogg[:-9], "truncated"),
             "two rates.ogg": (ogg + encoded(OTHER, ".ogg", "-ar", 22050), "changes from"),
@@ -298,10 +301,6 @@ def test_a_pipe_with_a_made_up_length(size):
 def test_what_cannot_be_read_or_written_is_named():
     assert_refused(
         {
-            "a.m4a": (encoded(MUSIC, ".m4a", "-c:a", "alac"), "M4A (AAC, ALAC), which cannot be read; decode it first"),
-            "b.aac": (id3v2(padding=9) + encoded(MUSIC, ".aac"), "AAC"),
-            "c.wv": (encoded(MUSIC, ".wv"), "WavPack"),
-            "d.wav": (encoded(MUSIC, ".wav", "-c:a", "adpcm_yamaha"), "ffmpeg -i"),
             "no header.wav": (np.rint(noise(9000)).astype("<i2").tobytes(), "not audio"),
             "high.flac": (riff(fmt(2, rate=705_600), chunk(b"data", SAMPLES)), "sample rate of 705600 Hz"),
             "odd.flac": (riff(fmt(2, rate=88_201), chunk(b"data", SAMPLES)), "sample rate of 88201 Hz"),
