@@ -74,6 +74,15 @@ def mains(frames, hertz, harmonics=range(1, 12)):
     return sum(0.008 / number * np.sin(number * phase + number**2) for number in harmonics)[:, None]
 
 
+def needle_drop(seconds, at_seconds=1.0, peak=0.9):
+    """Silence with one heavy thud in it, frames by one channel."""
+    time = (np.arange(round(seconds * RATE))[:, None] / RATE - at_seconds).clip(min=0)
+    thud = (
+        np.sin(2 * np.pi * 45 * time) * np.exp(-time / 0.06) + noise(time.shape) * (time > 0) * np.exp(-time / 0.01) / 4
+    )
+    return thud * peak / np.abs(thud).max()
+
+
 def cut(audio, gaps, value=0.0):
     broken = audio.copy()
     for start, end in gaps:
