@@ -1,4 +1,4 @@
-"""The grid that the hiss networks see: bands in hertz and frames in milliseconds, alike at every rate."""
+"""The time-frequency grid of the hiss networks. It is set in hertz and seconds, so it is alike at every sample rate."""
 
 from functools import cache
 
@@ -7,9 +7,9 @@ import scipy
 
 from restore_cli.dsp.arrays import Floats, Singles
 
-UNIT_SECONDS = 128 / 44100  # every frame and hop is a whole number of these
-STEP_UNITS = 64  # 186 ms, from one estimate of the floor to the next
-HALVINGS = 8  # the networks halve both axes three times
+UNIT_SECONDS = 128 / 44100  # a "unit": every frame and hop is a whole number of these
+STEP_UNITS = 64  # a "step": 186 ms, from one estimate of the noise floor to the next
+HALVINGS = 8  # the networks halve both axes three times, so their lengths must be multiples of this
 LEAST_BANDS = 64  # these reach 22 kHz; any beyond the audio's are empty
 SILENCE = 1e-16  # power; 160 dB down
 
@@ -33,7 +33,7 @@ def centres_hz(rate: int) -> Floats:
 
 @cache
 def spreading(size: int, rate: int) -> Singles:
-    """Bands by bins: the straight lines from each band's centre to the next."""
+    """A matrix of bands by bins, which interpolates linearly from the bands' centres to the FFT's bins."""
     bins, centres = np.fft.rfftfreq(size, 1 / rate), centres_hz(rate)
     rows = (np.interp(bins, centres, row) for row in np.eye(len(centres)))
     return np.fromiter(rows, (np.float32, len(bins)), len(centres))
@@ -41,9 +41,9 @@ def spreading(size: int, rate: int) -> Singles:
 
 @cache
 def pooling(size: int, rate: int) -> Singles:
-    """Bins by bands: a weighted mean around each centre, or zeros for a band that the rate cannot hold."""
+    """A matrix of bins by bands, which takes a weighted mean around each centre. Bands above Nyquist get zeros."""
     bins, centres = np.fft.rfftfreq(size, 1 / rate), centres_hz(rate)
-    pool = np.empty((len(bins), len(centres)), np.float32)  # filled band by band, since every thread may be at it
+    pool = np.empty((len(bins), len(centres)), np.float32)  # filled a band at a time, to save memory in each thread
     for column, centre, width in zip(pool.T, centres, np.maximum(np.gradient(centres), rate / size)):
         weights = np.maximum(1 - np.abs(bins - centre) / width, 0)
         column[:] = weights / max(weights.sum(), 1e-9)
@@ -51,12 +51,15 @@ def pooling(size: int, rate: int) -> Singles:
 
 
 def mean_power(powers: Singles, rate: int) -> Floats:
-    """The power of a signal whose bands, on the last axis, have these."""
+    """The power of a signal, from the powers of its bands on the last axis."""
     return np.asarray(powers @ spreading(step_frames(rate), rate).mean(axis=1, dtype=np.float64))
 
 
 def floor_in_tiles(floor: Singles, size: int, hop: int, frames: int, rate: int) -> Singles:
-    """Frames by bins, from steps by bands. Step n starts at sample n * step, and frame n is centred on n * hop."""
+    """Interpolate the noise floor from (steps, bands) to an STFT's (frames, bins).
+
+    Step n starts at sample n * step, and frame n is centred on sample n * hop.
+    """
     place = np.clip(np.arange(frames if len(floor) > 1 else 1) * hop / step_frames(rate) - 0.5, 0, len(floor) - 1)
     before, share = place.astype(int), (place % 1).astype(np.float32)[:, None]
     bands = floor[before] * (1 - share) + floor[np.minimum(before + 1, len(floor) - 1)] * share

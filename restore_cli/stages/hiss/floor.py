@@ -1,8 +1,8 @@
-"""The steady floor of the noise at each step and in each band, from a recording that may never pause.
+"""Estimating the steady noise floor at each step and in each band, from a recording that may never pause.
 
-Noise shows between partials and between notes, so each cell is measured by its weakest coefficients,
-and compared with the quietest cells before it and after it. Where music always covers a band, that is
-only a bound. A network looks some seconds and all bands around, and says how much of it is noise.
+Noise shows between partials and between notes, so each cell (one band in one step) is measured by its weakest
+coefficients, and compared with the quietest cells before and after it. Where music always covers a band, that is only
+an upper bound. A network looks at some seconds and all bands around, and estimates how much of it is noise.
 """
 
 import numpy as np
@@ -15,18 +15,22 @@ from restore_cli.dsp.stft import power_of, spectra_at
 from restore_cli.stages.hiss.bands import HALVINGS, SILENCE, centres_hz, mean_power, pooling, step_frames
 
 FRAMES_PER_STEP = 4
-NEAR_STEPS, FAR_STEPS = 14, 64  # a rise that lasts less than the first, 2.6 s, is music
-STEEPEST_FALL = 2.5  # in power, from one band of the treble to the next
+# The reach, on each side, of two running minima. A rise in level that is shorter than the first, 2.6 s, is music.
+NEAR_STEPS, FAR_STEPS = 14, 64
+STEEPEST_FALL = 2.5  # the greatest ratio of the floor's power in one treble band to that in the next
 LOWEST_HISS_HZ = 60
 LOG_SILENCE = float(np.log(SILENCE))
-HIGHEST_OFFSET = 3.0  # above the quietest cell, which is far under the mean of a swishing groove
+# The most that the floor's log power may exceed the quietest cell's. The mean noise of a swishing groove lies far above
+# its quietest cell.
+HIGHEST_OFFSET = 3.0
 
-# The first axis of cells: the mean, the log mean and the weakest of short frames, and the last two of a long one.
+# The measures on the first axis of `cells`. From short frames: the mean power, the mean log power, a mean that favours
+# the weakest coefficients, and the quietest frame. Then the second and third of those again, from one long frame.
 MEAN, LOG_MEAN, WEAK, QUIETEST, LONG_LOG_MEAN, LONG_WEAK = range(6)
 
 
 def measure_cells(x: Singles, rate: int) -> Singles:
-    """Log powers as measures by steps by bands. Step n is x[n * step : (n + 1) * step]."""
+    """Log powers, shaped (measures, steps, bands). Step n is x[n * step : (n + 1) * step]."""
     step = step_frames(rate)
     steps, measures = len(x) // step, []
     for size in (step // FRAMES_PER_STEP, step):
@@ -46,13 +50,13 @@ def measure_cells(x: Singles, rate: int) -> Singles:
 
 
 def printed_floor(cells: Singles) -> Singles:
-    """The band powers of a stretch that holds only noise. Stray ticks count little."""
+    """The band powers of a noise print: a stretch that holds only noise. Loud steps, as from clicks, are capped."""
     powers = np.exp(cells[MEAN])
     return np.asarray(np.minimum(powers, 2.5 * np.median(powers, axis=0)).mean(axis=0))
 
 
 def estimate_floor(cells: Singles, rate: int) -> Singles:
-    """Powers as steps by bands."""
+    """The noise floor's power, shaped (steps, bands)."""
     steps, cells = cells.shape[1], _without_silence(cells)
     padded = np.pad(cells, ((0, 0), (0, -steps % HALVINGS), (0, 0)), "symmetric")
     evidence, (weakest, whole) = floor_evidence(padded, rate)
@@ -62,7 +66,7 @@ def estimate_floor(cells: Singles, rate: int) -> Singles:
 
 
 def _without_silence(cells: Singles) -> Singles:
-    """Digital silence and a codec's padding at the ends say nothing of the noise. The nearest sound stands in."""
+    """Replace digital silence, such as a codec's padding, with the nearest sound, since it says nothing of noise."""
     is_silent = cells[QUIETEST].max(axis=1) < LOG_SILENCE + 1
     sounding = np.flatnonzero(sliding_window_view(np.pad(~is_silent, 1), 3).all(axis=1))
     if not len(sounding):
@@ -71,22 +75,26 @@ def _without_silence(cells: Singles) -> Singles:
 
 
 def without_rumble(floor: Singles, rate: int) -> Singles:
-    """Offset and infrasound are steady too, but they are not hiss."""
+    """Cap the lowest bands at the floor just above them. DC offset and infrasound are steady too, but are not hiss."""
     lowest = centres_hz(rate).searchsorted(LOWEST_HISS_HZ)
     return np.concatenate([np.minimum(floor[..., :lowest], floor[..., lowest, None]), floor[..., lowest:]], axis=-1)
 
 
 def without_cliffs(floor: Singles, rate: int) -> Singles:
-    """A codec empties the treble, but lets bursts of noise through. They belong to the floor below them."""
+    """Limit how steeply the floor falls in the treble.
+
+    A codec empties the treble but lets bursts of noise through, which should be judged against the floor below them.
+    """
     first = centres_hz(rate).searchsorted(LOWEST_EDGE_HZ)
     slope = STEEPEST_FALL ** np.arange(floor.shape[1] - first, dtype=np.float32)
     return np.hstack([floor[:, :first], np.maximum.accumulate(floor[:, first:] * slope, axis=1) / slope])
 
 
 def floor_evidence(cells: Singles, rate: int) -> tuple[Singles, Singles]:
-    """The network's planes, which do not depend on the file's gain, and two bounds on the log floor.
+    """The network's input planes, which do not depend on the file's gain, and two bounds on the log floor.
 
-    One is from the weakest coefficients. The other, from the mean, holds where a codec has cut holes in the noise.
+    One bound is from the weakest coefficients. The other, from the mean, holds where a codec has cut holes in the
+    noise.
     """
     weak = np.minimum(cells[WEAK], cells[LONG_WEAK])
     before, after = _lowest_on_each_side(weak, NEAR_STEPS)
@@ -112,7 +120,7 @@ def floor_evidence(cells: Singles, rate: int) -> tuple[Singles, Singles]:
 
 
 def band_places(rate: int) -> Singles:
-    """Log frequency, level above the range of hearing."""
+    """Each band's log frequency, clipped to the range of hearing."""
     return np.asarray(np.log(np.clip(centres_hz(rate), 20, 22000) / 1000) / 2, np.float32)
 
 

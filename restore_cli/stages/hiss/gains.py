@@ -1,9 +1,9 @@
 """Separating music from noise that swells, crackles and follows the signal, given its steady floor.
 
-The Gabor model's estimate is the pilot. The audio is then filtered at three frame lengths,
-and the results are summed. A tile's gain is a logistic function of its own power, its neighbours' and
-the pilot's, of which the empirical Wiener rule is one case. A network sets that function's terms, and
-each length's share, for every band and every 12 ms. Gains are real and shared by a pair of channels.
+The Gabor model gives a first estimate of the music, called the pilot. The audio is then filtered at three frame
+lengths, and the results are summed. An STFT tile's gain is a logistic function of its own power, its neighbours' and
+the pilot's; the empirical Wiener rule is a special case. A network sets that function's coefficients, and each frame
+length's share, for every band and every 12 ms. Gains are real, and are shared by a pair of channels.
 """
 
 from collections.abc import Iterable
@@ -21,14 +21,17 @@ from restore_cli.stages.hiss.floor import band_places
 
 FRAME_UNITS = (4, 16, 64)  # short frames keep attacks and see crackle; long ones resolve notes
 OVERLAP = 4
-FAINTEST_OWN, FAINTEST_PILOT = 0.03, 0.003  # against the floor; they bound the logarithms
+# Added to the audio's and the pilot's power over the floor, which bounds their logarithms.
+FAINTEST_OWN, FAINTEST_PILOT = 0.03, 0.003
 
 
 class Tiles(NamedTuple):
     """One frame length's view of the audio."""
 
     spectra: np.ndarray  # channels by frames by bins
-    logs: Singles  # the tile's power, the pilot's and the neighbours', each against the floor; by frames by bins
+    # Shaped (3, frames, bins): the log power of the tile, the pilot and the tile's neighbours in time, each over the
+    # floor.
+    logs: Singles
     size: int
 
 
