@@ -1,4 +1,4 @@
-"""A level at which peaks were cut, and the stretches over which it holds. Negate a signal for its troughs."""
+"""A ceiling is a level at which positive peaks were clipped. For the negative peaks, negate the signal."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,14 @@ from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Floats, expand, runs
 from restore_cli.dsp.jit import kernel
 
-CELL_MS = 20
-# Against one cell that comes up to the ceiling: a cell that passes it, as a click may, and a start or end.
+CELL_MS = 20  # a "cell": the step at which a ceiling's extent in time is decided
+# A cell whose peak reaches the ceiling scores 1. These are the penalties for a cell that passes it, as a click may, and
+# for each start or end of a stretch.
 BEYOND_COST, CHANGE_COST = 2.0, 2.5
-RAIL_SHARE = 0.06  # of the distance between the extremes
-MOST_ON_STEPS = 0.7  # of the samples on the way up, in the three fullest of 14 bands
+RAIL_SHARE = 0.06  # of the distance between the two extreme levels, within which a sample is "at a rail"
+# The signal is made of steps if the three fullest of 14 bins below the ceiling hold over this share of the samples
+# there.
+MOST_ON_STEPS = 0.7
 
 
 class Ceiling(NamedTuple):
@@ -32,16 +35,21 @@ class Ceiling(NamedTuple):
         return flags
 
     def stretches(self, tops: Floats, rate: int) -> list[slice]:
-        """Where peaks come up to it and, but for a click now and then, no higher. `tops` is from `cell_tops`."""
+        """The stretches where peaks reach the ceiling and, but for stray clicks, no higher.
+
+        `tops` is from `cell_tops`.
+        """
         starts, ends = runs(_best_runs(np.where(tops > self.high, -BEYOND_COST, (tops >= self.low) + 1e-3)))
         cell = frames_in(CELL_MS, rate)
         return [slice(start * cell, end * cell) for start, end in zip(starts.tolist(), ends.tolist())]
 
 
-class Reign(NamedTuple):
+class CeilingSpan(NamedTuple):
+    """A ceiling, and the frames over which it holds."""
+
     ceiling: Ceiling
     frames: slice
-    tilt: float = 0.0  # what must be taken out of the signal for the ceiling to be level
+    tilt: float = 0.0  # the sag that `untilted` must undo for the ceiling to be level
 
 
 def cell_tops(x: Floats, rate: int) -> Floats:
@@ -49,7 +57,10 @@ def cell_tops(x: Floats, rate: int) -> Floats:
 
 
 def is_made_of_levels(x: Floats, rate: int, ceiling: Ceiling, most_at_rails: float) -> bool:
-    """As a square wave, timecode or a chip's music is. Clipped sound passes through all values between its peaks."""
+    """Whether the signal jumps between a few fixed levels, as a square wave, timecode or chiptune does.
+
+    Clipped sound passes through all the values between its peaks.
+    """
     cell = min(len(x), frames_in(CELL_MS, rate))
     cells = x[: len(x) // cell * cell].reshape(-1, cell)
     cells = cells[cells.max(axis=1) >= ceiling.low]
@@ -65,7 +76,7 @@ def is_made_of_levels(x: Floats, rate: int, ceiling: Ceiling, most_at_rails: flo
 
 @kernel
 def _best_runs(scores: Floats) -> Flags:
-    """The cells to choose for the greatest sum, when each start and end costs something."""
+    """The cells whose scores give the greatest sum, less `CHANGE_COST` for each start and end (a Viterbi search)."""
     leads, lead = np.empty(len(scores)), 0.0
     for index, score in enumerate(scores):
         lead = leads[index] = min(max(lead, -CHANGE_COST), CHANGE_COST) + score

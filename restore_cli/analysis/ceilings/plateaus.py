@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from restore_cli.analysis.ceilings.ceiling import Ceiling, Reign, is_made_of_levels
+from restore_cli.analysis.ceilings.ceiling import Ceiling, CeilingSpan, is_made_of_levels
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.quantisation import DITHER_STEPS, smallest_step
 
-LEAST_FRAMES = 9  # in the plateaus of one stretch
-MOST_LEVELS = 8
-MOST_AT_RAILS = 0.8  # of the samples; more, and it is a square wave
-STEP_SECONDS, MOST_AT_RAILS_IF_STEEP = 1e-4, 0.5  # an edge that would climb the whole level in this time is steep
+LEAST_FRAMES = 9  # in all the plateaus of one stretch, for it to count as clipped
+MOST_LEVELS = 8  # ceilings that are tried
+MOST_AT_RAILS = 0.8  # share of the samples at the two extremes, above which it is a square wave
+# Edges are steep if they would climb the whole level in this time. A lower share at the extremes then makes a square
+# wave.
+STEP_SECONDS, MOST_AT_RAILS_IF_STEEP = 1e-4, 0.5
 
 
-def flat_reigns(x: Floats, tops: Floats, rate: int) -> Iterator[Reign]:
+def flat_spans(x: Floats, tops: Floats, rate: int) -> Iterator[CeilingSpan]:
     step = smallest_step(x)
     rows = _plateaus(x, DITHER_STEPS * step)
     rows = rows[rows[:, 0].argsort()]
@@ -37,12 +39,12 @@ def flat_reigns(x: Floats, tops: Floats, rate: int) -> Iterator[Reign]:
                 if not is_made_of_levels(
                     x[frames], rate, ceiling, MOST_AT_RAILS_IF_STEEP if is_steep else MOST_AT_RAILS
                 ):
-                    yield Reign(ceiling, frames)
+                    yield CeilingSpan(ceiling, frames)
 
 
 @kernel
 def _plateaus(x: Floats, tolerance: float) -> Floats:
-    """Rows for the flat peaks whose shoulders point well above them: level, half range, start, length and slope."""
+    """A row for each flat peak with flanks too steep for a round one: level, half range, start, length and slope."""
     rows, count, start = np.empty((len(x) // 4 + 1, 5)), 0, 2
     while start < len(x) - 4:
         low = high = x[start]

@@ -1,4 +1,4 @@
-"""What the high peaks of a signal look like."""
+"""Measuring the shape of each peak that comes near a given level."""
 
 from typing import NamedTuple
 
@@ -8,16 +8,16 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
 
 SHOULDER = 0.9  # of the level: where a peak starts and ends
-SLOPE_RATE = 22_000  # flanks are measured over one sample at this rate
+SLOPE_RATE = 22_000  # Hz; a flank's slope is measured over one sample at this rate, and over two samples at least
 
 
 class Shapes(NamedTuple):
     """One value for each peak, as shares of the level. A peak's top is its middle half."""
 
-    aims: Floats  # how far above the level a parabola along its flanks would come
+    overshoots: Floats  # how far above the level the peak would have risen, by a parabola along its flanks
     heights: Floats  # how far above the level its top is
-    ripples: Floats  # of its top
-    slopes: Floats  # of its top, in each sample
+    ripples: Floats  # standard deviation of its top
+    slopes: Floats  # of its top, per sample
     widths: Floats  # of its top, in samples
 
 
@@ -35,11 +35,13 @@ def _measure(x: Floats, level: float, reach: int) -> Floats:
         if end - start >= 3 and end + reach < len(x):
             rise, fall = x[start] - x[start - reach], x[end - 1] - x[end - 1 + reach]
             top, row = x[start + (end - start) // 4 : end - (end - start) // 4], rows[count]
-            aim = edge + rise * fall / (rise + fall) / reach * (end - start) / 2 if rise > 0 and fall > 0 else edge
+            overshoot = (
+                edge + rise * fall / (rise + fall) / reach * (end - start) / 2 if rise > 0 and fall > 0 else edge
+            )
             moment = 0.0
             for t, value in enumerate(top):
                 moment += (t - (len(top) - 1) / 2) * value
-            row[0], row[1], row[2] = aim / level - 1, top.mean() / level - 1, top.std() / level
+            row[0], row[1], row[2] = overshoot / level - 1, top.mean() / level - 1, top.std() / level
             row[3], row[4] = 12 * moment / (len(top) ** 3 - len(top)) / level, len(top)
             count += 1
         start = end + 1

@@ -6,11 +6,13 @@ from restore_cli.analysis.ceilings.shapes import peak_shapes
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
 
-LEVEL_SHARE = 0.8  # of the highest peaks, which leaves room for the wander
-LEAST_AIM, MOST_BULGE = 0.15, 0.025  # a parabola's top strays from a straight line by 0.075 of its aim
+LEVEL_SHARE = 0.8  # of the highest peaks: the level at which shapes are measured, low enough to allow for wander
+# A plateau has lost at least the first share of the level, and strays from a straight line by at most the second share
+# of that loss. A round, parabolic top strays by 0.075.
+LEAST_OVERSHOOT, MOST_BULGE = 0.15, 0.025
 LEAST_PLATEAUS, LEAST_WIDTH_SECONDS = 4, 2e-4
-CORNERS_HZ = (1.5, 150)
-LEAK = 0.03  # of the tilt, so that an offset cannot build up without end
+CORNERS_HZ = (1.5, 150)  # the range of high-pass corner frequencies that is accepted
+LEAK = 0.03  # of the integrator, as a share of the tilt, so that a DC offset cannot build up without end
 
 
 def plateau_tilt(x: Floats, tops: Floats, rate: int) -> float:
@@ -18,10 +20,10 @@ def plateau_tilt(x: Floats, tops: Floats, rate: int) -> float:
     level = LEVEL_SHARE * float(np.quantile(tops, 0.97))
     if level <= 0:
         return 0.0
-    aims, heights, ripples, slopes, widths = peak_shapes(x, rate, level)
+    overshoots, heights, ripples, slopes, widths = peak_shapes(x, rate, level)
     bulges = np.sqrt(np.maximum(ripples**2 - slopes**2 * (widths**2 - 1) / 12, 0))
-    lost = aims - heights
-    is_plateau = (lost > LEAST_AIM) & (bulges < MOST_BULGE * lost) & (widths > max(3, LEAST_WIDTH_SECONDS * rate))
+    lost = overshoots - heights
+    is_plateau = (lost > LEAST_OVERSHOOT) & (bulges < MOST_BULGE * lost) & (widths > max(3, LEAST_WIDTH_SECONDS * rate))
     if np.count_nonzero(is_plateau) < LEAST_PLATEAUS:
         return 0.0
     widest = is_plateau & (widths >= np.median(widths[is_plateau]))
@@ -30,11 +32,12 @@ def plateau_tilt(x: Floats, tops: Floats, rate: int) -> float:
 
 
 def untilted(x: Floats, tilt: float) -> Floats:
-    return _with_sum(x - x.mean(), tilt) + float(x.mean())
+    """Undo a first-order high-pass filter, so that the plateaus are level again."""
+    return _plus_leaky_integral(x - x.mean(), tilt) + float(x.mean())
 
 
 @kernel
-def _with_sum(x: Floats, tilt: float) -> Floats:
+def _plus_leaky_integral(x: Floats, tilt: float) -> Floats:
     out, total = np.empty_like(x), 0.0
     for t, value in enumerate(x):
         total += tilt * (value - LEAK * total)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from restore_cli.analysis.ceilings.ceiling import Reign
-from restore_cli.analysis.ceilings.finder import clipped_under, find_reigns
+from restore_cli.analysis.ceilings.ceiling import CeilingSpan
+from restore_cli.analysis.ceilings.finder import clipped_under, find_ceiling_spans
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, runs
@@ -42,11 +42,11 @@ def find(source: Source, context: Context, search: bool) -> Finding:
         wide = with_margins(block, margin, source.frames)
         return read_sound(source, wide.start, wide.stop), slice(block.start - wide.start, block.stop - wide.start)
 
-    def reigns_in(block: range) -> list[list[list[Reign]]]:
-        return [find_reigns(x, source.rate) for x in around(block)[0]]
+    def ceilings_in(block: range) -> list[list[list[CeilingSpan]]]:
+        return [find_ceiling_spans(x, source.rate) for x in around(block)[0]]
 
-    found = list(context.workers.map("finding clipping", reigns_in, grid, held_bytes))
-    ceilings = [[reign.ceiling for channel in block for side in channel for reign in side] for block in found]
+    found = list(context.workers.map("finding clipping", ceilings_in, grid, held_bytes))
+    ceilings = [[span.ceiling for channel in block for side in channel for span in side] for block in found]
 
     def flags(index: int) -> Flags:
         nearby = [
@@ -55,7 +55,9 @@ def find(source: Source, context: Context, search: bool) -> Finding:
         if not nearby:
             return np.zeros((source.channels, len(grid[index])), bool)
         samples, own = around(grid[index])
-        return np.array([clipped_under(x, reigns, nearby)[own] for x, reigns in zip(samples, found[index])])
+        return np.array(
+            [clipped_under(x, ceiling_spans, nearby)[own] for x, ceiling_spans in zip(samples, found[index])]
+        )
 
     if any(ceilings):
         marked = context.workers.map("finding clipping", flags, range(len(grid)), held_bytes)
