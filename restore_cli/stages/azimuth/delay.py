@@ -27,7 +27,7 @@ STRAY_SECONDS = 20e-6  # a cell this far from its neighbours' median is ignored
 LEAP_SECONDS, MOST_LEAPS = 100e-6, 0.1
 
 
-class Verdict(Enum):
+class Alignment(Enum):
     UNKNOWN = auto()  # silence, noise or a lone tone
     STEREO = auto()
     ALIGNED = auto()
@@ -35,7 +35,7 @@ class Verdict(Enum):
 
 
 class Delays(NamedTuple):
-    verdict: Verdict
+    verdict: Alignment
     seconds: Floats  # for each cell
     precisions: Floats  # inverse variances
 
@@ -94,7 +94,7 @@ def _weighted_cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.asarray(coherence * np.abs(coherence) / (1.01 - np.abs(coherence) ** 2))
 
 
-def _verdict(left: np.ndarray, right: np.ndarray, turns: np.ndarray, hertz: Floats) -> Verdict:
+def _verdict(left: np.ndarray, right: np.ndarray, turns: np.ndarray, hertz: Floats) -> Alignment:
     """Once a mono recording is aligned, its difference is noise: no louder where the music is than elsewhere."""
     aligned = right * turns
     side = _power(left - aligned)
@@ -107,10 +107,10 @@ def _verdict(left: np.ndarray, right: np.ndarray, turns: np.ndarray, hertz: Floa
     is_heard = (middle > 20 * noise) & (middle > AUDIBLE_RANGE * middle.max())
     is_wide = after - 4 * noise > MOST_SIDE * middle
     if 5 * np.count_nonzero(is_heard & is_wide) > is_heard.sum():
-        return Verdict.STEREO
+        return Alignment.STEREO
     if is_heard.sum() < LEAST_BANDS:
-        return Verdict.UNKNOWN
-    return Verdict.DELAYED if np.count_nonzero(is_heard & ~is_wide & (before > 2 * after)) >= 2 else Verdict.ALIGNED
+        return Alignment.UNKNOWN
+    return Alignment.DELAYED if np.count_nonzero(is_heard & ~is_wide & (before > 2 * after)) >= 2 else Alignment.ALIGNED
 
 
 def _band_powers(left: np.ndarray, right: np.ndarray, aligned: np.ndarray) -> list[float]:

@@ -14,7 +14,7 @@ from restore_cli.pipeline.shifted import Shifted, Shifts
 from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.azimuth import AZIMUTH, AZIMUTH_US
-from restore_cli.stages.azimuth.delay import CELL_HOPS, Delays, Verdict, hop_frames, measure_delays, tracked
+from restore_cli.stages.azimuth.delay import CELL_HOPS, Alignment, Delays, hop_frames, measure_delays, tracked
 from restore_cli.streaming.blocks import equal_blocks, held_for
 from restore_cli.streaming.source import Source, read_sound
 
@@ -57,10 +57,10 @@ def find(_: Source, context: Context, search: bool) -> Finding:
 def _delays(found: list[Delays]) -> Floats | None:
     """The delay in each cell, if the recording is mono and aligning its channels helps."""
     votes = Counter(each.verdict for each in found)
-    mono = votes[Verdict.DELAYED] + votes[Verdict.ALIGNED]
-    if not 4 * votes[Verdict.DELAYED] >= mono >= max(1, MONO_FOR_EACH_STEREO * votes[Verdict.STEREO]):
+    mono = votes[Alignment.DELAYED] + votes[Alignment.ALIGNED]
+    if not 4 * votes[Alignment.DELAYED] >= mono >= max(1, MONO_FOR_EACH_STEREO * votes[Alignment.STEREO]):
         return None
-    precisions = [each.precisions * (each.verdict in (Verdict.DELAYED, Verdict.ALIGNED)) for each in found]
+    precisions = [each.precisions * (each.verdict in (Alignment.DELAYED, Alignment.ALIGNED)) for each in found]
     delays = tracked(np.concatenate([each.seconds for each in found]), np.concatenate(precisions))
     return delays if delays is not None and np.sqrt(np.mean(delays**2)) >= LEAST_DELAY_SECONDS else None
 
