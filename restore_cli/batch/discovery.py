@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from restore_cli.batch.originals import Originals, identity, real
-from restore_cli.batch.sidecars import UNMATCHED, Sidecars, is_sidecar
+from restore_cli.batch.sidecars import Sidecars, is_sidecar, unmatched_message
 from restore_cli.batch.tree import (
     Found,
     Skip,
@@ -157,7 +157,7 @@ def _add_folder(found: Discovery, request: Request, folder: Path, outputs: Path 
         path, below = entry.path, entry.path.relative_to(folder)
         if path in files and is_sidecar(path):
             if found.sidecars.is_orphan(path, recordings) and not request.excludes(below):
-                found.faults[path] = UNMATCHED
+                found.faults[path] = unmatched_message(path)
         elif entry.is_folder and not (entry.skip or entry.error):
             continue
         elif skip := reason_to_skip(entry, below):

@@ -11,7 +11,7 @@ from restore_cli.basics.errors import ChecksumError, CorruptError, RestoreError,
 from restore_cli.batch.delivery import compare
 from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import Job
-from restore_cli.batch.list_files import FOUND_ROLES, Role
+from restore_cli.batch.list_files import FOUND_ROLES, Role, is_mask_name
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.tree import readable_record, record_of_own
 from restore_cli.records.list_keys import role_in
@@ -142,9 +142,14 @@ def _lacked_list(owner: Record, lists: dict[str, Fingerprint]) -> str | None:
         spare = {name: given for name, given in spare.items() if name not in same}
         if not same and key not in owner.empty_lists:
             unmatched.append(key)
-    movable = [role for role in map(role_in, spare) if role in (*FOUND_ROLES, Role.EMBEDDED)]  # with their audio
+    # A list that was found may have moved with its audio and been edited too, so another of its sort stands for it.
+    movable = [_sort_of(key, given) for key, given in spare.items() if role_in(key) in (*FOUND_ROLES, Role.EMBEDDED)]
     for key in unmatched:
-        if role_in(key) not in movable:
+        if (sort := _sort_of(key, owner.lists[key])) not in movable:
             return key
-        movable.remove(role_in(key))
+        movable.remove(sort)
     return None
+
+
+def _sort_of(key: str, file: Fingerprint) -> tuple[str, bool]:
+    return role_in(key), is_mask_name(file.path)

@@ -15,7 +15,8 @@ class Role(StrEnum):
 
 
 FOUND_ROLES = (Role.SIDECAR, Role.OUTPUT_SIDECAR)  # nobody named these, so they are no sign that all damage is given
-TEXT_ROLES = (Role.GAPS, *FOUND_ROLES)
+TEXT_ROLES = (Role.GAPS, *FOUND_ROLES)  # those that a gap list can have
+MASK_ENDING = ".mask.npy"  # of a sidecar that is a mask
 
 
 class ListFile(NamedTuple):
@@ -23,8 +24,20 @@ class ListFile(NamedTuple):
     path: Path
     rivals: tuple[Path, ...] = ()  # other recordings that a sidecar's name fits as well
 
+    @property
+    def is_mask(self) -> bool:
+        return self.role is Role.MASK or (self.role in FOUND_ROLES and is_mask_name(self.path.name))
+
+    @property
+    def is_text(self) -> bool:
+        return self.role in TEXT_ROLES and not self.is_mask
+
     def absolute(self) -> "ListFile":
-        return ListFile(self.role, self.path.absolute(), tuple(path.absolute() for path in self.rivals))
+        return self._replace(path=self.path.absolute(), rivals=tuple(path.absolute() for path in self.rivals))
+
+
+def is_mask_name(name: str) -> bool:
+    return name.lower().endswith(MASK_ENDING)
 
 
 def named_lists(gaps: Iterable[Path], mask: Path | None = None) -> tuple[ListFile, ...]:

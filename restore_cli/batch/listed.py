@@ -1,7 +1,7 @@
 """What a job's lists say: its settings, what is not to be searched for, and the damage."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,14 +14,15 @@ from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.basics.textfiles import check_size
 from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import CONTAINERS, Job
-from restore_cli.batch.list_files import FOUND_ROLES, TEXT_ROLES, ListFile, Role
+from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.damage.doubts import check_doubts
 from restore_cli.damage.entries import GapList, Shape
 from restore_cli.damage.lists import read_gap_list
 from restore_cli.damage.markers import regions_list
-from restore_cli.damage.masks import read_mask
+from restore_cli.damage.masks import has_length, read_mask
+from restore_cli.dsp.arrays import Flags
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.records.record import Fingerprint, fingerprint
 from restore_cli.stages import KINDS
@@ -44,7 +45,7 @@ def list_fingerprints(job: Job) -> dict[ListFile, Fingerprint]:
             raise UsageError(
                 f"{file.path} is not a file; check the name, or save the list first if it comes from a pipe"
             )
-        if file.role in TEXT_ROLES:
+        if file.is_text:
             check_size(file.path)
     return {file: fingerprint(file.path, job.anchor) for file in files}
 
@@ -55,17 +56,20 @@ class Lists:
     def __init__(self, files: Iterable[ListFile], source: Path | None, output: Path | None = None) -> None:
         self._files: list[ListFile] = []
         self._texts: dict[ListFile, GapList] = {}
-        self.empty: set[ListFile] = set()  # those beside the audio that say nothing about it
+        self.empty: set[ListFile] = set()  # sidecars that say nothing about it; `damage` adds masks that mark nothing
         for file in dict.fromkeys(files):
-            if file.role in TEXT_ROLES:
+            beside = output if file.role is Role.OUTPUT_SIDECAR else source
+            if file.is_text:
                 text = read_gap_list(file.path)
-                beside = output if file.role is Role.OUTPUT_SIDECAR else source
                 is_anothers = source and beside and file.rivals and not _is_meant_for(source, file, text, beside)
                 if is_anothers or (file.role in FOUND_ROLES and not (text.entries or text.settings or text.settles)):
                     self.empty.add(file)
                 if is_anothers:
                     continue
                 self._texts[file] = text
+            elif file.role in FOUND_ROLES and (_has_no_bytes(file.path) or (source and _is_rivals_mask(source, file))):
+                self.empty.add(file)
+                continue
             self._files.append(file)
 
     @property
@@ -98,8 +102,8 @@ class Lists:
         """Doubts are raised only about the `chosen` channels, if there is a choice."""
         damage, shape, kind = DamageMap(), shape_of(recording), KINDS[default_kind]
         for file in self._files:
-            if file.role is Role.MASK:
-                damage.add_flags(read_mask(file.path, shape), kind)
+            if file.is_mask:
+                damage.add_flags(self._flags(file, shape), kind)
                 continue
             text = _embedded(recording, file.path) if file.role is Role.EMBEDDED else self._texts[file]
             damage.add_listed(text.spans(shape, kind))
@@ -107,6 +111,14 @@ class Lists:
                 check_doubts(text, shape, partial(read_sound, recording), chosen or range(shape.channels))
             text.entries.clear()  # they take far more memory than their spans
         return damage
+
+    def _flags(self, mask: ListFile, shape: Shape) -> Iterator[Flags]:
+        marks_any = False
+        for flags in read_mask(mask.path, shape):
+            marks_any = marks_any or bool(flags.any())
+            yield flags
+        if mask.role in FOUND_ROLES and not marks_any:
+            self.empty.add(mask)
 
 
 def _embedded(recording: Recording, path: Path) -> GapList:
@@ -129,6 +141,20 @@ def _is_meant_for(source: Path, sidecar: ListFile, text: GapList, beside: Path) 
                 f"name it after its recording in full, as in {named_in_full(beside).name}"
             )
     return True
+
+
+def _is_rivals_mask(source: Path, mask: ListFile) -> bool:
+    """The name `side.mask.npy` fits both `side.wav` and `side.mp3`. Its length says which it is for."""
+
+    def fits(recording: Path) -> bool:
+        shape = _shape_of_file(recording)
+        return shape is not None and has_length(mask.path, shape.frames)
+
+    return any(map(fits, mask.rivals)) and not fits(source)
+
+
+def _has_no_bytes(path: Path) -> bool:
+    return os.path.isfile(path) and not path.stat().st_size  # noqa: PTH113
 
 
 def _shape_of_file(path: Path) -> Shape | None:

@@ -13,7 +13,7 @@ from restore_cli.batch.discovery import Discovery, Request, discover
 from restore_cli.batch.job import CONTAINERS, LOSSY_SUFFIXES, Job, JobResult
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, check_outside_bag, identity, real
-from restore_cli.batch.sidecars import UNMATCHED, Sidecars, is_sidecar
+from restore_cli.batch.sidecars import Sidecars, is_sidecar, unmatched_message
 from restore_cli.batch.tree import Skip, has_audio_suffix
 from restore_cli.records.record import PIPE, ChosenBy, record_path
 
@@ -78,7 +78,7 @@ def plan_jobs(request: Request, template: Job) -> Plan:
     plan.refuse_shared_outputs(place)
     for path in _unread_lists(request, found, [*jobs.values()]):
         if is_sidecar(path):
-            plan.refuse(replace(template, input=path), UNMATCHED, 1)
+            plan.refuse(replace(template, input=path), unmatched_message(path), 1)
         else:
             plan.skipped[path] = Skip.NOT_AUDIO
     return plan
@@ -153,11 +153,11 @@ def with_files(
     )
 
 
-def shut_out_lists(job: Job) -> list[Path]:
+def shut_out_lists(job: Job) -> list[ListFile]:
     """Those beside the input that --gaps or --mask has taken the place of."""
     read = Originals(job.sources)
     beside = Sidecars().of_input(job.input) if job.input and _has_named_lists(job) else []
-    return [file.path for file in beside if not read.find(file.path)]
+    return [file for file in beside if not read.find(file.path)]
 
 
 def _has_named_lists(job: Job) -> bool:

@@ -18,7 +18,9 @@ from restore_cli.streaming.workers import Progress
 def own_list(output: Path) -> Path:
     """Where the decisions about an output belong: the list beside it that is read last. It may not exist yet."""
     job = recorded_job(output, _record_of(output), Sidecars())
-    unshared = [file.path for file in job.lists if file.role is Role.OUTPUT_SIDECAR and not file.rivals]
+    unshared = [
+        file.path for file in job.lists if file.role is Role.OUTPUT_SIDECAR and file.is_text and not file.rivals
+    ]
     return unshared[-1] if unshared else named_in_full(output)
 
 

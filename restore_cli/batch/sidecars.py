@@ -1,6 +1,7 @@
-"""Gap lists that lie beside an input or an output: `song.wav.gaps.yaml` for that file, `song.gaps.yaml` for any `song`.
+"""Sidecars: the gap lists and masks that lie beside an input or an output, and are found by their names.
 
-The part of a list's name before `.gaps.yaml` is its subject.
+The part of the name before `.gaps.yaml` or `.mask.npy` is the sidecar's subject. With the subject `song.wav` it is for
+that file, and with `song` for any file of that stem. Here a mask counts as a list.
 """
 
 import os
@@ -11,25 +12,30 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from restore_cli.batch.delivery import Deliveries
-from restore_cli.batch.list_files import ListFile, Role
+from restore_cli.batch.list_files import MASK_ENDING, ListFile, Role, is_mask_name
 from restore_cli.batch.originals import Originals, folded
 from restore_cli.batch.tree import has_audio_suffix, is_hidden, readable_record, record_of_own
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import record_path
 
-_SUFFIXES = (".gaps.yaml", ".gaps.yml")
-_SIDECAR = re.compile(r"(.+)\.gaps\.ya?ml", re.IGNORECASE | re.DOTALL)
-_YAML = re.compile(r"\.ya?ml(\.txt)?$", re.IGNORECASE)
-UNMATCHED = "this list matches no recording; name it after one, as in song.wav.gaps.yaml"
+_LIST_ENDING = ".gaps.yaml"
+_SUFFIXES = (MASK_ENDING, _LIST_ENDING, ".gaps.yml")
+_SIDECAR = re.compile(r"(.+)\.(?:gaps\.ya?ml|mask\.npy)", re.IGNORECASE | re.DOTALL)
+_LIKE_A_LIST = re.compile(r"\.(ya?ml(\.txt)?|masks?\.np[yz])$", re.IGNORECASE)
 
 
 def is_sidecar(path: Path) -> bool:
     return bool(_SIDECAR.fullmatch(path.name))
 
 
-def named_in_full(audio: Path) -> Path:
+def unmatched_message(sidecar: Path) -> str:
+    what, ending = ("mask", MASK_ENDING) if is_mask_name(sidecar.name) else ("list", _LIST_ENDING)
+    return f"this {what} matches no recording; name it after one, as in song.wav{ending}"
+
+
+def named_in_full(audio: Path, is_mask: bool = False) -> Path:
     """The list that can be for no other file."""
-    return audio.with_name(audio.name + _SUFFIXES[0])
+    return audio.with_name(audio.name + (MASK_ENDING if is_mask else _LIST_ENDING))
 
 
 def _subject(sidecar: Path) -> str:
@@ -67,7 +73,7 @@ class _Folder:
 
     def strays(self) -> list[Path]:
         """YAML that is not a list for any audio here."""
-        paths = [self._path / name for name in self._names if _YAML.search(name) and not is_hidden(name)]
+        paths = [self._path / name for name in self._names if _LIKE_A_LIST.search(name) and not is_hidden(name)]
         return _unclaimed(paths, (self._path / name for name in self._names))
 
     @cached_property

@@ -81,9 +81,12 @@ def fix(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
     plan = plan_jobs(request, template)
     if request.is_single:
         _check_single(plan.jobs[0].output, options)
-        for path in () if options["quiet"] else shut_out_lists(plan.jobs[0]):
-            option = command_line(["--gaps", str(path)])
-            say(f"{path} is not read, since the damage is given; to use it too, add {option}")
+        for file in () if options["quiet"] else shut_out_lists(plan.jobs[0]):
+            option = command_line(["--mask" if file.is_mask else "--gaps", str(file.path)])
+            advice = (
+                "" if file.is_mask and options["mask"] else f"; to use it too, add {option}"
+            )  # --mask takes one file
+            say(f"{file.path} is not read, since the damage is given{advice}")
     if plan.jobs:
         check_idle_settings(options, template.settings, [file for job in plan.jobs for file in job.lists])
     summary = Summary(request.is_single, options["quiet"], options["verbose"], options["as_json"], plan.skipped)
