@@ -23,6 +23,8 @@ class ListFile(NamedTuple):
     role: Role
     path: Path
     rivals: tuple[Path, ...] = ()  # other recordings that a sidecar's name fits as well
+    inherited_from: Path | None = None  # the other output of the same recording that it is named after
+    doubt: str | None = None  # why it is not certain that an inherited list applies; the job then fails with this
 
     @property
     def is_mask(self) -> bool:
@@ -31,6 +33,9 @@ class ListFile(NamedTuple):
     @property
     def is_text(self) -> bool:
         return self.role in TEXT_ROLES and not self.is_mask
+
+    def is_for_another_format(self, output: Path) -> bool:
+        return bool(self.inherited_from and self.inherited_from.suffix.lower() != output.suffix.lower())
 
     def absolute(self) -> "ListFile":
         return self._replace(path=self.path.absolute(), rivals=tuple(path.absolute() for path in self.rivals))

@@ -25,6 +25,7 @@ from restore_cli.damage.masks import has_length, read_mask
 from restore_cli.dsp.arrays import Flags
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.records.record import Fingerprint, fingerprint
+from restore_cli.settings.options import FINISHING
 from restore_cli.stages import KINDS
 from restore_cli.streaming.source import read_sound, shape_of
 
@@ -59,8 +60,15 @@ class Lists:
         self.empty: set[ListFile] = set()  # sidecars that say nothing about it; `damage` adds masks that mark nothing
         for file in dict.fromkeys(files):
             beside = output if file.role is Role.OUTPUT_SIDECAR else source
+            if file.doubt and output:
+                raise _not_inherited(file.doubt, output)
             if file.is_text:
                 text = read_gap_list(file.path)
+                if output and file.is_for_another_format(output) and (own := text.settings.keys() & set(FINISHING)):
+                    raise _not_inherited(
+                        f"{file.path} is about this recording, but sets {', '.join(sorted(own))} for another format",
+                        output,
+                    )
                 is_anothers = source and beside and file.rivals and not _is_meant_for(source, file, text, beside)
                 if is_anothers or (file.role in FOUND_ROLES and not (text.entries or text.settings or text.settles)):
                     self.empty.add(file)
@@ -119,6 +127,13 @@ class Lists:
             yield flags
         if mask.role in FOUND_ROLES and not marks_any:
             self.empty.add(mask)
+
+
+def _not_inherited(reason: str, output: Path) -> UsageError:
+    force = ", and give --force once" * os.path.lexists(output)
+    return UsageError(
+        f"{reason}; copy what applies to {named_in_full(output)}, or leave that empty if nothing does{force}"
+    )
 
 
 def _embedded(recording: Recording, path: Path) -> GapList:

@@ -9,11 +9,13 @@ from pathlib import Path
 from msgspec import structs
 
 from restore_cli.basics.errors import UsageError
+from restore_cli.batch.delivery import Deliveries
 from restore_cli.batch.discovery import Discovery, Request, discover
+from restore_cli.batch.inherited import OtherOutputs
 from restore_cli.batch.job import CONTAINERS, LOSSY_SUFFIXES, Job, JobResult
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, check_outside_bag, identity, real
-from restore_cli.batch.sidecars import Sidecars, is_sidecar, unmatched_message
+from restore_cli.batch.sidecars import Sidecars, is_named_in_full, is_sidecar, unmatched_message
 from restore_cli.batch.tree import Skip, has_audio_suffix
 from restore_cli.records.record import PIPE, ChosenBy, record_path
 
@@ -55,10 +57,10 @@ def plan_jobs(request: Request, template: Job) -> Plan:
     def place(path: Path) -> Path:
         return real_folder(path.parent) / path.name
 
-    jobs = {}
+    jobs, near = {}, Surroundings(found.sidecars, folder)
     for source, below, chosen_by in {each.path: each for each in found.chosen}.values():
         output = folder / _named_as_output(below, template) if folder else _beside(source, template)
-        jobs[place(source), place(output)] = with_files(template, found.sidecars, source, output, chosen_by)
+        jobs[place(source), place(output)] = with_files(template, near, source, output, chosen_by)
     taken = Originals(dict.fromkeys(path for job in jobs.values() for path in job.sources))
     taken.check_streams()
     Originals(path for path in found.skipped if has_audio_suffix(path)).check_streams()
@@ -114,7 +116,7 @@ def _single_job(request: Request, template: Job) -> Job:
         raise UsageError(f"--record writes JSON, and {template.record} is a name for audio; end it in .json")
     if template.removed and template.removed.suffix.lower() != ".wav":
         raise UsageError(f"--removed writes float WAV, so {template.removed} must end in .wav")
-    return with_files(template, Sidecars(), source, output)
+    return with_files(template, Surroundings(), source, output)
 
 
 def _check_collection(request: Request, template: Job) -> None:
@@ -136,18 +138,30 @@ def _check_collection(request: Request, template: Job) -> None:
     check_outside_bag(folder)
 
 
+class Surroundings:
+    """What lies near the inputs and outputs of a run. Each part lists a folder once, however many jobs ask."""
+
+    def __init__(self, sidecars: Sidecars | None = None, output_tree: Path | None = None) -> None:
+        self.sidecars, self.deliveries = sidecars or Sidecars(), Deliveries()
+        self.other_outputs = OtherOutputs(output_tree)
+
+
 def with_files(
-    template: Job, sidecars: Sidecars, source: Path | None, output: Path | None, chosen_by: ChosenBy = "name"
+    template: Job, near: Surroundings, source: Path | None, output: Path | None, chosen_by: ChosenBy = "name"
 ) -> Job:
+    """The job for one input, with its output, record, lists and checksums."""
     lists = [ListFile(file.role, source) if source and file.role is Role.EMBEDDED else file for file in template.lists]
     if source and not _has_named_lists(template):
-        lists += sidecars.of_input(source)
+        lists += near.sidecars.of_input(source)
     if output:
-        named = Originals(file.path for file in template.lists)
-        lists += (file for file in sidecars.of_output(output, source) if not named.find(file.path))
+        named, found = Originals(file.path for file in template.lists), near.sidecars.of_output(output, source)
+        inherited = near.other_outputs.lists_for(source, output, lists + found, template.force) if source else []
+        # The list in the output's own full name is read last, so that its settings win.
+        beside = sorted(found + inherited, key=lambda file: is_named_in_full(file.path, output))
+        lists += (file for file in beside if not named.find(file.path))
     record = record_path(output) if output else template.record
     asked = structs.replace(template.asked, chosen_by=chosen_by)
-    checksums = sidecars.deliveries.checksums_of(source) if source else ()
+    checksums = near.deliveries.checksums_of(source) if source else ()
     return replace(
         template, input=source, output=output, record=record, lists=tuple(lists), asked=asked, checksums=checksums
     )

@@ -6,8 +6,8 @@ from pathlib import Path
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.job import Job, JobResult
 from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role
-from restore_cli.batch.plan import with_files
-from restore_cli.batch.sidecars import Sidecars, named_in_full
+from restore_cli.batch.plan import Surroundings, with_files
+from restore_cli.batch.sidecars import named_in_full
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import PIPE, Record, read_record, record_path
 from restore_cli.settings.options import Settings
@@ -17,10 +17,9 @@ from restore_cli.streaming.workers import Progress
 
 def own_list(output: Path) -> Path:
     """Where the decisions about an output belong: the list beside it that is read last. It may not exist yet."""
-    job = recorded_job(output, _record_of(output), Sidecars())
-    unshared = [
-        file.path for file in job.lists if file.role is Role.OUTPUT_SIDECAR and file.is_text and not file.rivals
-    ]
+    job = recorded_job(output, _record_of(output), Surroundings())
+    beside = (file for file in job.lists if file.role is Role.OUTPUT_SIDECAR and file.is_text)
+    unshared = [file.path for file in beside if not (file.rivals or file.doubt or file.is_for_another_format(output))]
     return unshared[-1] if unshared else named_in_full(output)
 
 
@@ -30,7 +29,7 @@ def redo(
     """Bring an output up to date with its lists. It stays the work of the command that made it."""
     from restore_cli.batch.run_job import run_job  # slow to load, and `verify` does without it
 
-    job = recorded_job(output, _record_of(output), Sidecars(), moved_input)
+    job = recorded_job(output, _record_of(output), Surroundings(), moved_input)
     if job.input is None:
         raise RestoreError(f"the input of {output} came from a pipe; run that command again")
     if job.is_auto:  # the survey starts from what was asked for, and not from what it chose last time
@@ -38,7 +37,7 @@ def redo(
     return run_job(replace(job, threads=threads), progress)
 
 
-def recorded_job(output: Path, record: Record, sidecars: Sidecars, moved_input: Path | None = None) -> Job:
+def recorded_job(output: Path, record: Record, near: Surroundings, moved_input: Path | None = None) -> Job:
     """With the settings of the profile and the command line, over which the lists' own are still to be laid."""
     anchor = record_path(output)
     source = moved_input or (None if record.input.path == PIPE else record.input.location(anchor))
@@ -52,7 +51,7 @@ def recorded_job(output: Path, record: Record, sidecars: Sidecars, moved_input: 
     asked = record.asked
     removed = record.removed and record.removed.location(anchor)
     template = Job(None, None, None, settings, asked, given, removed if removed and removed.exists() else None)
-    return with_files(template, sidecars, source, output, asked.chosen_by)
+    return with_files(template, near, source, output, asked.chosen_by)
 
 
 def _record_of(output: Path) -> Record:

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
-from restore_cli.batch.delivery import Deliveries
 from restore_cli.batch.list_files import MASK_ENDING, ListFile, Role, is_mask_name
 from restore_cli.batch.originals import Originals, folded
 from restore_cli.batch.tree import has_audio_suffix, is_hidden, readable_record, record_of_own
@@ -33,12 +32,16 @@ def unmatched_message(sidecar: Path) -> str:
     return f"this {what} matches no recording; name it after one, as in song.wav{ending}"
 
 
-def named_in_full(audio: Path, is_mask: bool = False) -> Path:
+def named_in_full(audio: Path) -> Path:
     """The list that can be for no other file."""
-    return audio.with_name(audio.name + (MASK_ENDING if is_mask else _LIST_ENDING))
+    return audio.with_name(audio.name + _LIST_ENDING)
 
 
-def _subject(sidecar: Path) -> str:
+def is_named_in_full(sidecar: Path, audio: Path) -> bool:
+    return is_sidecar(sidecar) and folded(subject_of(sidecar)) == folded(audio.name) and sidecar.parent == audio.parent
+
+
+def subject_of(sidecar: Path) -> str:
     return sidecar.name.rsplit(".", 2)[0]
 
 
@@ -46,7 +49,7 @@ def _unclaimed(paths: list[Path], files: Iterable[Path]) -> list[Path]:
     """`a.mp3.wav` claims the lists of `a`, `a.mp3` and `a.mp3.wav`."""
     names = (folded(file.name) + "." for file in (files if paths else ()) if has_audio_suffix(file))
     subjects = {name[:end] for name in names for end, letter in enumerate(name) if letter == "."}
-    return [path for path in paths if not is_sidecar(path) or folded(_subject(path)) not in subjects]
+    return [path for path in paths if not is_sidecar(path) or folded(subject_of(path)) not in subjects]
 
 
 class _Folder:
@@ -90,7 +93,6 @@ class Sidecars:
 
     def __init__(self) -> None:
         self._folder = cache(_Folder)
-        self.deliveries = Deliveries()  # the checksums that lie beside inputs
 
     def of_input(self, source: Path) -> list[ListFile]:
         """The lists that an earlier output was made with have had their say in it."""
@@ -108,7 +110,7 @@ class Sidecars:
         inputs_own = Originals(file.path for file in (self._beside_input(source) if source and paths else ()))
         found = []
         for path in (path for path in paths if not inputs_own.find(path)):
-            subject = _subject(path)
+            subject = subject_of(path)
             neighbours = [each for each in self._audio_fitting(output, subject) if subject != output.name]
             siblings = self._audio_fitting(namesake, subject) if namesake and subject != output.name else []
             exact = [each for each in (*neighbours, *siblings) if subject in (each.name, each.stem)]
@@ -142,7 +144,7 @@ class Sidecars:
 
     def _owners(self, sidecar: Path) -> list[Path]:
         """Audio that is spelt as the list is shuts out what is spelt otherwise."""
-        subject = _subject(sidecar)
+        subject = subject_of(sidecar)
         alike = self._folder(sidecar.parent).fitting(subject)
         exact = [each for each in alike if subject in (each.name, each.stem)]
         return exact if any(map(has_audio_suffix, exact)) else alike

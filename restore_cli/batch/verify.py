@@ -4,8 +4,8 @@ from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.list_files import FOUND_ROLES, Role
+from restore_cli.batch.plan import Surroundings
 from restore_cli.batch.redo import recorded_job
-from restore_cli.batch.sidecars import Sidecars
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import (
     FINDINGS,
@@ -22,7 +22,7 @@ from restore_cli.records.record import (
 _NOUNS = {TABLE: "table of repairs", FINDINGS: "file of findings", REMOVED: "removed audio"}  # the rest are outputs
 
 
-def problems(path: Path, with_inputs: bool, sidecars: Sidecars) -> list[str]:
+def problems(path: Path, with_inputs: bool, near: Surroundings) -> list[str]:
     """What no longer matches the record at `path`. Every byte is read; times are not trusted."""
     try:
         record = read_record(path)
@@ -45,16 +45,16 @@ def problems(path: Path, with_inputs: bool, sidecars: Sidecars) -> list[str]:
     if with_inputs:
         files.append(("input", record.input))
     faults = [f"the {what} {fault}" for what, known in files if (fault := _mismatch(known, path))]
-    if with_inputs and (changes := _changed_lists(path, record, sidecars)):
+    if with_inputs and (changes := _changed_lists(path, record, near)):
         faults.append(f"it is out of date: {', and '.join(f'the list {change}' for change in changes)}")
     return faults
 
 
-def _changed_lists(path: Path, record: Record, sidecars: Sidecars) -> list[str]:
+def _changed_lists(path: Path, record: Record, near: Surroundings) -> list[str]:
     """A list that was only renamed is no change, and nor is the loss of one that said nothing."""
     recorded = {known.path for known in record.lists.values()}
     try:
-        lists = recorded_job(path.with_suffix(""), record, sidecars).lists
+        lists = recorded_job(path.with_suffix(""), record, near).lists
     except RestoreError:  # it has settings that this version does not know
         lists = ()
     roles = (Role.SIDECAR,) if record.output and record.output.path == PIPE else FOUND_ROLES

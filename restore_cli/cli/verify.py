@@ -22,7 +22,7 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool,
     """Check by SHA-256 that the outputs in PATHS (files or folders) are as they were written."""
     from restore_cli.batch.inventory import take_inventory
     from restore_cli.batch.originals import Originals
-    from restore_cli.batch.sidecars import Sidecars
+    from restore_cli.batch.plan import Surroundings
     from restore_cli.batch.tree import files_named_by
     from restore_cli.batch.verify import problems
     from restore_cli.records.wording import counted
@@ -31,7 +31,7 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool,
     records, unreadable = take_inventory(paths)
     Originals(files_named_by(records)).check_streams()
     with closing(Bar(quiet)) as bar:
-        check = partial(problems, with_inputs=with_inputs, sidecars=Sidecars())
+        check = partial(problems, with_inputs=with_inputs, near=Surroundings())
         checked = Workers(jobs, bar.show).map("verifying", check, records)
         found = {str(record).removesuffix(".json"): faults for record, faults in zip(records, checked)}
     found |= {str(folder): [fault] for folder, fault in unreadable.items()}

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from restore_cli.batch.listed import Lists
+from restore_cli.batch.plan import Surroundings
 from restore_cli.batch.redo import own_list, recorded_job
-from restore_cli.batch.sidecars import Sidecars
 from restore_cli.batch.up_to_date import result_if_not_due
 from restore_cli.report.decisions import kept_by_lists
 from restore_cli.report.repaired_file import RepairedFile
@@ -17,7 +17,7 @@ class RepairConfig:
     def __init__(self, repaired: RepairedFile) -> None:
         output, path = repaired.output_path, own_list(repaired.output_path)
         self.output_list = OutputList(path, content_of(path), repaired.shape)
-        job = recorded_job(output, repaired.record, Sidecars(), repaired.input_path)
+        job = recorded_job(output, repaired.record, Surroundings(), repaired.input_path)
         others = Lists((file for file in job.lists if file.path != path), job.input, output)
         self._job, self.settles = others.over(job), others.settles | self.output_list.settles
         self.other_damage = others.damage(repaired.original, self.settings(Draft()).kind, is_kind_stated=True)
