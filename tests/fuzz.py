@@ -93,6 +93,16 @@ def record(data):
     assert json.loads(parsed.encode())["state"] == parsed.state
 
 
+def checksums(data):
+    from restore_cli.batch.delivery import Deliveries, compare
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("a.md5", "manifest-md5.txt", "bagit.txt"):
+            Path(folder, name).write_bytes(data)
+        (recording := Path(folder, "a.wav")).touch()
+        compare(recording, Deliveries().checksums_of(recording))
+
+
 def _written(save, *arguments, **options):
     out = io.BytesIO()
     save(out, *arguments, **options)
@@ -143,6 +153,14 @@ SEEDS = {
         b'Name;Start (s);Duration;Time Format;Channel\n"a";1,5;0,1;decimal;left\n',
     ],
     mask: [b"mask\n0,0\n1,0\n0,0\n0,0\n", _written(np.save, np.array([0, 1, 0, 0], "<i2"))],
+    checksums: [
+        text.replace("#", "d41d8cd98f00b204e9800998ecf8427e").encode()
+        for text in (
+            "#\n",
+            "; by hand\n# *a.wav\n\\#  b\\n%25.wav\nMD5 (C:\\x\\a.wav) = #\n",
+            'file,md5\n"a.wav",#,0\n',
+        )
+    ],
     profile: [b"remove: [clicks, hum]\nsensitivity: 0.6\nwindow: 20ms\nnoise-from: 1-2\norder: 9\n"],
     record: [(Path(__file__).parent / "stored" / "format-1" / "song.restored.wav.json").read_bytes()],
 }

@@ -65,8 +65,7 @@ class _Folder:
     def _read(self, file: Path, subject: str | None) -> None:
         is_manifest = "bagit.txt" in self._names and _MANIFEST.fullmatch(file.name)
         try:
-            if not (entries := parse_checksums(read_text(file))):
-                raise RestoreError(f"{file} holds no checksum")
+            entries = parse_checksums(read_text(file), str(file))
         except RestoreError as error:
             if subject:
                 self._by_subject[folded(subject)].append((subject, None, Checksum(file, fault=str(error))))
@@ -104,8 +103,8 @@ class _Folder:
                     continue
                 if entry and entry.name:
                     old = PurePosixPath(entry.name.replace("\\", "/"))
-                    if folded(old.suffix) != folded(recording.suffix) or "[shntool]" in entry.name:
-                        continue  # it is for another format's copy, or for the decoded audio
+                    if folded(old.suffix) != folded(recording.suffix):
+                        continue  # it is for a copy in another format
                     if own == recording.name or not _is_another_file(self._path / old.name, recording):
                         yield checksum
                 else:

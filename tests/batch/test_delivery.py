@@ -30,6 +30,9 @@ SPELLINGS = [
     ("N.sha512", "{sha512}\tN.wav"),
     ("MD5SUMS", "{other}  other.wav\n{md5}  N.wav\n"),
     ("checksums.txt", 'file,md5\n"N.wav","{md5}"\n"other.wav","{other}"\n'),
+    ("checksums.md5", "## size,md5,sha256,filename\n1808,{md5},{sha256},./N.wav\n"),
+    ("N.md5", "File;MD5;Checked\nN.wav;{MD5};1.2.2020\n"),
+    ("N.sha256", "Algorithm  Hash  Path\nSHA256  {SHA256}  D:\\Transfers\\Ta...\n"),
     ("album.md5", "{other} *E:\\rip\\other.wav\n{md5} *E:\\rip\\N.wav\n"),
     ("../all-N.md5", "{other} *x\\other.wav\n{md5} *N\\N.wav\n"),
 ]
@@ -95,12 +98,13 @@ def test_a_checksum_that_arrives_later_is_checked_once():
 
 
 def test_another_files_checksum_fails_nothing():
-    for name in "abcde":
+    for name in "abcdef":
         deliver(f"in/{name}.wav")
     Path("in/a.zip").write_bytes(b"an archive")
     Path("in/a.md5").write_text(hashlib.md5(b"an archive").hexdigest())
     Path("in/b.md5").write_text(f"{'0' * 32}  b.flac")
     Path("in/c.md5").write_text(f"{'0' * 32}  [shntool]  c.wav")
+    Path("in/f.md5").write_text(f"MD5={'0' * 32}")  # from ffmpeg -f md5
     Path("in/album.md5").write_text(f"{'0' * 32}  old/d.wav\n{'0' * 32}  older/d.wav")
     Path("in/._e.md5").write_bytes(b"\0\5\x16\7")
     Path("in/checksums.txt").write_text("to be done")
