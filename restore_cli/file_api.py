@@ -50,7 +50,7 @@ def fix_file(
 ) -> FileResult:
     """Do what `restore fix` does with one named file. Raises `RestoreError` where that would fail.
 
-    `changes` are settings, which win as the command line does.
+    `changes` are settings by name, such as `reduction=9`. They win over `profile` or `settings`.
     """
     if profile is not None and settings is not None:
         raise UsageError("give a profile or settings, not both; to change a profile, add such as reduction=9")
@@ -75,7 +75,7 @@ def fix_file(
         option_files=profile_files(name),
     )
     with as_the_command():
-        (result,) = run_plan(plan_jobs(request, template), None, checked_jobs(jobs), None, _Unwatched())
+        (result,) = run_plan(plan_jobs(request, template), None, checked_jobs(jobs), None, _NoProgress())
     if result.error_status:
         raise _ERRORS[result.error_status](f"{result.job.name}: {result.message}")
     assert result.job.output and result.record
@@ -104,6 +104,8 @@ def survey(
         return examination.survey(source, settings, Workers(checked_jobs(jobs)))
 
 
-class _Unwatched:
+class _NoProgress:
+    """A `Watcher` that shows nothing."""
+
     def begin(self, jobs: list[Job]) -> None: ...
     def advance(self, job: Job, label: str, share: float) -> None: ...

@@ -14,7 +14,7 @@ CONNECT_SECONDS = 15
 
 
 def run_on_cluster(jobs: list[Job], address: str) -> Iterator[JobResult]:
-    """Dask hands a dead worker's job to another; the lock and the commit order make that safe."""
+    """Dask may run a job twice, if its worker dies. That is safe, since a job locks its output and commits it whole."""
     try:
         from distributed import Client, as_completed
     except ImportError:
@@ -29,7 +29,7 @@ def run_on_cluster(jobs: list[Job], address: str) -> Iterator[JobResult]:
             if not client.nthreads():
                 logging.getLogger("restore").info("the cluster has no workers yet; waiting for some")
             logging.disable()  # Dask logs a traceback, through many loggers, for each fault that is reported below
-            futures = client.map(_run_there, list(map(_with_absolute_paths, jobs)), version=__version__, pure=False)
+            futures = client.map(_run_on_worker, list(map(_with_absolute_paths, jobs)), version=__version__, pure=False)
             number_of = {future: number for number, future in enumerate(futures)}
             for future in as_completed(futures, loop=client.loop):
                 if future.status == "error":  # such as a file that killed one worker after another
@@ -58,7 +58,7 @@ def _with_absolute_paths(job: Job) -> Job:
     )
 
 
-def _run_there(job: Job, version: str) -> JobResult:
+def _run_on_worker(job: Job, version: str) -> JobResult:
     from restore_cli.batch.run_job import run_job_safely
 
     if version != __version__:

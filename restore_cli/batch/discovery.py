@@ -25,7 +25,7 @@ from restore_cli.records.record import OUTPUT, PIPE, ChosenBy, path_beside, reco
 
 @dataclass(frozen=True)
 class Request:
-    """What the user named."""
+    """The inputs and the output as the command line names them."""
 
     inputs: tuple[str, ...]
     listed: tuple[str, ...] | None  # from --files-from
@@ -49,6 +49,8 @@ class Request:
         return Path(self.output) if named_as_folder or not self.is_single else None
 
     def excludes(self, below: Path, is_folder: bool = False) -> bool:
+        """Whether --include or --exclude leaves out this path, which is relative to its input folder."""
+
         def matches(patterns: tuple[str, ...]) -> bool:
             names = (below.as_posix(), *below.parts, *(parent.as_posix() for parent in below.parents[:-1]))
             return any(fnmatch(name.lower(), pattern.lower().rstrip("/")) for pattern in patterns for name in names)
@@ -58,17 +60,21 @@ class Request:
 
 
 class ChosenInput(NamedTuple):
+    """A recording that the run takes."""
+
     path: Path
-    below: Path  # its place in the output folder
+    below: Path  # its path below the output folder, before the extension is changed
     by: ChosenBy
 
 
 @dataclass
 class Discovery:
+    """All that was met on the way to the recordings."""
+
     chosen: list[ChosenInput] = field(default_factory=list)
     skipped: dict[Path, Skip] = field(default_factory=dict)
-    faults: dict[Path, str] = field(default_factory=dict)
-    reached: list[Path] = field(default_factory=list)  # named or linked files and folders, taken or not
+    faults: dict[Path, str] = field(default_factory=dict)  # unreadable folders, and lists that match no recording
+    reached: list[Path] = field(default_factory=list)  # all that was named or linked to; --force spares what is there
     sidecars: Sidecars = field(default_factory=Sidecars)
 
 
@@ -78,20 +84,20 @@ def discover(request: Request) -> Discovery:
         _add_folder(found, request, folder, outputs)
     named = list(_named(request))
     found.reached += [*request.folders, *(each.path for each in named)]
-    together, outputs_identity = Originals(each.path for each in named), outputs and identity(outputs)
+    named_inputs, outputs_identity = Originals(each.path for each in named), outputs and identity(outputs)
 
     def is_output_of_this_run(path: Path) -> bool:
         """A shell's `*.wav` and `find` name the last run's outputs along with their inputs."""
         record = record_of_own(path)
         return record is not None and (
-            together.find(record.input.location(record_path(path))) is not None
+            named_inputs.find(record.input.location(record_path(path))) is not None
             or bool(outputs_identity and outputs_identity in map(identity, real(path).parents))
         )
 
     for each in named:
         if request.excludes(each.below):
             found.skipped[each.path] = Skip.EXCLUDED
-        elif each.by == "list" and (skip := _unfit_for_list(each)):
+        elif each.by == "list" and (skip := _reason_to_skip_listed(each)):
             found.skipped[each.path] = skip
         elif is_output_of_this_run(each.path):
             found.skipped[each.path] = Skip.OWN_OUTPUT
@@ -115,8 +121,8 @@ def _named(request: Request) -> Iterator[ChosenInput]:
             yield ChosenInput(path, whole.relative_to(here if whole.is_relative_to(here) else whole.anchor), "list")
 
 
-def _unfit_for_list(listed: ChosenInput) -> Skip | None:
-    """A list of names is mostly made by `find`, so it holds what a folder holds."""
+def _reason_to_skip_listed(listed: ChosenInput) -> Skip | None:
+    """Names in --files-from mostly come from `find`, so hidden files and other non-audio are skipped as in a folder."""
     if not os.path.lexists(listed.path):
         return None
     if any(map(is_hidden, listed.path.parts if listed.below == listed.path else listed.path.parts[-1:])):

@@ -21,7 +21,7 @@ _OTHER_NAME = "choose another name with -o"
 
 
 def check_destinations(job: Job) -> None:
-    """Refuse what no option allows."""
+    """Refuse to write over an input, or over a file of an input folder that is not ours. --force does not lift this."""
     Originals(job.sources).check_targets(*job.targets)
     if job.among_inputs and job.output and job.record:
         for target, is_own in ((job.output, record_of_own), (job.record, readable_record)):
@@ -51,7 +51,7 @@ class EarlierRun:
         # After a kill during a commit, each file is as the pending record says or as the one that it replaces says.
         self._records = [each for each in (record, record and record.replaces) if each]
         self.unaltered: dict[str, Fingerprint] = {}  # by role
-        self._maker: Record | None = None
+        self._maker: Record | None = None  # the record of the audio that is there
         for each in self._records:
             for role, known in each.written.items():
                 if role not in self.unaltered and (path := job.path_of(role)) and known.matches(path):
@@ -60,11 +60,8 @@ class EarlierRun:
                         self._maker = self._maker or each
                         if not job.force and (objection := _objection(job, each, source, lists)):
                             raise RestoreError(f"{path} {objection}, or replace it with --force")
-        if (
-            not (job.force or job.output)
-            and record
-            and (record.parts or (record.output and record.output.path != PIPE))
-        ):
+        describes_files = record and (record.parts or (record.output and record.output.path != PIPE))
+        if describes_files and not (job.output or job.force):  # --record names the record of some other output
             raise _in_the_way(job.record)
         for role in (OUTPUT, REMOVED):
             self.check_may_write(role)
@@ -94,10 +91,8 @@ class EarlierRun:
 
     def obsolete(self, roles: Collection[str]) -> list[Path]:
         """That run's unaltered files that have no successor among `roles`."""
-        paths, sources = (
-            (self._job.path_of(role) for role in self.unaltered if role not in roles),
-            Originals(self._job.sources),
-        )
+        paths = (self._job.path_of(role) for role in self.unaltered if role not in roles)
+        sources = Originals(self._job.sources)
         return [path for path in paths if path and not path.is_symlink() and not sources.find(path)]
 
 
@@ -142,7 +137,7 @@ def _lacked_list(owner: Record, lists: dict[str, Fingerprint]) -> str | None:
         spare = {name: given for name, given in spare.items() if name not in same}
         if not same and key not in owner.empty_lists:
             unmatched.append(key)
-    # A list that was found may have moved with its audio and been edited too, so another of its sort stands for it.
+    # A list that was found may have moved with its audio and been edited too, so a new one of the same role counts.
     movable = [_sort_of(key, given) for key, given in spare.items() if role_in(key) in (*FOUND_ROLES, Role.EMBEDDED)]
     for key in unmatched:
         if (sort := _sort_of(key, owner.lists[key])) not in movable:

@@ -11,12 +11,15 @@ _COMPANION_SUFFIXES = [path(Path("_.json")).name.removeprefix("_") for path in (
 
 
 class Inventory(NamedTuple):
-    records: list[Path]  # whether or not they exist
-    unreadable: dict[Path, str]  # folders
+    records: list[Path]  # including those that are missing
+    unreadable: dict[Path, str]  # folders, with the reason
 
 
 def take_inventory(paths: tuple[Path, ...]) -> Inventory:
-    """Audio needs a record, unless another record names it as its input, its mask, a part or what it removed."""
+    """The records for `restore verify` to check.
+
+    Every audio file should have one, unless another record lists it as its input, mask, part or removed audio.
+    """
     records, unreadable, unrecorded = dict[Path, None](), {}, []
     for path in paths:
         if not path.is_dir():
@@ -28,7 +31,7 @@ def take_inventory(paths: tuple[Path, ...]) -> Inventory:
                 unreadable[entry.path] = entry.error
             elif entry.is_folder or name.startswith("._") or entry.skip is Skip.NOT_AUDIO:
                 continue
-            elif is_record_name(entry.path):  # an output may have a hidden name, if its input was named
+            elif is_record_name(entry.path):  # hidden ones too, since `restore fix .a.wav` makes such
                 records[entry.path] = None
             elif record := _record_of_companion(entry.path):
                 records[record] = None
@@ -38,9 +41,9 @@ def take_inventory(paths: tuple[Path, ...]) -> Inventory:
     accounted_for = Originals(
         known.location(path)
         for path in (records if unrecorded else ())
-        if (vouching := readable_record(path))
-        for known in vouching.fingerprints()
-        if known is not vouching.output
+        if (record := readable_record(path))
+        for known in record.fingerprints()
+        if known is not record.output
     )
     return Inventory(sorted([*records, *(record_path(p) for p in unrecorded if not accounted_for.find(p))]), unreadable)
 

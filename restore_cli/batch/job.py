@@ -1,4 +1,4 @@
-"""One file's work, described so that any process can do it, and what came of it."""
+"""A job is the work on one input. It is plain data, so that a worker process or a cluster can be sent it."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -35,14 +35,15 @@ class Job:
     removed: Path | None = None
     force: bool = False
     dry_run: bool = False
-    only_surveys: bool = False  # it has no output, and is a dry run
+    only_surveys: bool = False  # for `restore survey`; such a job has no output, and `dry_run` is set
     redo_older: bool = False
-    option_files: tuple[Path, ...] = ()  # the profile and the list of names, which are read and so never written
+    option_files: tuple[Path, ...] = ()  # the files of --profile and --files-from, which must not be overwritten
     among_inputs: bool = False  # the output lies in an input folder, where --force replaces only our own
-    in_collection: bool = False  # a failure is then recorded, for the overview
+    in_collection: bool = False  # one of several inputs; a failure then gets a record, for `restore report`
     checksums: tuple[Checksum, ...] = ()  # those that came with the input
     threads: int = 1
-    overridden: dict[str, Any] = field(default_factory=dict)  # once its lists are read: as in `Record`
+    # Each setting that a list states, with the value that the command gave it. `Lists.over` fills this in.
+    overridden: dict[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -50,6 +51,7 @@ class Job:
 
     @property
     def sources(self) -> list[Path | None]:
+        """Every file that it reads. None is standard input."""
         return [
             self.input,
             *(file.path for file in self.lists),
@@ -81,6 +83,7 @@ class Job:
 
     @property
     def removals(self) -> tuple[str, ...]:
+        """The stages that search for damage. By default none does if --gaps or --mask gives it."""
         return self.settings.removals(any(file.role not in FOUND_ROLES for file in self.lists))
 
     @property
@@ -89,7 +92,7 @@ class Job:
 
     @property
     def anchor(self) -> Path:
-        """The record, or a stand-in for it, from which paths are given."""
+        """The path that a record's paths are relative to. A job with no record gets one in the current folder."""
         return self.record or Path("record")
 
     @property
@@ -108,8 +111,8 @@ class JobResult:
     status: Literal["done", "current", "kept", "planned", "waiting", "locked", "failed"]
     message: str = ""
     record: Record | None = None
-    error_status: int = 0
-    fault: str | None = None  # as in `RestoreError`
+    error_status: int = 0  # the exit status, if it failed
+    fault: str | None = None  # a survey's name for what is wrong with a broken file, such as `truncated`
     survey: Survey | None = None
     has_replaced: bool = False  # an earlier output made way for this one
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 
 class Role(StrEnum):
-    GAPS = "gaps"
-    MASK = "mask"
+    GAPS = "gaps"  # from --gaps
+    MASK = "mask"  # from --mask
     EMBEDDED = "embedded"  # the input's own markers
     SIDECAR = "sidecar"  # beside the input
-    OUTPUT_SIDECAR = "output-sidecar"
+    OUTPUT_SIDECAR = "output-sidecar"  # beside the output
 
 
-FOUND_ROLES = (Role.SIDECAR, Role.OUTPUT_SIDECAR)  # nobody named these, so they are no sign that all damage is given
+FOUND_ROLES = (Role.SIDECAR, Role.OUTPUT_SIDECAR)  # found by their names; unlike --gaps, they add to the search
 TEXT_ROLES = (Role.GAPS, *FOUND_ROLES)  # those that a gap list can have
 MASK_ENDING = ".mask.npy"  # of a sidecar that is a mask
 

@@ -52,7 +52,10 @@ def list_fingerprints(job: Job) -> dict[ListFile, Fingerprint]:
 
 
 class Lists:
-    """Text is read at once. Masks and embedded markers need the audio, and hold no settings."""
+    """A job's lists, read. Gap lists are read at once, for their settings.
+
+    Masks and embedded markers hold no settings, and are read by `damage`, when the audio is open.
+    """
 
     def __init__(self, files: Iterable[ListFile], source: Path | None, output: Path | None = None) -> None:
         self._files: list[ListFile] = []
@@ -86,6 +89,7 @@ class Lists:
 
     @property
     def settles(self) -> set[str]:
+        """The stages that are not to search, since a list says that it has all their damage."""
         return {name for text in self._texts.values() for name in text.settles}
 
     def over(self, job: Job) -> Job:
@@ -107,7 +111,11 @@ class Lists:
     def damage(
         self, recording: Recording, default_kind: str, is_kind_stated: bool, chosen: Sequence[int] = ()
     ) -> DamageMap:
-        """Doubts are raised only about the `chosen` channels, if there is a choice."""
+        """All that the lists mark. It can be called only once, since it frees their entries.
+
+        Unless the user stated --kind, it refuses an entry of no kind that would replace real sound in the `chosen`
+        channels (by default, in any).
+        """
         damage, shape, kind = DamageMap(), shape_of(recording), KINDS[default_kind]
         for file in self._files:
             if file.is_mask:
@@ -143,14 +151,17 @@ def _embedded(recording: Recording, path: Path) -> GapList:
 
 
 def _is_meant_for(source: Path, sidecar: ListFile, text: GapList, beside: Path) -> bool:
-    """The name `side.gaps.yaml` fits both `side.wav` and `side.mp3`, but its positions may not."""
+    """Whether `side.gaps.yaml` is for this recording, where there are both `side.wav` and `side.mp3`.
+
+    Its `audio` line decides. Without one, this raises unless its positions mean the same in them all.
+    """
     if (shape := _shape_of_file(source)) is None:
         return True  # the job is about to fail, and say why
     others = {rival: _shape_of_file(rival) for rival in sidecar.rivals}
     if text.audio:
         return text.fits(shape) or not any(other and text.fits(other) for other in others.values())
     for rival, other in others.items():
-        if not (other and _places_alike(text, shape, other)):
+        if not (other and _positions_agree(text, shape, other)):
             raise UsageError(
                 f"{sidecar.path} may be meant for {rival.name}, which differs in rate or length; "
                 f"name it after its recording in full, as in {named_in_full(beside).name}"
@@ -180,7 +191,7 @@ def _shape_of_file(path: Path) -> Shape | None:
         return None
 
 
-def _places_alike(text: GapList, one: Shape, other: Shape) -> bool:
-    """Copies of one transfer last equally long to the millisecond. A coder's delay adds tens of them."""
+def _positions_agree(text: GapList, one: Shape, other: Shape) -> bool:
+    """Lossless copies of one transfer agree in length within 1 ms. A lossy coder's delay adds tens of ms."""
     lasts_as_long = abs(one.frames / one.rate - other.frames / other.rate) < 0.001
     return not text.entries or (lasts_as_long and (one.rate == other.rate or not text.counts_samples(one)))

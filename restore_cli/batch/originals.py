@@ -1,7 +1,7 @@
-"""The one guard for all that any command writes: it may not be something that the command reads.
+"""The guard that keeps every command from writing over a file that it reads.
 
-Names prove nothing, since links, descriptors and disks that ignore case give one file many. Inode numbers decide,
-except on shares that report 0 for every file.
+Files are compared by inode number, since links, open descriptors and disks that ignore case give one file many names.
+Names are compared only on network shares that report 0 for every inode.
 """
 
 import os
@@ -18,7 +18,7 @@ _STDIN, _STDOUT, _STDERR = range(3)
 
 
 def folded(name: str | Path) -> str:
-    """What is left of a name on a disk that ignores letter case and the way accents are composed."""
+    """A form in which names are equal if they differ only in letter case or in how accents are encoded."""
     return unicodedata.normalize("NFD", str(name).casefold())
 
 
@@ -62,7 +62,7 @@ class Originals:
                     )
 
     def check_targets(self, *targets: Path) -> None:
-        """Refuse what no option allows."""
+        """Refuse to write an original, one file twice, a device, or into a BagIt bag. --force does not lift this."""
         if len({folded(real(path.parent) / path.name) for path in targets}) < len(targets):
             raise UsageError(f"two of {', '.join(map(str, targets))} are one file; give them different names")
         for target in targets:
@@ -76,6 +76,7 @@ class Originals:
 
 
 def check_outside_bag(folder: Path) -> None:
+    """A new file in the payload of a BagIt bag would make the bag invalid."""
     place = real(folder)
     for each in (place, *place.parents):
         if folded(each.name) == "data" and (each.parent / "bagit.txt").exists():
@@ -83,7 +84,7 @@ def check_outside_bag(folder: Path) -> None:
 
 
 def _file_status(file: Path | int) -> os.stat_result | None:
-    """None unless it is a regular file: one terminal or socket may well serve both directions."""
+    """None unless it is a regular file. Input and output may share a terminal or a socket without harm."""
     with suppress(OSError):
         if stat.S_ISREG((status := os.stat(file)).st_mode):  # noqa: PTH116 (it may be a descriptor)
             return status
@@ -94,4 +95,5 @@ def _is_open_on(descriptor: int, file: Path | int) -> bool:
     ours, theirs = _file_status(descriptor), _file_status(file)
     if not (ours and theirs and os.path.samestat(ours, theirs)):
         return False
+    # On a share where every inode is 0, size and time have to tell files apart.
     return bool(ours.st_ino) or (ours.st_size, ours.st_mtime_ns) == (theirs.st_size, theirs.st_mtime_ns)

@@ -135,7 +135,10 @@ def renew_record(job: Job, staging: Staging, record: Record, is_current: bool) -
 
 
 def record_failure(job: Job, message: str) -> None:
-    """A file with no output gets a record of why. An earlier output's record keeps the reason until a run succeeds."""
+    """Store why a job failed, for the report.
+
+    With no earlier output, it gets a `failed` record. Otherwise that output's record has `error` until a run succeeds.
+    """
     assert job.input and job.output and job.record
     with Staging() as staging:
         staging.lock(job.output)

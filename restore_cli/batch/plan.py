@@ -28,9 +28,9 @@ class Plan:
     refused: list[JobResult] = field(default_factory=list)
     skipped: dict[Path, Skip] = field(default_factory=dict)
 
-    def refuse_shared_outputs(self, spelling: Callable[[Path], object]) -> None:
-        """Outputs with the same `spelling` are one file."""
-        outputs = [job.output and spelling(job.output) for job in self.jobs]
+    def refuse_shared_outputs(self, key: Callable[[Path], object]) -> None:
+        """Refuse jobs that would write the same file, which is when `key` gives their outputs equal values."""
+        outputs = [job.output and key(job.output) for job in self.jobs]
         claims, jobs, self.jobs = Counter(outputs), self.jobs, []
         for job, output in zip(jobs, outputs):
             if claims[output] > 1:
@@ -43,7 +43,7 @@ class Plan:
 
 
 def plan_jobs(request: Request, template: Job) -> Plan:
-    """`template` carries all but the input and the output."""
+    """A job for each recording. `template` is a job with the run's options, and no input or output."""
     if request.is_single:
         job = _single_job(request, template)
         Originals(job.sources).check_streams()
@@ -67,13 +67,13 @@ def plan_jobs(request: Request, template: Job) -> Plan:
     reached = Originals(found.reached)
 
     @cache
-    def is_in_reach(path: Path) -> bool:
-        return bool(reached.find(path)) or (path != path.parent and is_in_reach(path.parent))
+    def is_in_input_folder(path: Path) -> bool:
+        return bool(reached.find(path)) or (path != path.parent and is_in_input_folder(path.parent))
 
     for (_, output), job in jobs.items():
         if source_at_risk := taken.find(output):
             plan.refuse(job, f"its output would overwrite the input {source_at_risk}; give -o another folder", 2)
-        elif reached.find(output) or is_in_reach(output.parent):
+        elif reached.find(output) or is_in_input_folder(output.parent):
             plan.jobs.append(replace(job, among_inputs=True))
         else:
             plan.jobs.append(job)
@@ -87,7 +87,7 @@ def plan_jobs(request: Request, template: Job) -> Plan:
 
 
 def _unread_lists(request: Request, found: Discovery, jobs: list[Job]) -> list[Path]:
-    """YAML among the outputs of a folder run that no run of that folder would read."""
+    """YAML and masks in the output folder that belong to no recording, not even to one that --exclude left out."""
     if not ((folder := request.output_folder) and request.folders):
         return []
     places = {folder / below for job in jobs if job.output for below in job.output.relative_to(folder).parents}
@@ -168,7 +168,7 @@ def with_files(
 
 
 def shut_out_lists(job: Job) -> list[ListFile]:
-    """Those beside the input that --gaps or --mask has taken the place of."""
+    """The lists beside the input that are not read, because --gaps or --mask was given."""
     read = Originals(job.sources)
     beside = Sidecars().of_input(job.input) if job.input and _has_named_lists(job) else []
     return [file for file in beside if not read.find(file.path)]
@@ -179,6 +179,7 @@ def _has_named_lists(job: Job) -> bool:
 
 
 def _suffix(source: Path, template: Job) -> str:
+    """The output's extension: that of --format, or else the input's if that is lossless and can be written."""
     own, wanted = source.suffix.lower(), template.settings.format
     if wanted:
         return source.suffix if CONTAINERS.get(own) == wanted else f".{wanted}"

@@ -17,13 +17,13 @@ from restore_cli.basics.interrupts import exit_on
 from restore_cli.basics.process import tune_process
 from restore_cli.batch.job import Job, JobResult
 
-_GRACE_SECONDS = 5
+_GRACE_SECONDS = 5  # for a worker to clear its unfinished files away before it is killed
 
 
 def run_in_processes(
     jobs: list[Job], cores: int, on_progress: Callable[[Job, str, float], None]
 ) -> Iterator[JobResult]:
-    """Largest first. A file that is a large share of what remains gets that share of the cores as threads."""
+    """Start the largest file first. A file that has half of the remaining bytes gets half of the cores as threads."""
     waiting = deque(sorted(((job.input_size + 1, job) for job in jobs), key=lambda item: -item[0]))
     remaining = sum(size for size, _ in waiting)
     context = multiprocessing.get_context("spawn")
@@ -47,7 +47,7 @@ def run_in_processes(
                 try:
                     answer = link.recv()
                 except (EOFError, OSError):
-                    answer = _lost(job, processes.pop(link))
+                    answer = _dead_worker_result(job, processes.pop(link))
                 if isinstance(answer, JobResult):
                     remaining -= size
                     del busy[link]
@@ -58,7 +58,7 @@ def run_in_processes(
         _stop(list(processes.values()))
 
 
-def _lost(job: Job, process: multiprocessing.process.BaseProcess) -> JobResult:
+def _dead_worker_result(job: Job, process: multiprocessing.process.BaseProcess) -> JobResult:
     process.join()
     cause = "was killed, perhaps for lack of memory; try a lower --jobs" if (process.exitcode or 0) < 0 else "stopped"
     return JobResult(job, "failed", f"its worker {cause}", error_status=1)
@@ -73,6 +73,7 @@ def _stop(processes: list[multiprocessing.process.BaseProcess]) -> None:
 
 
 def _serve(link: Connection, says_notices: bool) -> None:
+    """A worker's life. Only the first `says_notices`, such as that kernels are being compiled, so each is said once."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which ends its workers
     exit_on(signal.SIGTERM)
     tune_process()
@@ -89,6 +90,7 @@ def _serve(link: Connection, says_notices: bool) -> None:
 
 
 def _leave_with_parent() -> None:
+    """End this worker when the main process dies, even of SIGKILL."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

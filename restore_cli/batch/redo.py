@@ -16,7 +16,7 @@ from restore_cli.streaming.workers import Progress
 
 
 def own_list(output: Path) -> Path:
-    """Where the decisions about an output belong: the list beside it that is read last. It may not exist yet."""
+    """The list in which a review saves its decisions about this output. It may not exist yet."""
     job = recorded_job(output, _record_of(output), Surroundings())
     beside = (file for file in job.lists if file.role is Role.OUTPUT_SIDECAR and file.is_text)
     unshared = [file.path for file in beside if not (file.rivals or file.doubt or file.is_for_another_format(output))]
@@ -26,7 +26,7 @@ def own_list(output: Path) -> Path:
 def redo(
     output: Path, threads: int = 1, progress: Progress | None = None, moved_input: Path | None = None
 ) -> JobResult:
-    """Bring an output up to date with its lists. It stays the work of the command that made it."""
+    """Make an output again with today's lists. The command that first made it will find it up to date."""
     from restore_cli.batch.run_job import run_job  # slow to load, and `verify` does without it
 
     job = recorded_job(output, _record_of(output), Surroundings(), moved_input)
@@ -38,7 +38,7 @@ def redo(
 
 
 def recorded_job(output: Path, record: Record, near: Surroundings, moved_input: Path | None = None) -> Job:
-    """With the settings of the profile and the command line, over which the lists' own are still to be laid."""
+    """The job has the settings of the profile and the command line. `Lists.over` adds those of its lists."""
     anchor = record_path(output)
     source = moved_input or (None if record.input.path == PIPE else record.input.location(anchor))
     given = tuple(

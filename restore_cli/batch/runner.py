@@ -17,11 +17,13 @@ from restore_cli.batch.up_to_date import result_if_untouched
 
 
 class Watcher(Protocol):
+    """Follows a run, as a progress bar does."""
+
     def begin(self, jobs: list[Job]) -> None:
         """These jobs are about to run."""
 
     def advance(self, job: Job, label: str, share: float) -> None:
-        """A share of one pass over the job's audio is done."""
+        """`share`, from 0 to 1, of the pass called `label` over the job's audio is done."""
 
 
 def run_plan(
@@ -32,7 +34,7 @@ def run_plan(
         writes = any(not job.dry_run for job in plan.jobs)
         if folder and writes:
             lock = stack.enter_context(folder_lock(folder))
-            if lock.with_name(lock.name.upper()).exists():  # so the disk ignores case, as exFAT and SMB do
+            if lock.with_name(lock.name.upper()).exists():  # true if the disk ignores case, as exFAT and SMB do
                 plan.refuse_shared_outputs(folded)
         yield from plan.refused
         if writes:
@@ -45,7 +47,7 @@ def run_plan(
                 due.append(job)
         watcher.begin(due)
         if writes:
-            stack.callback(_sweep, Plan(due), None)  # after workers that were killed
+            stack.callback(_sweep, Plan(due), None)  # at the end, for what killed workers left
         if due and scheduler:
             from restore_cli.batch.cluster import run_on_cluster
 
@@ -61,6 +63,7 @@ def run_plan(
 
 
 def _sweep(plan: Plan, tree: Path | None) -> None:
+    """Remove the unfinished files of killed runs, from the jobs' folders and all of `tree`."""
     places = {path.parent for job in plan.jobs for path in (job.record, job.removed) if path}
     for place in places | {Path(below) for below, _, _ in (os.walk(tree) if tree else ())}:
         with suppress(OSError, UsageError):

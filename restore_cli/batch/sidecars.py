@@ -33,7 +33,7 @@ def unmatched_message(sidecar: Path) -> str:
 
 
 def named_in_full(audio: Path) -> Path:
-    """The list that can be for no other file."""
+    """`song.wav.gaps.yaml`, which fits no other file, as `song.gaps.yaml` may."""
     return audio.with_name(audio.name + _LIST_ENDING)
 
 
@@ -46,13 +46,15 @@ def subject_of(sidecar: Path) -> str:
 
 
 def _unclaimed(paths: list[Path], files: Iterable[Path]) -> list[Path]:
-    """`a.mp3.wav` claims the lists of `a`, `a.mp3` and `a.mp3.wav`."""
+    """The `paths` that are no sidecar of any of the `files`. `a.mp3.wav` may have the subjects `a` and `a.mp3` too."""
     names = (folded(file.name) + "." for file in (files if paths else ()) if has_audio_suffix(file))
     subjects = {name[:end] for name in names for end, letter in enumerate(name) if letter == "."}
     return [path for path in paths if not is_sidecar(path) or folded(subject_of(path)) not in subjects]
 
 
 class _Folder:
+    """One listing of a folder, indexed by subject."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._is_listed = path, True
         try:
@@ -68,14 +70,14 @@ class _Folder:
         if self._is_listed:
             return [path for subject in dict.fromkeys(map(folded, subjects)) for path in self._lists.get(subject, ())]
         guesses = (self._path / (subject + suffix) for subject in dict.fromkeys(subjects) for suffix in _SUFFIXES)
-        return list(filter(os.path.lexists, guesses))  # it may be entered, though not listed
+        return list(filter(os.path.lexists, guesses))  # a folder may let files be opened but not listed
 
     def fitting(self, subject: str) -> list[Path]:
         """The files that a subject names, in any letter case."""
         return self._by_subject.get(folded(subject), [])
 
     def strays(self) -> list[Path]:
-        """YAML that is not a list for any audio here."""
+        """Files that look like lists, but are named after no audio here."""
         paths = [self._path / name for name in self._names if _LIKE_A_LIST.search(name) and not is_hidden(name)]
         return _unclaimed(paths, (self._path / name for name in self._names))
 
@@ -89,21 +91,21 @@ class _Folder:
 
 
 class Sidecars:
-    """Lists each folder once. A file's lists come from the least particular to the most."""
+    """Finds sidecars, and lists each folder once. `song.gaps.yaml` is given before `song.wav.gaps.yaml`."""
 
     def __init__(self) -> None:
         self._folder = cache(_Folder)
 
     def of_input(self, source: Path) -> list[ListFile]:
-        """The lists that an earlier output was made with have had their say in it."""
+        """If the input is itself an output of ours, the lists that it was made with are not applied a second time."""
         found = list(self._beside_input(source))
         record = record_of_own(source) if found else None
         lists = record.lists.items() if record else ()
-        spent = {known.path for key, known in lists if role_in(key) == Role.OUTPUT_SIDECAR}
-        return [file for file in found if file.path.name not in spent]
+        applied = {known.path for key, known in lists if role_in(key) == Role.OUTPUT_SIDECAR}
+        return [file for file in found if file.path.name not in applied]
 
     def of_output(self, output: Path, source: Path | None) -> list[ListFile]:
-        """Named after the output; or after the input, where the two differ only in their extensions."""
+        """The lists in the output's folder that are named after it, or after an input whose name it has kept."""
         namesake = source if source and output.stem in (source.stem, source.name) else None
         subjects = [*((namesake.stem, namesake.name) if namesake else ()), output.stem, output.name]
         paths = self._folder(output.parent).lists_for(*subjects)
@@ -111,6 +113,7 @@ class Sidecars:
         found = []
         for path in (path for path in paths if not inputs_own.find(path)):
             subject = subject_of(path)
+            # Other outputs, and other inputs, that the list's name fits as well.
             neighbours = [each for each in self._audio_fitting(output, subject) if subject != output.name]
             siblings = self._audio_fitting(namesake, subject) if namesake and subject != output.name else []
             exact = [each for each in (*neighbours, *siblings) if subject in (each.name, each.stem)]
@@ -122,20 +125,21 @@ class Sidecars:
         return found
 
     def is_orphan(self, sidecar: Path, recordings: set[Path]) -> bool:
+        """True if it is named after none of the `recordings`."""
         return recordings.isdisjoint(self._owners(sidecar))
 
-    def strays(self, folders: Iterable[Path], awaited: Iterable[Path]) -> list[Path]:
-        """YAML in the folders that is no list for audio there, nor for any that is named like the `awaited`."""
-        return _unclaimed([path for folder in folders for path in self._folder(folder).strays()], awaited)
+    def strays(self, folders: Iterable[Path], excluded: Iterable[Path]) -> list[Path]:
+        """Files that look like lists, but are named neither after audio in their folder nor after the `excluded`."""
+        return _unclaimed([path for folder in folders for path in self._folder(folder).strays()], excluded)
 
     def _beside_input(self, source: Path) -> Iterator[ListFile]:
         folder = self._folder(source.parent)
         for path in folder.lists_for(source.stem, source.name):
             owners = self._owners(path)
-            # The name may have been typed in another case, on a disk that ignores it. Or the folder cannot be listed.
             if source in owners:
                 others = [each for each in owners if each != source]
             elif source not in folder.fitting(source.name) and os.path.lexists(source):
+                # The input is not in the listing: it was typed in another letter case, or the folder cannot be listed.
                 others = [each for each in owners if folded(each.name) != folded(source.name)]
             else:
                 continue
@@ -143,7 +147,7 @@ class Sidecars:
             yield ListFile(Role.SIDECAR, path, rivals)
 
     def _owners(self, sidecar: Path) -> list[Path]:
-        """Audio that is spelt as the list is shuts out what is spelt otherwise."""
+        """The files that the sidecar is named after. Letter case counts only if some audio matches it exactly."""
         subject = subject_of(sidecar)
         alike = self._folder(sidecar.parent).fitting(subject)
         exact = [each for each in alike if subject in (each.name, each.stem)]
@@ -155,6 +159,6 @@ class Sidecars:
 
 
 def _input_of(audio: Path) -> Path:
-    """A list counts in the input, wherever it lies."""
+    """The input of an output of ours, or else the file itself. A list's positions always refer to the input."""
     record = readable_record(record_path(audio))
     return record.input.location(record_path(audio)) if record else audio

@@ -1,7 +1,7 @@
 """Files that appear whole or not at all, and locks that keep runs apart.
 
-A file is written under a hidden name that follows from its own, while its lock is held. Whatever a
-kill leaves behind can therefore be recognised, and is safe to remove once the lock is free.
+A file is written under a hidden name that is derived from its final one, while a lock with a like name is held. So the
+files that a killed run leaves can be recognised, and are safe to remove whenever that lock is free.
 """
 
 import errno
@@ -19,18 +19,18 @@ from restore_cli.basics.errors import LockedError, RestoreError
 from restore_cli.records.record import Fingerprint
 
 _MARK = ".restore-"
-_NO_LOCKS_HERE = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL}  # as shares answer flock
-_TAKE_OVER_SECONDS = 0.2
+_NO_LOCKS_HERE = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL}  # a share without flock
+_TAKE_OVER_SECONDS = 0.2  # long enough to see that a lock file's holder is dead, and to try again
 
 
-def _hidden(target: Path, role: str) -> Path:
-    return target.with_name(f"{_MARK}{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}.{role}")
+def _hidden(target: Path, ending: str) -> Path:
+    return target.with_name(f"{_MARK}{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}.{ending}")
 
 
 @contextmanager
 def _locked(path: Path, what: Path) -> Iterator[None]:
     def check_still_named(descriptor: int) -> None:
-        """The last holder removes the file, and a lock on a removed file excludes nobody."""
+        """The last holder deletes the lock file. If it did so after we opened it, our lock keeps nobody out."""
         if not (path.exists() and os.path.samestat(os.fstat(descriptor), path.stat())):
             raise Timeout(str(path))
 
@@ -47,11 +47,11 @@ def _locked(path: Path, what: Path) -> Iterator[None]:
                 raise
             from filelock import SoftFileLock
 
-            # A file that names its holder. One whose holder has died on this machine is taken over.
+            # The lock is then a file with its holder's process id. It is taken over if that died on this machine.
             lock = SoftFileLock(path.with_suffix(".held"), timeout=_TAKE_OVER_SECONDS)
             advice += f", or delete {lock.lock_file} if it was killed on another machine"
             lock.acquire()
-            path.touch()  # `sweep` goes by this one
+            path.touch()  # `sweep` looks for this name
     except Timeout:
         raise LockedError(f"another run is writing {what}; {advice}") from None
     try:
@@ -80,6 +80,8 @@ def sweep(folder: Path, names: list[str]) -> None:
 
 
 class HashingWriter(io.RawIOBase):
+    """Hashes what passes through, so that an output need not be read back for its record."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self.file, self.size, self._hash = file, 0, hashlib.sha256()
 
@@ -94,6 +96,8 @@ class HashingWriter(io.RawIOBase):
 
 
 class Staged(HashingWriter):
+    """A file that is written as `temporary`, and renamed to `target` by `commit`."""
+
     def __init__(self, target: Path, temporary: Path) -> None:
         temporary.unlink(missing_ok=True)
         super().__init__(temporary.open("xb"))
@@ -123,8 +127,9 @@ class Staging(ExitStack):
         self.enter_context(_locked(_hidden(target, "lock"), target))
 
     def stage(self, target: Path, under_lock_of: Path | None = None) -> Staged:
-        role = f"{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}.part"
-        staged = Staged(target, _hidden(under_lock_of or target, role))
+        """The caller holds the lock of `under_lock_of`, or else of `target`."""
+        ending = f"{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}.part"
+        staged = Staged(target, _hidden(under_lock_of or target, ending))
         self.callback(staged.discard)
         return staged
 

@@ -31,6 +31,6 @@ def plan_survey(request: Request, template: Job) -> Plan:
 
 
 def _outputs_without_inputs(skipped: dict[Path, Skip], inputs: Originals) -> list[Path]:
-    """A folder of outputs is surveyed to see what is left. One that lies beside its input would count twice."""
+    """Our own outputs are surveyed too, to show what damage is left, unless their inputs are in the same survey."""
     records = {path: record_of_own(path) for path, reason in skipped.items() if reason is Skip.OWN_OUTPUT}
     return [path for path, own in records.items() if own and not inputs.find(own.input.location(record_path(path)))]

@@ -20,7 +20,7 @@ _DEFAULTS = Settings().as_json()
 
 
 def result_if_untouched(job: Job) -> JobResult | None:
-    """From sizes and times alone. Lists that look as they did say what they said, so none is read."""
+    """The quick check, which opens only the record. None unless every file still has its recorded size and time."""
     record = _finished_record(job)
     if record and (record.error or not set(job.checksum_texts) <= set(record.checksums)):
         return None  # the full check clears an old error, and compares the input with a checksum that is new
@@ -33,7 +33,10 @@ def result_if_untouched(job: Job) -> JobResult | None:
 
 
 def result_if_not_due(job: Job) -> JobResult | None:
-    """None if the job is due. Hashes decide for lists, where a time differs, and where the input has moved."""
+    """The full check, once the lists have been read. None if the output has to be made.
+
+    Lists are always hashed. Other files are hashed if their time has changed, and the input if it has moved.
+    """
     record = _finished_record(job)
     if not (record and job.input and job.record):
         return None
@@ -68,10 +71,11 @@ def _finished_record(job: Job) -> Record | None:
 
 
 def _result_from_record(job: Job, record: Record, is_same: IsSame) -> JobResult | None:
+    """`current`, `kept` if a more specific command made the output, or None if anything has changed."""
     assert job.input and job.record
     is_tuned = _is_tuned(job, record)
     lists = job.lists_by_key
-    if is_tuned and _had_own_lists(job, record):  # --gaps or --mask took the place of the lists beside the input
+    if is_tuned and _had_named_lists(job, record):  # --gaps or --mask took the place of the lists beside the input
         named = {known.path for key, known in record.lists.items() if role_in(key) not in FOUND_ROLES}
         lists = {
             key: file
@@ -108,10 +112,11 @@ def _is_tuned(job: Job, record: Record) -> bool:
     if rank(record.asked.chosen_by) <= rank(job.asked.chosen_by):
         return False
     is_inferred = bool(record.asked.possible_profiles)  # then only its lists show that the file was named
-    return _had_own_lists(job, record) or not (is_inferred or _asks_the_same(job, record))
+    return _had_named_lists(job, record) or not (is_inferred or _asks_the_same(job, record))
 
 
-def _had_own_lists(job: Job, record: Record) -> bool:
+def _had_named_lists(job: Job, record: Record) -> bool:
+    """True if the output was made with --gaps or --mask, and this job lacks that option."""
     return bool(set(map(role_in, record.lists)) - {*FOUND_ROLES, *(file.role for file in job.lists)})
 
 
@@ -124,7 +129,7 @@ def _asks_the_same(job: Job, record: Record) -> bool:
         return is_typed_alike and (name in now.settings or now.profile == then.profile)
 
     def is_unchanged(name: str, value: object) -> bool:
-        is_known = name in now.settings or not job.is_auto  # else only a survey could tell
+        is_known = name in now.settings or not job.is_auto  # with --profile auto, only a survey knows the rest
         return is_known and is_same_value(value, base.get(name, _DEFAULTS[name]))
 
     return all(

@@ -51,7 +51,7 @@ def problems(path: Path, with_inputs: bool, near: Surroundings) -> list[str]:
 
 
 def _changed_lists(path: Path, record: Record, near: Surroundings) -> list[str]:
-    """A list that was only renamed is no change, and nor is the loss of one that said nothing."""
+    """Each list that is new, altered or missing. A renamed one does not count, nor an empty one that is gone."""
     recorded = {known.path for known in record.lists.values()}
     try:
         lists = recorded_job(path.with_suffix(""), record, near).lists

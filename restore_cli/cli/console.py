@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def say(text: str) -> None:
     with suppress(OSError):
-        if "tqdm" in sys.modules:
+        if "tqdm" in sys.modules:  # a bar may be showing, and tqdm draws it again below the text
             sys.modules["tqdm"].tqdm.write(printable(text), sys.stderr)
         else:
             click.echo(printable(text), err=True)
@@ -36,7 +36,7 @@ def show_notices(quiet: bool) -> None:
 
 
 class Bar:
-    """One file shows each of its passes. Several show the bytes finished, of all that are due."""
+    """The progress bar. For one file it shows each pass over the audio; for several, the share of their bytes done."""
 
     def __init__(self, quiet: bool) -> None:
         self._shown = not quiet and sys.stderr.isatty()

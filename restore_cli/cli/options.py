@@ -67,7 +67,7 @@ def _names(file: IO[bytes]) -> tuple[str, ...]:
 
 
 def option_files(options: dict[str, Any]) -> tuple[Path, ...]:
-    """Those that the options name, which are read and so never written."""
+    """The files of --profile and --files-from, which must not be overwritten."""
     names = options["files_from"]
     return (*profile_files(options), *([Path(names.name)] if names and names.fileno() else []))
 
@@ -104,7 +104,7 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
             about, default = OPTIONS[name].metadata, OPTIONS[name].default
             text = about["help"] + ("" if default is None else f" Default: {default}.")
             complete = _completions(about["choices"].copy)
-            # Repeating a list adds to it; dropping the earlier ones would leave damage in.
+            # `--remove hum --remove hiss` means both. click would otherwise keep only the last.
             repeats = name in ("remove", "channels")
             flag = "--" + name.replace("_", "-")
             command = click.option(
@@ -122,6 +122,7 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
 
 
 def typed_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that the command line itself gives."""
     return {name: options[name] for name in OPTIONS if options.get(name) not in (None, ())}
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from restore_cli.basics.errors import LockedError
 from restore_cli.batch.job import JobResult
 from restore_cli.batch.tree import Skip
 from restore_cli.batch.up_to_date import is_from_older_version
@@ -30,8 +31,8 @@ _HEADINGS = {
 class Summary:
     def __init__(self, single: bool, quiet: bool, verbose: bool, as_json: bool, skipped: dict[Path, Skip]) -> None:
         self._single, self._quiet, self._verbose, self._as_json = single, quiet, verbose, as_json
-        self._skipped, self._counts, self._older, self._own = skipped, Counter[str](), 0, 0
-        self._replaced = 0
+        self._skipped, self._counts = skipped, Counter[str]()  # results by status
+        self._older = self._with_own_settings = self._replaced = 0  # counts of files
         self._troubles: list[JobResult] = []
 
     def add(self, result: JobResult) -> None:
@@ -39,7 +40,7 @@ class Summary:
         self._older += bool(result.status == "current" and result.record and is_from_older_version(result.record))
         self._replaced += result.has_replaced
         own_settings = result.record.own_settings if result.record else {}
-        self._own += bool(own_settings)
+        self._with_own_settings += bool(own_settings)
         if result.exit_status:
             self._troubles.append(result)
         if self._as_json:
@@ -58,8 +59,9 @@ class Summary:
         """Print the end of the run, and return its exit status."""
         if not (self._single or self._quiet):
             say_skipped(self._skipped, self._verbose)
-            if self._own:
-                say(f"{counted(self._own, 'file')} with settings from a list, over the profile and the command line")
+            if self._with_own_settings:
+                files = counted(self._with_own_settings, "file")
+                say(f"{files} with settings from a list, over the profile and the command line")
             if self._replaced:
                 say(f"{counted(self._replaced, 'earlier output')} replaced")
             parts = [
@@ -74,7 +76,12 @@ class Summary:
             for line in _trouble(result):
                 say(f"restore: {result.job.name}: {line}")
         statuses = {result.exit_status for result in self._troubles}
-        return statuses.pop() if len(statuses) == 1 and (self._single or statuses == {75}) else int(bool(statuses))
+        # One file gives its own status. Several give 1, unless other runs' locks were the only trouble.
+        return (
+            statuses.pop()
+            if len(statuses) == 1 and (self._single or statuses == {LockedError.exit_status})
+            else int(bool(statuses))
+        )
 
 
 def say_skipped(skipped: dict[Path, Skip], verbose: bool) -> None:

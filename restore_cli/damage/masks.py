@@ -20,7 +20,7 @@ from restore_cli.damage.spans import NO_SPANS, Spans, join, paint, select
 from restore_cli.dsp.arrays import Flags
 
 _BLOCK_FRAMES = 2**18
-_LONGEST_LINE = 2**13  # characters; a longer one is cut, and so fails
+_LONGEST_LINE = 2**13  # characters; a longer line is split there, and then fails as a bad row
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
 _AUDIO_CODINGS = {".wav": ("WAV", "PCM_U8"), ".flac": ("FLAC", "PCM_S8")}
 MASK_SUFFIXES = (".npy", *_TEXT_SUFFIXES, *_AUDIO_CODINGS)  # those that can be written
@@ -56,7 +56,7 @@ def array_blocks(mask: np.ndarray, shape: Shape, name: str) -> Iterator[np.ndarr
 
 
 def checked_mask(blocks: Iterable[np.ndarray], shape: Shape, name: str) -> Iterator[Flags]:
-    """Check blocks of frames by columns against the audio, and give each channel its row."""
+    """Turn blocks of frames by columns into flags of channels by frames. A single column serves all channels."""
     frames, marked = 0, 0
     for block in blocks:
         if block.shape[1] not in (1, shape.channels):
@@ -82,6 +82,7 @@ def _wrong_length(name: str, frames: int, shape: Shape) -> UsageError:
 
 
 def _frames_first(mask: np.ndarray, shape: Shape, name: str) -> np.ndarray:
+    """The mask as frames by columns, whichever way round it was saved."""
     if mask.dtype.kind not in "biuf" or mask.ndim not in (1, 2):
         raise UsageError(f"{name} is a {mask.ndim}-dimensional array of {mask.dtype}; give a column of numbers")
     table = mask[:, None] if mask.ndim == 1 else mask
@@ -133,7 +134,7 @@ def _text_blocks(path: Path, shape: Shape) -> Iterator[np.ndarray]:
 
 
 def _numbers(line: str, shape: Shape) -> list[float] | None:
-    """None for words; empty for a blank line or a comment."""
+    """The numbers in a line: none for a blank line or a comment, and None if it has other words."""
     line = line.partition("#")[0].strip().lower()
     # A comma is a decimal comma in a mono mask, in quotes, or where something else separates the columns.
     if shape.channels == 1 or re.search(r'[;\t]|\d \d|"\d+,\d+"|^\d,00+$', line):
