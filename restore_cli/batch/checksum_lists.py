@@ -36,7 +36,8 @@ class Entry(NamedTuple):
 
 def parse_checksums(text: str, file_name: str) -> list[Entry]:
     """Comments, titles and other lines without a digest are passed over, but a file of nothing else is an error."""
-    entries, has_digest = [], False
+    entries: list[Entry] = []
+    has_digest = False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         is_comment = re.match(r"[#;](?!\S*\.\w+[\s,;])", line)  # `#1.wav` is a name
         if len(line) > _LONGEST_LINE or is_comment:
@@ -50,7 +51,7 @@ def parse_checksums(text: str, file_name: str) -> list[Entry]:
     return entries
 
 
-def _in_table_row(line: str) -> Iterator[tuple[str, str]]:
+def _in_table_row(line: str) -> Iterator[tuple[str, str | None]]:
     """A spreadsheet's or hashdeep's row has a cell with a file name, one or more with digests, and perhaps others."""
     for delimiter in (each for each in "\t,;" if each in line):
         with suppress(csv.Error):

@@ -33,8 +33,8 @@ def take_inventory(paths: tuple[Path, ...]) -> Inventory:
                 continue
             elif is_record_name(entry.path):  # hidden ones too, since `restore fix .a.wav` makes such
                 records[entry.path] = None
-            elif record := _record_of_companion(entry.path):
-                records[record] = None
+            elif expected := _record_of_companion(entry.path):
+                records[expected] = None
             elif not entry.skip and is_audio(entry.path):
                 unrecorded.append(entry.path)
     unrecorded = [path for path in unrecorded if record_path(path) not in records]
