@@ -6,7 +6,7 @@ from typing import Any
 
 from restore_cli.basics.declarations import Stage
 from restore_cli.basics.errors import RestoreError, UsageError
-from restore_cli.batch.list_files import FOUND_ROLES, TEXT_ROLES, ListFile
+from restore_cli.batch.list_files import FOUND_ROLES, ListFile
 from restore_cli.cli.console import say
 from restore_cli.cli.options import typed_settings
 from restore_cli.settings.options import Settings
@@ -38,9 +38,9 @@ def _is_read(name: str, running: list[Stage], settings: Settings, lists: Iterabl
 
 def _is_listed(stage: Stage, settings: Settings, lists: Iterable[ListFile]) -> bool:
     for file in lists:
-        if file.role not in FOUND_ROLES and any(kind.word == settings.kind for kind in stage.kinds):
+        if not (file.role in FOUND_ROLES and file.is_text) and any(kind.word == settings.kind for kind in stage.kinds):
             return True
-        if file.role in TEXT_ROLES and file.path.is_file():
+        if file.is_text and file.path.is_file():
             from restore_cli.damage.lists import read_gap_list
 
             with suppress(RestoreError):  # its job reports that

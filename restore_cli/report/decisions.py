@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.batch.list_files import TEXT_ROLES
+from restore_cli.batch.list_files import TEXT_ROLES, is_mask_name
 from restore_cli.damage.entries import Entry, GapList, Mark, Shape
 from restore_cli.damage.lists import read_gap_list
 from restore_cli.records.list_keys import role_in
@@ -58,6 +58,7 @@ def kept_by_lists(repaired: RepairedFile, but: Path | None = None) -> list[Decis
     for key, known in repaired.record.lists.items():
         path = known.location(repaired.record_path)
         with suppress(RestoreError, OSError):  # unreadable, or meant for another recording of the same name
-            if role_in(key) in TEXT_ROLES and known.is_still(path) and not (but and path.resolve() == but.resolve()):
+            is_wanted = role_in(key) in TEXT_ROLES and not is_mask_name(known.path)
+            if is_wanted and known.is_still(path) and not (but and path.resolve() == but.resolve()):
                 kept += [each for each in decisions_in(read_gap_list(path), repaired.shape) if each.is_keep]
     return kept

@@ -26,7 +26,7 @@ FADE_SECONDS = 0.02  # crossfade on each side of a border between blocks
 CACHED_BLOCKS = 8  # the longest view that is previewed touches seven
 
 
-class Block(NamedTuple):
+class PreviewBlock(NamedTuple):
     start: int  # its first frame in the output
     change: Singles  # to be added to the saved output
     table: RepairTable  # the repairs that start in it
@@ -39,7 +39,7 @@ class Previews:
         self._repaired, self._table, self._timeline = repaired, table, timeline
         self._runs = PreviewRuns(repaired, config, table, threads)
         self._block_frames = BLOCK_SECONDS * repaired.original.rate
-        self._blocks: dict[tuple[int, Draft], Block] = {}
+        self._blocks: dict[tuple[int, Draft], PreviewBlock] = {}
         self._lock = threading.Lock()
 
     def pair(self, draft: Draft) -> AudioPair:
@@ -59,7 +59,7 @@ class Previews:
             table = np.concatenate([select(table, table["start"] // self._block_frames != number), block.table])
         return touching(table, frames)
 
-    def _changed_blocks(self, frames: range, draft: Draft) -> list[tuple[int, Block]]:
+    def _changed_blocks(self, frames: range, draft: Draft) -> list[tuple[int, PreviewBlock]]:
         original, blocks = self._repaired.original, []
         wide = with_margins(frames, FADE_SECONDS * original.rate, original.frames)
         for number in range(wide.start // self._block_frames, (wide.stop - 1) // self._block_frames + 1):
@@ -68,7 +68,7 @@ class Previews:
                 blocks.append((number, self._cached(number, near)))
         return blocks
 
-    def _cached(self, number: int, draft: Draft) -> Block:
+    def _cached(self, number: int, draft: Draft) -> PreviewBlock:
         key = number, draft
         if block := self._blocks.get(key):  # a cached block need not wait for the lock
             return block
@@ -81,7 +81,7 @@ class Previews:
         original, start = self._repaired.original, number * self._block_frames
         return with_margins(range(start, start + self._block_frames), seconds * original.rate, original.frames)
 
-    def _compute(self, number: int, draft: Draft) -> Block:
+    def _compute(self, number: int, draft: Draft) -> PreviewBlock:
         repaired, in_input = self._repaired, self._around(number, 0)
         fade = round(FADE_SECONDS * repaired.after.rate)
         in_output = range(self._timeline.to_output(in_input.start), self._timeline.to_output(in_input.stop))
@@ -91,4 +91,4 @@ class Previews:
         change -= repaired.read(frames.start, frames.stop)[1]
         change *= crossfade(frames, in_output, fade, repaired.after.frames)
         table = select(table, table["start"] // self._block_frames == number)
-        return Block(frames.start, change.astype(np.float32), table)
+        return PreviewBlock(frames.start, change.astype(np.float32), table)
