@@ -7,6 +7,8 @@ from restore_cli.streaming.source import Source
 from restore_cli.streaming.workers import Workers
 
 if TYPE_CHECKING:
+    from restore_cli.analysis.overview import Overview
+    from restore_cli.analysis.programme import Programme
     from restore_cli.analysis.statistics import Statistics
 
 
@@ -21,3 +23,22 @@ class Measurements:
         from restore_cli.analysis.statistics import gather
 
         return gather(self.source, self._workers)
+
+    @cached_property
+    def overview(self) -> "Overview":
+        from restore_cli.analysis.overview import Overview
+
+        return Overview(self.source, self._workers)
+
+    @cached_property
+    def has_programme(self) -> bool:
+        """The same answer as `programme.is_present`, usually from the first few seconds."""
+        from restore_cli.analysis.programme import has_programme
+
+        return has_programme(self.overview)
+
+    @cached_property
+    def programme(self) -> "Programme":
+        from restore_cli.analysis.programme import find_programme
+
+        return find_programme(self.overview)

@@ -103,7 +103,9 @@ def open_repaired_file(
     )
     with ExitStack() as stack:
         before, after = (
-            stack.enter_context(open_recording(stack.enter_context(path.open("rb")), piped, opus_rate=record.audio.rate))
+            stack.enter_context(
+                open_recording(stack.enter_context(path.open("rb")), piped, opus_rate=record.audio.rate)
+            )
             for path, piped in ((source, record.input.path == PIPE), (output, False))
         )
         settings = Settings.from_json(record.settings)
