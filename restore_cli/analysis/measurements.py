@@ -7,6 +7,7 @@ from restore_cli.streaming.source import Source
 from restore_cli.streaming.workers import Workers
 
 if TYPE_CHECKING:
+    from restore_cli.analysis.channels import ChannelPair
     from restore_cli.analysis.overview import Overview
     from restore_cli.analysis.programme import Programme
     from restore_cli.analysis.statistics import Statistics
@@ -23,6 +24,12 @@ class Measurements:
         from restore_cli.analysis.statistics import gather
 
         return gather(self.source, self._workers)
+
+    @cached_property
+    def channels(self) -> "tuple[ChannelPair, ...]":
+        from restore_cli.analysis.channels import channel_relations
+
+        return channel_relations(self.source, self._workers)
 
     @cached_property
     def overview(self) -> "Overview":
