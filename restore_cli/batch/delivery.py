@@ -86,15 +86,24 @@ class _Folder:
             only = entries[0]
             self._by_subject[folded(subject)].append((subject, only, Checksum(file, only.line, only.digest)))
 
-    def listing(self, recording: Path) -> Iterator[Checksum]:
+    @property
+    def has_checksums(self) -> bool:
+        return bool(self._by_path or self._by_subject or self._bag_faults)
+
+    def checksums_of(self, recording: Path) -> Iterator[Checksum]:
+        if recording.parent == self._path:
+            yield from self._named_after(recording)
+        yield from self._listing(recording)
+
+    def _listing(self, recording: Path) -> Iterator[Checksum]:
         """From the lines that give the recording's path, in any letter case unless that is another file's."""
         for path, checksum in self._by_path.get(folded(recording), ()):
             if path == str(recording) or not _is_another_file(Path(path), recording):
                 yield checksum
-        if recording.is_relative_to(self._path / "data"):
+        if self._bag_faults and recording.is_relative_to(self._path / "data"):
             yield from self._bag_faults
 
-    def named_after(self, recording: Path) -> Iterator[Checksum]:
+    def _named_after(self, recording: Path) -> Iterator[Checksum]:
         """From files of one line, which gives no name, or a name that the recording had before it was renamed."""
         for own in dict.fromkeys((recording.name, recording.stem)):
             for subject, entry, checksum in self._by_subject.get(folded(own), ()):
@@ -123,16 +132,29 @@ class Deliveries:
     """Finds the checksums of many recordings, and lists each folder once."""
 
     def __init__(self) -> None:
-        self._folder = cache(_Folder)
+        self._folder, self._folders_over = cache(_Folder), cache(self._with_checksums_over)
 
     def checksums_of(self, recording: Path) -> tuple[Checksum, ...]:
-        if not os.path.isfile(recording):  # noqa: PTH113 (a pipe can be read only once)
-            return ()
-        found: dict[tuple[Path, int], Checksum] = {}
-        for path in dict.fromkeys((Path(os.path.abspath(recording)), real(recording))):  # noqa: PTH100
-            listed = (checksum for folder in path.parents for checksum in self._folder(folder).listing(path))
-            found |= {(each.file, each.line): each for each in (*self._folder(path.parent).named_after(path), *listed)}
-        return tuple(found.values())
+        names = [Path(os.path.abspath(recording))]  # noqa: PTH100 (a link has the checksums at both of its ends)
+        if os.path.islink(recording):  # noqa: PTH114
+            names.append(real(recording))
+        found = {
+            (checksum.file, checksum.line, checksum.digest): checksum
+            for name in names
+            for folder, below in self._folders_over(name.parent)
+            for checksum in folder.checksums_of(below / name.name)
+        }
+        # A pipe can be read only once, so it is not checked.
+        return tuple(found.values()) if found and os.path.isfile(recording) else ()  # noqa: PTH113
+
+    def _with_checksums_over(self, folder: Path) -> list[tuple[_Folder, Path]]:
+        """Those at or above `folder` that have checksum files, each with the spelling of `folder` that is below it."""
+        return [
+            (above, path)
+            for path in dict.fromkeys((folder, real(folder)))
+            for above in map(self._folder, (path, *path.parents))
+            if above.has_checksums
+        ]
 
 
 def compare(recording: Path, checksums: tuple[Checksum, ...]) -> None:

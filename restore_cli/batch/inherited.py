@@ -136,10 +136,9 @@ class OtherOutputs:
             earlier = record and record.input.location(record_path(output))
             is_hashed = record and record.input.looks_like(source)
             digest = record.input.sha256 if record and is_hashed else sha256_of(source)
-            for owner in orphans:
+            for owner in (each for each in orphans if each.input and each.input.sha256 == digest):
                 # Outputs that one input was given under different titles are separate attempts, each with its lists.
-                is_separate = owner.input_path == earlier or owner.was_made_from(source)
-                if owner.input and owner.input.sha256 == digest and not is_separate:
+                if not (owner.input_path == earlier or owner.was_made_from(source)):
                     yield real(owner.output), owner
 
     def _find_orphans(self, root: Path) -> dict[int, list[_Owner]]:

@@ -86,6 +86,19 @@ def test_a_bag():
     assert set(statuses(*FIX, status=1).values()) == {"failed"}
 
 
+def test_a_linked_recording_or_folder_has_the_checksums_of_its_real_place():
+    Path("all.md5").write_text(
+        "".join(f"{deliver(name)['md5']}  {name}\n" for name in ("disk/a.wav", "disk/sub/b.wav"))
+    )
+    Path("in").mkdir()
+    Path("in/link.wav").symlink_to("../disk/a.wav")
+    Path("in/more").symlink_to("../disk/sub")
+    for name in ("disk/a.wav", "disk/sub/b.wav"):
+        corrupt(name)
+    assert statuses(*FIX, status=1) == {"link.wav": "failed", "b.wav": "failed"}
+    assert run("survey", "in", "--jobs", "1", status=1).stderr.count("does not match its MD5 checksum") == 2
+
+
 def test_a_checksum_that_arrives_later_is_checked_once():
     sums = deliver("in/a.wav")
     deliver("in/b.wav")

@@ -43,7 +43,7 @@ def test_the_documented_commands_repair(page):
         "archive/side.wav": "side.wav",
     }.items():
         shutil.copy2(SAMPLES / source, name)
-    subprocess.run(["ffmpeg", "-v", "error", "-i", "side.wav", "talk.m4a"], check=True, stdin=subprocess.DEVNULL)
+    subprocess.run(["ffmpeg", "-v", "error", "-i", "side.wav", "talk.flac"], check=True, stdin=subprocess.DEVNULL)
     programs, blocks = (
         str(Path(RESTORE).parent),
         re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE),
@@ -82,7 +82,7 @@ def _check_outputs(are_expected):
             pairs.append((source, output))
     for source, output in pairs:
         assert sdr(truth, read(output)) > sdr(truth, read(source)) + 0.2, output
-    for piped in Path().glob("talk.flac"):
+    for piped in Path().glob("talk.restored.flac"):
         assert sdr(truth, read(piped)[: len(truth)]) > 15
     for page in Path().rglob("*.report.html"):
         assert "Repaired: <strong>" in page.read_text()
