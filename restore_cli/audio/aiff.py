@@ -35,7 +35,7 @@ def read_format(container: Chunked) -> SampleFormat | None:
 
 
 def locate_samples(file: IO[bytes], found: Scan, frame_bytes: int) -> tuple[int, int]:
-    """The bytes of SSND before the samples, and the frames. COMM counts them too, and the two may disagree."""
+    """The offset of the samples in SSND, and the number of frames. SSND's size and COMM's count may disagree."""
     offset, block_bytes = struct.unpack(">II", read_at(file, found.audio_offset, 8).ljust(8, b"\0"))
     lead = 8 + offset
     if lead > min(found.audio_size, 2**20):
@@ -48,7 +48,7 @@ def locate_samples(file: IO[bytes], found: Scan, frame_bytes: int) -> tuple[int,
         return lead, frames
     if declared > frames:
         raise TruncatedError(f"it is truncated: it has {frames:,} of its {declared:,} frames; copy it again")
-    # What only fills a block is not audio. More than that is, whatever COMM says.
+    # Bytes beyond COMM's count are padding if they are zeros or fill out a block. Otherwise they are audio.
     spare = (frames - declared) * frame_bytes
     is_filler = spare < _MOST_FILLER_BYTES and (
         spare < block_bytes or not any(read_at(file, found.audio_offset + lead + declared * frame_bytes, spare))
@@ -62,7 +62,7 @@ def with_frames(container: Chunked, frames: int) -> Chunked:
 
 
 def new_container(wanted: SampleFormat, frames: int, extras: list[Chunk]) -> Chunked:
-    """AIFF takes the width of a sample from its bits, so those must reach its last byte."""
+    """An AIFF for `wanted`. Readers take a sample's width from its bits, so 24 bits in four bytes are stated as 32."""
     power, bits = wanted.rate.bit_length() - 1, wanted.bits if wanted.bits > 8 * wanted.width - 8 else 8 * wanted.width
     common = _COMMON.pack(wanted.channels, frames % 2**32, bits, _EXPONENT_OF_ONE + power, wanted.rate << 63 - power)
     coding = next((name for name, subtype in _CODINGS.items() if subtype == wanted.subtype), None)

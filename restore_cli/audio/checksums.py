@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from restore_cli.dsp.jit import kernel
 
 _BLOCK_BYTES = 2**20
-_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+_BIT_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def file_blocks(file: IO[bytes], start: int, stop: int, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
@@ -28,21 +28,21 @@ def md5(file: IO[bytes], start: int, stop: int) -> bytes:
 
 
 def ogg_crc(page: bytes) -> bytes:
-    """As a page stores it. It is zlib's polynomial, with the bits in the other order and nothing inverted."""
-    return (zlib.crc32(page.translate(_MIRRORED), 0xFFFFFFFF) ^ 0xFFFFFFFF).to_bytes(4).translate(_MIRRORED)
+    """A page's CRC, as the bytes that it stores. It is zlib's CRC-32, but with bits reversed and no inversion."""
+    return (zlib.crc32(page.translate(_BIT_REVERSED), 0xFFFFFFFF) ^ 0xFFFFFFFF).to_bytes(4).translate(_BIT_REVERSED)
 
 
 def mpeg_crc(data: bytes, bits: int) -> int:
-    """Of the first `bits` of a frame's protected part (ISO 11172-3, 2.4.3.1)."""
+    """The CRC of the first `bits` of a frame's protected part (ISO 11172-3, 2.4.3.1)."""
     return _crc16(np.frombuffer(data, np.uint8), min(bits, 8 * len(data)), 0xFFFF)
 
 
 def lame_crc(blocks: Iterator[bytes]) -> int:
-    """The same polynomial, from zero and with the bits in the other order."""
+    """The CRC in LAME's header: the polynomial of `mpeg_crc`, but starting from zero and with bits reversed."""
     crc = 0
     for block in blocks:
-        crc = _crc16(np.frombuffer(block.translate(_MIRRORED), np.uint8), 8 * len(block), crc)
-    return int.from_bytes(crc.to_bytes(2).translate(_MIRRORED), "little")
+        crc = _crc16(np.frombuffer(block.translate(_BIT_REVERSED), np.uint8), 8 * len(block), crc)
+    return int.from_bytes(crc.to_bytes(2).translate(_BIT_REVERSED), "little")
 
 
 @kernel

@@ -19,9 +19,9 @@ ID3_NAMES = (b"id3 ", b"ID3 ")
 MD5_NAMES = (b"MD5 ", b"md5 ")
 
 _MOST_STRAY_BYTES = 2**20
-_MOST_STRAY_AUDIO_BYTES = 64  # too few to be more than a slip in a size
-# What programs write to a pipe for a length that they do not know: FFmpeg, LAME, arecord, GStreamer; and SoX in
-# WAV and AIFF, less part of a frame.
+_MOST_STRAY_AUDIO_BYTES = 64  # up to this many bytes after the audio are a miscounted size, not lost audio
+# The sizes that FFmpeg, LAME, arecord and GStreamer write to a pipe, where they do not know the length.
+# SoX's, for WAV and AIFF, are rounded down to whole frames.
 _PLACEHOLDERS = (LARGEST_RIFF_SIZE, 0x7FFFFFFF, 0x80000000, 0x7FFF0000)
 _SOX_PLACEHOLDERS = (0x7FFFF000, 0x7F000008)
 
@@ -38,12 +38,12 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True)
 class Chunked:
-    """A file's chunks. The one that holds the samples has only its bytes before them as its data."""
+    """A file's chunks, without the samples. The audio chunk's data is only what precedes them, as in AIFF's SSND."""
 
     magic: bytes
     form: bytes
     chunks: tuple[Chunk, ...]
-    after_samples: bytes = b""  # in the same chunk: part of a frame
+    after_samples: bytes = b""  # what is left of the audio chunk after its last whole frame
     trailer: bytes = b""  # after the last chunk
 
     @property
@@ -72,12 +72,12 @@ class Chunked:
         return replace(self, chunks=tuple(Chunk(name, data) if c.name == name else c for c in self.chunks))
 
     def with_id3(self, tags: list[bytes]) -> "Chunked":
-        """Tags from before the file as chunks, where every reader can pass over them."""
+        """Add ID3 tags that stood before the file's header as chunks, which every reader knows how to skip."""
         added = [Chunk(ID3_NAMES[self.file_type == "aiff"], tag) for tag in tags]
         return replace(self, chunks=(*self.chunks, *added))
 
     def around(self, sample_bytes: int, frames: int) -> tuple[bytes, bytes]:
-        """The bytes before and after the samples. RIFF becomes RF64 where it must."""
+        """The bytes before and after the samples. RIFF becomes RF64 at 4 GiB."""
         audio_size = len(self.find(self.audio_name) or b"") + sample_bytes + len(self.after_samples)
         sizes = [audio_size if chunk.name == self.audio_name else len(chunk.data) for chunk in self.chunks]
         total = len(self.form) + sum(self.header.size + size + self.padding(size) for size in sizes)
@@ -106,6 +106,8 @@ class Chunked:
 
 
 class Scan(NamedTuple):
+    """A chunked file's metadata, and the place of its audio chunk's content, in bytes."""
+
     container: Chunked
     audio_offset: int
     audio_size: int
@@ -149,11 +151,11 @@ def scan(file: IO[bytes], start: int, piped: bool) -> Scan | None:
             chunks.append(Chunk(name, read_at(file, body, size)))
         if body + size > file_size:
             raise _truncated(f"its {name[:4].decode('latin-1').strip()!r} chunk", body + size - file_size)
-        # Beyond the stated size, what looks like a chunk may be audio by chance.
+        # Past the size in the file's header, audio may look like a chunk by chance, so `ends_with_audio` is kept.
         position, ends_with_audio = body + size, ends_with_audio if is_outside else name == empty.audio_name
         if empty.padding(size) and (empty.file_type == "w64" or not _lacks_padding(file, header, position, file_size)):
             position += empty.padding(size)
-    if file_size + header.size < start + declared_size < _open_ended(empty) and not (audio and audio[2]):
+    if file_size + header.size < start + declared_size < _least_placeholder_size(empty) and not (audio and audio[2]):
         raise _truncated("the file", start + declared_size - file_size)
     if audio is None:
         raise RestoreError("it has no audio chunk, so its header is damaged; export or copy it again")
@@ -163,9 +165,13 @@ def scan(file: IO[bytes], start: int, piped: bool) -> Scan | None:
 
 
 def _lacks_padding(file: IO[bytes], header: struct.Struct, position: int, file_size: int) -> bool:
-    """Some writers leave out the byte after a chunk of odd size, and some write a letter there."""
+    """Whether the pad byte after a chunk of odd size is missing.
 
-    def evidence(at: int) -> int:
+    Some writers leave it out, and some write a letter there. So this looks at whether the next chunk's header is more
+    plausible at `position` or one byte later.
+    """
+
+    def plausibility(at: int) -> int:
         name, size = header.unpack(read_at(file, at, header.size).ljust(header.size, b"\0"))
         if not _is_name(name) or name.startswith(b" "):
             return 0
@@ -173,16 +179,16 @@ def _lacks_padding(file: IO[bytes], header: struct.Struct, position: int, file_s
         after = read_at(file, end, 5)
         return 1 + (end <= file_size and (len(after) <= 1 or _is_name(after[:4]) or _is_name(after[1:])))
 
-    is_tag = read_at(file, position, 3) in (b"ID3", b"TAG") and evidence(position + 1) < 2
-    return is_tag or evidence(position) >= max(1, evidence(position + 1))
+    is_tag = read_at(file, position, 3) in (b"ID3", b"TAG") and plausibility(position + 1) < 2
+    return is_tag or plausibility(position) >= max(1, plausibility(position + 1))
 
 
 def _check_trailer(file: IO[bytes], start: int, stop: int, follows_audio: bool, audio_size: int) -> None:
-    """After the last chunk may come tags, padding and a little text. Anything else is audio that the header forgot."""
+    """After the last chunk may come tags, padding and a little text. Anything else is audio, and an error."""
     tags, stray_start = loose_tags.following(file, start, stop)
     stray = read_at(file, stray_start, min(stop - stray_start, _MOST_STRAY_BYTES + 1))
     if audio_size == 0 and not tags:
-        is_audio = stop - start > 8  # though it be silence
+        is_audio = stop - start > 8  # even zeros, since the header was never filled in
     else:
         is_audio = (
             follows_audio and len(stray) > _MOST_STRAY_AUDIO_BYTES and not re.fullmatch(rb"[\t\n\r -~]*\0*", stray)
@@ -194,7 +200,7 @@ def _check_trailer(file: IO[bytes], start: int, stop: int, follows_audio: bool, 
         )
 
 
-def _open_ended(container: Chunked) -> int:
+def _least_placeholder_size(container: Chunked) -> int:
     """Sizes from here up are what programs write to a pipe, not knowing the length."""
     return 2**62 if container.file_type == "w64" else 0x7F000000
 
@@ -209,7 +215,7 @@ def _audio_size(so_far: Chunked, size: int, declared_size: int, rest: int, piped
         size = data_size if size == LARGEST_RIFF_SIZE else size
         return None if piped and size == 0 else size, riff_size + 8
     placeholder = size in _PLACEHOLDERS or size >= 2**62 or any(0 <= top - size < 2048 for top in _SOX_PLACEHOLDERS)
-    # Other programs' are near these. In a file such a size may be true, since recorders split there.
+    # Other programs' placeholders lie near 2 or 4 GiB. In a file such a size may be true, since recorders split there.
     placeholder = placeholder or (piped and any(abs(limit - size) < 2**16 for limit in (2**31, 2**32)))
     if (placeholder and (size > rest or rest - size > _MOST_STRAY_BYTES)) or (piped and size <= 8):
         return None, declared_size

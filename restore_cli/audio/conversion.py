@@ -1,4 +1,4 @@
-"""Metadata in another container than its own, with the names of what does not fit."""
+"""Converting metadata from one kind of container to another, and naming what the new one cannot hold."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -25,8 +25,8 @@ from restore_cli.audio.tags import (
 )
 from restore_cli.basics.errors import RestoreError
 
-STALE_CHUNKS = (b"PEAK", b"levl", *MD5_NAMES)
-DESCRIPTIONS = (b"fmt ", b"fact", b"COMM", b"FVER", b"SSND")
+STALE_CHUNKS = (b"PEAK", b"levl", *MD5_NAMES)  # false once any sample changes
+DESCRIPTIONS = (b"fmt ", b"fact", b"COMM", b"FVER", b"SSND")  # rebuilt whenever the sample format changes
 _STRUCTURE = (*DESCRIPTIONS, b"data", b"ds64", b"JUNK", b"junk", b"PAD ", b"FLLR")
 _AIFF_IDS = {"title": b"NAME", "artist": b"AUTH", "copyright": b"(c) ", "comment": b"ANNO"}
 _AIFF_NAMES = {key: name for name, key in _AIFF_IDS.items()}
@@ -47,6 +47,7 @@ class Described(NamedTuple):
 
 
 def with_flac_tags(header: flac.FlacHeader, tags: Tags) -> Carried:
+    """`header` with `tags` added as comments and picture blocks."""
     blocks, lost = list(header.blocks), list(tags.others)
     place = next((index for index, block in enumerate(blocks) if block.code == flac.COMMENTS), len(blocks))
     texts = split_comments(blocks[place].data) if place < len(blocks) else [b"restore"]
@@ -66,18 +67,19 @@ def with_flac_tags(header: flac.FlacHeader, tags: Tags) -> Carried:
 
 
 def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_type: str, audio: Described) -> Carried:
-    own, loose, chunks = _gathered(recording, old)
+    """A new container of `file_type`, with as much of the recording's metadata as it can hold."""
+    own, loose, chunks = _all_metadata(recording, old)
     tags = loose_tags.with_loose(own, loose)
     tags.fields = [each for each in tags.fields if each[0] != MASK_TAG]
-    stay = isinstance(old, Chunked) and old.order == "<" and file_type in EMPTY_WAVES  # between WAV and Wave64
-    lost = [] if stay else [chunk_name(chunk) for chunk in chunks if not _is_understood(chunk, audio)]
+    keeps_chunks = isinstance(old, Chunked) and old.order == "<" and file_type in EMPTY_WAVES  # between WAV and Wave64
+    lost = [] if keeps_chunks else [chunk_name(chunk) for chunk in chunks if not _is_converted(chunk, audio)]
     lost += ["Ambisonic B-format label"] * (audio.speakers.ambisonic and file_type not in EMPTY_WAVES)
     if file_type == "flac":
         tags.fields += speakers.flac_fields(audio.speakers, audio.format.channels)
         carried = with_flac_tags(flac.FlacHeader(()), tags)
         return carried._replace(lost=lost + carried.lost)
 
-    # Both chunked families take an ID3 tag whole, and with it all that it says.
+    # WAV and AIFF can both hold an ID3 tag as a chunk, so nothing in that tag is lost.
     whole = next((tag for tag in loose if id3.tag_size(tag)), None)
     names = _AIFF_IDS if file_type == "aiff" else INFO_IDS
     held = id3.read_v2(whole or b"")
@@ -91,12 +93,12 @@ def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_
         layout = speakers.apple_layout(audio.speakers, audio.format.channels)
         extras += [Chunk(name, data) for name, data in ((b"CHAN", layout), (b"ID3 ", whole)) if data]
         lost += ["speaker mask"] * bool(
-            audio.speakers.mask and audio.speakers.is_telling(audio.format.channels) and not layout
+            audio.speakers.mask and audio.speakers.says_more_than_count(audio.format.channels) and not layout
         )
         container = aiff.new_container(audio.format, audio.frames, extras)
     else:
         kept = [Chunk(b"data", b"")]
-        if stay and isinstance(old, Chunked):
+        if keeps_chunks and isinstance(old, Chunked):
             kept, lost = _wave_chunks(old)
         info = wave.read_info(kept, "<")
         held = merged([held, info, *(id3.read_v2(data) for name, data in kept if name in ID3_NAMES)])
@@ -112,10 +114,10 @@ def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_
 
 
 def only_tags(recording: Recording, audio: Described) -> Tags:
-    """All that the metadata says as tags and pictures, with the rest named among the `others`."""
-    own, loose, chunks = _gathered(recording, recording.container)
+    """The metadata for an output that holds only tags and pictures. Everything else is named in `others`."""
+    own, loose, chunks = _all_metadata(recording, recording.container)
     tags = loose_tags.with_loose(own, loose)
-    lost = [chunk_name(chunk) for chunk in chunks if not _is_understood(chunk, audio)]
+    lost = [chunk_name(chunk) for chunk in chunks if not _is_converted(chunk, audio)]
     lost += ["Ambisonic B-format label"] * audio.speakers.ambisonic
     first, *later = [*dict.fromkeys(tag for tag in loose if id3.tag_size(tag))] or [b""]
     copied = id3.copied_names(first)
@@ -123,8 +125,8 @@ def only_tags(recording: Recording, audio: Described) -> Tags:
     return Tags([each for each in tags.fields if each[0] != MASK_TAG], tags.pictures, lost + tags.others, first)
 
 
-def _gathered(recording: Recording, old: Chunked | flac.FlacHeader | None) -> tuple[Tags, list[bytes], list[Chunk]]:
-    """The container's own tags, the loose ones, and its chunks."""
+def _all_metadata(recording: Recording, old: Chunked | flac.FlacHeader | None) -> tuple[Tags, list[bytes], list[Chunk]]:
+    """The container's own tags, the ID3, APE and Lyrics3 tags as bytes, and the container's chunks."""
     sources, loose = list(recording.extras.tags), list(recording.extras.loose_tags)
     if not isinstance(old, Chunked):
         return merged([*sources, old.tags()] if old else sources), loose, []
@@ -138,8 +140,8 @@ def _gathered(recording: Recording, old: Chunked | flac.FlacHeader | None) -> tu
     return merged(sources), loose, list(old.chunks)
 
 
-def _is_understood(chunk: Chunk, audio: Described) -> bool:
-    """Whether all that it says is in the tags or the description of the audio, or need not be said."""
+def _is_converted(chunk: Chunk, audio: Described) -> bool:
+    """Whether leaving the chunk out loses nothing: it became tags or the new header, or is padding or out of date."""
     return (
         chunk.name in (*_STRUCTURE, *STALE_CHUNKS, *_AIFF_NAMES, wave64.SUMMARY)
         or wave.is_list(chunk, b"INFO")
@@ -165,6 +167,7 @@ def _wave_chunks(old: Chunked) -> tuple[list[Chunk], list[str]]:
 
 
 def _with_wave_tags(chunks: list[Chunk], values: dict[str, str], tag: bytes | None, file_type: str) -> list[Chunk]:
+    """`chunks` with the `values` that their INFO list lacks, and with the ID3 `tag` if there is one."""
     stated = single_valued(wave.read_info(chunks, "<").fields)
     added = [Chunk(INFO_IDS[name], value.encode() + b"\0") for name, value in values.items() if name not in stated]
     chunks = [*chunks, Chunk(b"id3 ", tag)] if tag and all(chunk.data != tag for chunk in chunks) else list(chunks)

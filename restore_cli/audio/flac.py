@@ -1,4 +1,4 @@
-"""FLAC (RFC 9639): the metadata, length and MD5, which libsndfile drops or ignores. It does the coding itself."""
+"""FLAC (RFC 9639): the metadata, length and MD5, which libsndfile drops or ignores. libsndfile does the coding."""
 
 import hashlib
 import shutil
@@ -90,12 +90,12 @@ def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras)
     if frames and _begins_midway(read_at(file, audio_start, 5)):
         frames, digest = None, b""
         extras.notes.append("it was cut from a longer FLAC file, whose length and checksum it still states")
-    # The decoder is told no length, so that it would show audio beyond the stated one.
+    # The decoder gets a header with no length or MD5, so that it does not stop at a length that is too short.
     bare = Excerpt(file, audio_start, stop, _SIGNATURES[1] + info[:13] + bytes([info[13] & 0xF0]) + bytes(20))
     if header.bits in SUBTYPES:
         with decoding(bare, corrupt("its FLAC header cannot be decoded")) as decoder:
             spool.add(decoder, frames)
-            if frames and _has_more(decoder):
+            if frames and _has_trailer(decoder):
                 _take_trailer(file, audio_start, stop, extras)
     else:
         from restore_cli.audio import ffmpeg
@@ -116,7 +116,7 @@ def _begins_midway(frame_header: bytes) -> bool:
 
 
 def _samples_md5(spool: Spool, first_frame: int, bits: int) -> bytes:
-    """FLAC sums its samples as plain integers in whole bytes. The spool has any spare bits at the low end instead."""
+    """FLAC's MD5 is of right-justified samples in whole bytes. The spool's 12 or 20 bits are left-justified."""
     stored = spool.format
     start, stop = first_frame * stored.frame_bytes, spool.frames * stored.frame_bytes
     if bits == 8 * stored.width:
@@ -128,7 +128,7 @@ def _samples_md5(spool: Spool, first_frame: int, bits: int) -> bytes:
     return digest.digest()
 
 
-def _has_more(decoder: Decoder) -> bool:
+def _has_trailer(decoder: Decoder) -> bool:
     """Whether something that is not a frame follows the stated length."""
     try:
         if len(decoder.read(1)):
@@ -139,7 +139,7 @@ def _has_more(decoder: Decoder) -> bool:
 
 
 def _take_trailer(file: IO[bytes], start: int, stop: int, extras: Extras) -> None:
-    """The decoder does not say where the last frame ended, so this searches for what may begin there."""
+    """Keep an ID3 tag that follows the audio. The decoder does not say where the audio ended, so this searches."""
     position, before = start, b""
     for block in file_blocks(file, start, stop):
         data = before + block
@@ -164,7 +164,7 @@ def write_flac(out: IO[bytes], header: FlacHeader, wanted: SampleFormat, blocks:
             with soundfile.SoundFile(spool.fileno(), "w", wanted.rate, wanted.channels, **options) as encoder:
                 for raw in blocks:
                     encoder.write((wanted.decode(raw) * 2**31).astype(np.int32))
-        except (soundfile.LibsndfileError, AssertionError) as error:  # the latter is soundfile's short write
+        except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that all was written
             raise RestoreError(f"FLAC encoding failed ({error}); check that {tempfile.gettempdir()} has room") from None
         if read_at(spool, 0, len(MAGIC)) != MAGIC:
             raise RestoreError("FLAC cannot hold audio with no samples; write .wav")

@@ -19,7 +19,7 @@ from restore_cli.audio.tags import (
 HEADER_BYTES = 10
 V1_BYTES = 128
 _UNSYNCHRONISED, _EXTENDED, _FOOTER = 0x80, 0x40, 0x10
-# Each name's frames, in versions 2.4, 2.3 and 2.2.
+# The ID3 frames for each tag name, in versions 2.4, 2.3 and 2.2. Where there are two, 2.4 and 2.3 share the first.
 _FRAMES = {
     "title": "TIT2 TT2",
     "subtitle": "TIT3 TT3",
@@ -67,7 +67,7 @@ _LATER_NAMES = {frames.split()[-1]: frames.split()[-2] for frames in _FRAMES.val
         "WXX:WXXX"
     ).split()
 )
-_OF_THE_OLD_ENCODING = ("TSIZ", "MLLT", "ASPI", "SEEK", "AENC", "RBUF", "POSS")  # sizes and byte positions
+_FRAMES_OF_OLD_ENCODING = ("TSIZ", "MLLT", "ASPI", "SEEK", "AENC", "RBUF", "POSS")  # sizes and byte positions
 _TIMED_FRAMES = ("SYLT", "ETCO", "SYTC", "SLT", "ETC", "STC")  # lyrics, events and tempo changes
 _DATE = re.compile(r"([0-9]{4})(?:-([0-9]{2})-([0-9]{2})(?:T([0-9]{2}):([0-9]{2}))?)?")
 _GAIN_FRAMES = ("RVA2", "RVAD", "RGAD", "RVA")
@@ -94,7 +94,7 @@ def tag_size(head: bytes) -> int:
     """The length of the version 2 tag that starts with these ten bytes, or zero."""
     if head[:3] != b"ID3" or len(head) < HEADER_BYTES or head[3] not in (2, 3, 4):
         return 0
-    return _seven_bit(head[6:10]) + HEADER_BYTES * (2 if head[5] & _FOOTER else 1)
+    return _from_syncsafe(head[6:10]) + HEADER_BYTES * (2 if head[5] & _FOOTER else 1)
 
 
 def read_v1(tag: bytes) -> Tags:
@@ -102,7 +102,7 @@ def read_v1(tag: bytes) -> Tags:
     fields = [(name, text(tag[start:stop]).strip()) for name, (start, stop) in places.items()]
     if tag[126] and not tag[125]:
         fields.append(("tracknumber", str(tag[126])))
-    if tag[127] != 255 and any(value for _, value in fields):  # a blank tag is not Blues
+    if tag[127] != 255 and any(value for _, value in fields):  # a blank tag has genre 0, but is not Blues
         fields.append(("genre", _genre(f"({tag[127]})")))
     return Tags([each for each in fields if each[1]])
 
@@ -157,11 +157,11 @@ def new_tag(tags: Tags) -> bytes:
         content = b"%b%b\0%c%b%b" % (encoding, media_type, role % 256, description.removesuffix(BOM_UTF16_LE), image)
         frames.append(_packed("APIC", content, version))
     body = b"".join(frames)
-    return body and b"ID3%c\0\0" % version + _as_seven_bit(len(body)) + body
+    return body and b"ID3%c\0\0" % version + _to_syncsafe(len(body)) + body
 
 
 def copied_names(tag: bytes) -> set[str]:
-    """Of what `read_v2` lists as neither field nor picture, that which `new_tag` copies or rightly leaves out."""
+    """The frames, named as in `Tags.others`, that `new_tag` does not lose: it copies them, or they are out of date."""
     return {f"ID3 {frame.name}" for frame in _frames(tag) if len(_LATER_NAMES.get(frame.name, frame.name)) == 4}
 
 
@@ -169,7 +169,7 @@ def _is_copied(frame: _Frame) -> bool:
     name, read = _LATER_NAMES.get(frame.name, frame.name), Tags()
     if frame.content and frame.content[0] <= 3 and name != "APIC":
         _read_frame(read, frame.name, frame.content[0], frame.content[1:])
-    is_stale = name in (*_GAIN_FRAMES, *_OF_THE_OLD_ENCODING) or any(map(is_stale_in_new_encoding, read.fields))
+    is_stale = name in (*_GAIN_FRAMES, *_FRAMES_OF_OLD_ENCODING) or any(map(is_stale_in_new_encoding, read.fields))
     return len(name) == 4 and not is_stale
 
 
@@ -213,7 +213,7 @@ def _encoded(version: int, *texts: str) -> tuple[bytes, bytes]:
 
 
 def _packed(name: str, content: bytes, version: int) -> bytes:
-    size = _as_seven_bit(len(content)) if version == 4 else len(content).to_bytes(4)
+    size = _to_syncsafe(len(content)) if version == 4 else len(content).to_bytes(4)
     return name.encode() + size + bytes(2) + content
 
 
@@ -237,13 +237,14 @@ def retimed(tag: bytes, moved_ms: Callable[[int], int]) -> bytes:
 
 
 def _rewritten(tag: bytes, edited: Callable[[_Frame], bytes]) -> bytes:
+    """The tag with each frame replaced by what `edited` returns, padded to its old size."""
     frames = list(_frames(tag))
     kept = [edited(frame) for frame in frames]
     if kept == [frame.stored for frame in frames]:
         return tag
     # An extended header may hold a checksum of the old frames, and a footer forbids padding.
     end, flags = min(tag_size(tag), len(tag)), tag[5] & ~(_EXTENDED | _FOOTER | _UNSYNCHRONISED * (tag[3] < 4))
-    return b"".join([tag[:5], bytes([flags]), _as_seven_bit(end - HEADER_BYTES), *kept]).ljust(end, b"\0") + tag[end:]
+    return b"".join([tag[:5], bytes([flags]), _to_syncsafe(end - HEADER_BYTES), *kept]).ljust(end, b"\0") + tag[end:]
 
 
 def _is_gain(frame: _Frame) -> bool:
@@ -254,18 +255,18 @@ def _is_gain(frame: _Frame) -> bool:
 def _frames(tag: bytes) -> Iterator[_Frame]:
     if not tag_size(tag):
         return
-    version, flags, body = tag[3], tag[5], tag[HEADER_BYTES : HEADER_BYTES + _seven_bit(tag[6:10])]
+    version, flags, body = tag[3], tag[5], tag[HEADER_BYTES : HEADER_BYTES + _from_syncsafe(tag[6:10])]
     if flags & _UNSYNCHRONISED and version < 4:
         body = body.replace(b"\xff\0", b"\xff")
     position, width, header_bytes = (0, 3, 6) if version == 2 else (0, 4, 10)
     if flags & _EXTENDED:
-        position = _seven_bit(body[:4]) if version == 4 else 4 + int.from_bytes(body[:4])
+        position = _from_syncsafe(body[:4]) if version == 4 else 4 + int.from_bytes(body[:4])
     while re.fullmatch(rb"[A-Z0-9]{3,4}", name := body[position : position + width]):
         size = body[position + width : position + 2 * width]
         stop = (
             position
             + header_bytes
-            + (_seven_bit(size) if version == 4 and max(size or b"\0") < 128 else int.from_bytes(size))
+            + (_from_syncsafe(size) if version == 4 and max(size or b"\0") < 128 else int.from_bytes(size))
         )
         if stop > len(body):
             break
@@ -275,6 +276,7 @@ def _frames(tag: bytes) -> Iterator[_Frame]:
 
 
 def _content(frame: bytes, version: int, tag_flags: int) -> bytes | None:
+    """A frame's data, with unsynchronisation undone and its optional fields removed. None if it cannot be read."""
     flags, content = frame[9], frame[10:]
     if version == 3:  # compressed, encrypted, grouped
         return None if flags & 0xC0 else content[bool(flags & 0x20) :]
@@ -306,12 +308,13 @@ def _read_frame(tags: Tags, frame: str, encoding: int, data: bytes) -> None:
 
 
 def _first_string(encoding: int, data: bytes) -> tuple[str, bytes]:
+    """The terminated string that `data` begins with, and the bytes after it."""
     match = re.match(rb"(?s)((?:..)*?)\0\0" if encoding in (1, 2) else rb"([^\0]*)\0", data)
     return (_decoded(encoding, match[1]), data[match.end() :]) if match else ("", data)
 
 
 def _decoded(encoding: int, data: bytes) -> str:
-    """Encoding 0 should be Latin-1, but taggers write whatever their system uses."""
+    """Text in one of ID3's four encodings. Number 0 should be Latin-1, but taggers write what their system uses."""
     return data.decode(("utf-16", "utf-16-be", "utf-8")[encoding - 1], "replace") if encoding else text(data)
 
 
@@ -320,9 +323,10 @@ def _genre(value: str) -> str:
     return _GENRES[int(match[1])] if match and int(match[1]) < len(_GENRES) else value
 
 
-def _as_seven_bit(size: int) -> bytes:
+def _to_syncsafe(size: int) -> bytes:
+    """ID3 stores sizes with seven bits to a byte, so that no byte looks like the start of an MPEG frame."""
     return bytes(size >> shift & 127 for shift in (21, 14, 7, 0))
 
 
-def _seven_bit(size: bytes) -> int:
+def _from_syncsafe(size: bytes) -> int:
     return sum((byte & 127) << 7 * place for place, byte in enumerate(reversed(size)))

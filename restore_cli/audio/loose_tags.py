@@ -52,7 +52,7 @@ def following(file: IO[bytes], position: int, stop: int) -> tuple[list[bytes], i
 
 
 def trailing(file: IO[bytes], start: int) -> tuple[list[bytes], int]:
-    """The tags that a file ends with, as far as they can be told from behind, and where they begin."""
+    """The tags that a file ends with, as far as their footers show them, and where they begin."""
     tags, position = list[bytes](), file.seek(0, os.SEEK_END)
     end = position
     while (size := _size_from_end(file, position)) and position - size >= start:
@@ -73,6 +73,7 @@ def _after_zeros(file: IO[bytes], position: int) -> int:
 
 
 def _size_from_start(file: IO[bytes], position: int, stop: int) -> int:
+    """The size of the tag that begins at `position`, or zero if none does."""
     head = read_at(file, position, _APE_FOOTER_BYTES)
     size = id3.tag_size(head)
     if head.startswith(b"TAG"):
@@ -85,6 +86,7 @@ def _size_from_start(file: IO[bytes], position: int, stop: int) -> int:
 
 
 def _size_from_end(file: IO[bytes], end: int) -> int:
+    """The size of the tag that ends at `end`, or zero if none does."""
     tail = read_at(file, max(0, end - id3.V1_BYTES), min(end, id3.V1_BYTES))
     if tail[-_APE_FOOTER_BYTES:].startswith(_APE) and len(tail) >= _APE_FOOTER_BYTES:
         size, flags = _ape_sizes(tail[-_APE_FOOTER_BYTES:])
@@ -106,7 +108,7 @@ def _is_v1(tag: bytes) -> bool:
 
 
 def with_loose(own: Tags, loose: Sequence[bytes]) -> Tags:
-    """ID3v1 is a shortened copy more often than not, so it only fills in what the others lack."""
+    """`own` with the `loose` tags merged in. ID3v1 is usually a shortened copy, so it only adds missing names."""
     tags = merged([own, *(_read(tag) for tag in loose if not _is_v1(tag))])
     known = {usual_name(name): value for name, value in reversed(tags.fields)}
     for name, value in merged(id3.read_v1(tag) for tag in loose if _is_v1(tag)).fields:

@@ -34,11 +34,11 @@ CODINGS = {
     ),
     "ogg": Coding("Ogg", {"format": "OGG", "subtype": "VORBIS", "compression_level": 0.4}, 8, range(8000, 192_001)),
 }
-_PIECE_FRAMES = 2**14  # libvorbis puts what it is given on the stack
+_PIECE_FRAMES = 2**14  # libvorbis copies each write to the stack, which a large one would overflow
 
 
 def nearest_rate(file_type: str, rate: int) -> int:
-    """`rate` if the container can hold it. Otherwise the next above, or a usual one below."""
+    """`rate` if the format allows it. Otherwise MP3's next higher rate, or else 44.1 or 48 kHz."""
     if file_type not in CODINGS or rate in CODINGS[file_type].rates:
         return rate
     return next((each for each in CODINGS["mp3"].rates if each > rate), 48_000 if rate % 44_100 else 44_100)
@@ -63,7 +63,7 @@ def fitted(file_type: str, tags: Tags) -> tuple[Tags, list[str]]:
 
 
 def encode(spool: IO[bytes], file_type: str, wanted: SampleFormat, blocks: Iterable[bytes]) -> float:
-    """Code `blocks` into an empty file. Returns the peak that a decoder gives, which is not the one that went in."""
+    """Encode `blocks` into an empty file. Returns the peak after decoding, which may be higher than the input's."""
     name, options, _, _ = CODINGS[file_type]
     order = np.argsort(VORBIS_ORDERS[wanted.channels][1]) if wanted.channels > 2 else slice(None)
     try:
@@ -76,7 +76,7 @@ def encode(spool: IO[bytes], file_type: str, wanted: SampleFormat, blocks: Itera
             peak = 0.0
             while len(decoded := decoder.read(_PIECE_FRAMES, "float32")):
                 peak = max(peak, float(np.abs(decoded).max()))
-    except (soundfile.LibsndfileError, AssertionError) as error:  # the latter is soundfile's short write
+    except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that all was written
         raise RestoreError(f"{name} encoding failed ({error}); check that {tempfile.gettempdir()} has room") from None
     return peak
 

@@ -27,11 +27,12 @@ from restore_cli.audio.tags import (
 )
 
 _STALE_COMMENTS = tuple(prefix.upper().encode() for prefix in STALE_PREFIXES)
-_OF_EACH_CHANNEL = (b"CHAN", b"chna", b"dbmd")  # Apple's layout, ADM's track list, Dolby's
+_PER_CHANNEL_CHUNKS = (b"CHAN", b"chna", b"dbmd")  # Apple's layout, ADM's track list, Dolby's
 # Offsets in a bext chunk, from EBU Tech 3285.
 _BEXT_VERSION, _BEXT_LOUDNESS, _BEXT_HISTORY = 346, 412, 602
 _LOUDNESS_UNSET = b"\xff\x7f" * 5
-# Elements of iXML, of its copy of bext, and of ADM. A search ends at the next of them, so that it takes linear time.
+# The XML elements that state loudness, in iXML, its copy of bext, and ADM. The search for a closing tag gives up at
+# the next such element, so that a file with many unclosed ones cannot make it take quadratic time.
 _LOUDNESS_NAME = (
     rb"(?:\w++:)?(?:LOUDNESS|BWF_LOUDNESS_\w++|BWF_MAX_(?:TRUE_PEAK_LEVEL|\w+_LOUDNESS)|loudnessMetadata)(?=[\s>])"
 )
@@ -49,7 +50,7 @@ def plain_wave(wanted: SampleFormat, frames: int) -> Chunked:
 def carry(recording: Recording, file_type: str, wanted: SampleFormat, frames: int | None = None) -> Carried:
     """The recording's metadata in a container of `file_type`, which describes samples as `wanted`.
 
-    With another count of channels, what described the old ones is left out.
+    If the number of channels changes, metadata about the old channels is left out.
     """
     old, is_remixed = recording.container, wanted.channels != recording.channels
     audio = Described(
@@ -57,11 +58,11 @@ def carry(recording: Recording, file_type: str, wanted: SampleFormat, frames: in
     )
     lost = []
     if isinstance(old, Chunked) and (wanted, audio.frames) != (recording.format, recording.frames):
-        dropped = _OF_EACH_CHANNEL * is_remixed
+        dropped = _PER_CHANNEL_CHUNKS * is_remixed
         lost = [chunk_name(chunk) for chunk in old.chunks if chunk.name in dropped and chunk.name != b"CHAN"]
         old = replace(old, chunks=tuple(each for each in old.chunks if each.name not in (*dropped, *STALE_CHUNKS)))
         if old.file_type == file_type:
-            return Carried(_described_anew(old, audio), lost)
+            return Carried(_with_new_format(old, audio), lost)
     if isinstance(old, Chunked) and old.file_type == file_type:
         return Carried(old, [])
     if isinstance(old, flac.FlacHeader) and file_type == "flac":
@@ -71,7 +72,7 @@ def carry(recording: Recording, file_type: str, wanted: SampleFormat, frames: in
     return carried._replace(lost=list(dict.fromkeys(lost + carried.lost)))
 
 
-def _described_anew(old: Chunked, audio: Described) -> Chunked:
+def _with_new_format(old: Chunked, audio: Described) -> Chunked:
     if old.file_type != "aiff":
         return replace(wave_with(old, audio, list(old.chunks)), after_samples=b"")
     others = [chunk for chunk in old.chunks if chunk.name not in DESCRIPTIONS]
@@ -88,7 +89,7 @@ def _flac_to_flac(old: flac.FlacHeader, loose: list[bytes], is_remixed: bool) ->
 
 
 def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, history: str) -> Chunked | flac.FlacHeader:
-    """Drop or unset what described the old samples, and add `history` to a broadcast wave's."""
+    """Drop or unset what described the old samples, and add `history` to the CodingHistory of a bext chunk."""
     if isinstance(container, flac.FlacHeader):
         blocks = (_without_comments(block, _STALE_COMMENTS) for block in container.blocks)
         return flac.FlacHeader(tuple(blocks), id3.without_replay_gain(container.id3))
@@ -121,7 +122,7 @@ def _refreshed_ixml(data: bytes, wanted: SampleFormat) -> bytes:
 
 
 def _without_loudness(xml: bytes) -> bytes:
-    """Spaces take its place, so that the samples stay where they were."""
+    """Overwrite the loudness elements with spaces, so that the samples keep their offset in the file."""
     return _LOUDNESS_XML.sub(lambda found: b" " * len(found[0]), xml)
 
 
@@ -134,5 +135,5 @@ def _refreshed_bext(data: bytes, wanted: SampleFormat, history: str) -> bytes:
         lines += b"\r\n"
     mode = {1: "M=mono,", 2: "M=stereo,"}.get(wanted.channels, "")  # EBU R98 names no mode for more
     lines += f"A=PCM,F={wanted.rate},W={wanted.bits},{mode}T={history.replace(',', ';')}\r\n".encode("ascii", "replace")
-    # Room that the recorder reserved is used, so that the samples stay where they were.
+    # The new line goes in any padding that the recorder reserved, so that the samples keep their offset in the file.
     return (bytes(fixed) + lines + bytes(len(lines) % 2)).ljust(len(data), b"\0")

@@ -1,4 +1,4 @@
-"""What one frame of MPEG audio says of itself (ISO 11172-3 and 13818-3), and the Xing frame that heads a stream."""
+"""The header and checksum of one MPEG audio frame (ISO 11172-3 and 13818-3), and the Xing header of a stream."""
 
 import struct
 from functools import lru_cache
@@ -28,11 +28,11 @@ class Header(NamedTuple):
     kbps: int  # zero in free format, where only the next header shows the size
     padding_bytes: int
     has_crc: bool
-    shared_from: int  # the first subband that joint stereo codes once
+    joint_stereo_bound: int  # the first subband whose samples both channels share
 
     @property
     def stream(self) -> tuple[int, int, int, bool]:
-        """What stays the same from frame to frame."""
+        """The properties that all frames of one stream share."""
         return self.layer, self.rate, self.channels, self.kbps == 0
 
     @property
@@ -78,8 +78,8 @@ def read_header(data: bytes) -> Header | None:
     )
 
 
-def leans_on_earlier(header: Header, frame: bytes) -> bool:
-    """Whether part of a frame's data lies in the frames before it, as a stream's first frame's cannot."""
+def uses_bit_reservoir(header: Header, frame: bytes) -> bool:
+    """Whether part of the frame's data is stored in earlier frames. If so, it is not the first of a stream."""
     start = HEADER_BYTES + 2 * header.has_crc
     return header.layer == 3 and int.from_bytes(frame[start : start + 2]) >> (7 if header.is_mpeg1 else 8) > 0
 
@@ -89,14 +89,14 @@ def crc_matches(header: Header, frame: bytes) -> bool:
     if header.layer == 3:
         bits = 8 * header.side_bytes
     elif header.layer == 1:
-        bits = 4 * (32 + (header.channels - 1) * header.shared_from)
+        bits = 4 * (32 + (header.channels - 1) * header.joint_stereo_bound)
     else:
         bits = _layer_two_protected_bits(header, frame[6:54])
     return mpeg_crc(protected, 16 + bits) == int.from_bytes(frame[4:6])
 
 
 def _layer_two_protected_bits(header: Header, data: bytes) -> int:
-    """Each subband's allocation, and two bits more for each channel of a subband that has one."""
+    """How many bits the CRC covers: the bit allocations, and a two-bit scale factor selector for each that is not 0."""
     kbps = header.kbps // header.channels or 192
     if not header.is_mpeg1:
         widths = [4] * 4 + [3] * 7 + [2] * 19
@@ -106,15 +106,15 @@ def _layer_two_protected_bits(header: Header, data: bytes) -> int:
         widths = [4] * 11 + [3] * 12 + [2] * (4 if header.rate == 48000 or kbps <= 80 else 7)
     allocations, used, selectors = int.from_bytes(data.ljust(48, b"\0")), 0, 0
     for subband, width in enumerate(widths):
-        for served in (1,) * header.channels if subband < header.shared_from else (2,):
+        for served in (1,) * header.channels if subband < header.joint_stereo_bound else (2,):
             used += width
             if allocations >> 384 - used & (1 << width) - 1:
                 selectors += served
     return used + 2 * selectors
 
 
-class Summary(NamedTuple):
-    """What a stream's first frame may hold in place of audio."""
+class XingHeader(NamedTuple):
+    """The Xing or Info header with LAME's extension, which a stream's first frame may hold in place of audio."""
 
     frames: int | None
     size: int | None  # in bytes, with this frame
@@ -124,7 +124,7 @@ class Summary(NamedTuple):
     crc_size: int = 0  # the stream's size when that was computed
 
 
-def read_summary(header: Header, frame: bytes) -> Summary | None:
+def read_xing_header(header: Header, frame: bytes) -> XingHeader | None:
     position = HEADER_BYTES + header.side_bytes
     if header.layer != 3 or frame[position : position + 4] not in (b"Xing", b"Info") or any(frame[6:position]):
         return None
@@ -134,19 +134,19 @@ def read_summary(header: Header, frame: bytes) -> Summary | None:
         is_present = flags >> bit & 1
         values.append(int.from_bytes(frame[position : position + 4]) if is_present else 0)
         position += size * is_present
-    summary = Summary(values[0] or None, values[1] or None)
+    xing = XingHeader(values[0] or None, values[1] or None)
     if not frame[position]:  # the encoder's name starts LAME's extension
-        return summary
+        return xing
     delay, padding = divmod(int.from_bytes(frame[position + 21 : position + 24]), 2**12)
     size, crc, own_crc = struct.unpack_from(">IHH", frame, position + 28)
-    # LAME sums the bytes before the field. FFmpeg always sums 190.
+    # The header has a checksum of its own. LAME's covers the bytes before it, and FFmpeg's always covers 190.
     covered = frame[: position + 34]
-    is_sound = own_crc in (lame_crc(iter([covered])), lame_crc(iter([covered.ljust(190, b"\0")])))
+    is_intact = own_crc in (lame_crc(iter([covered])), lame_crc(iter([covered.ljust(190, b"\0")])))
     # With --nogap, LAME's checksum runs on from the track before, so it cannot be checked from this file alone.
-    is_checkable = is_sound and not frame[position + 19] & _CONTINUES_A_TRACK
-    return summary._replace(delay=delay, padding=padding, crc=crc * is_checkable, crc_size=size)
+    is_checkable = is_intact and not frame[position + 19] & _CONTINUES_A_TRACK
+    return xing._replace(delay=delay, padding=padding, crc=crc * is_checkable, crc_size=size)
 
 
 def vbri_frames(frame: bytes) -> int:
-    """The length in Fraunhofer's header, or zero. Decoders play that frame as silence."""
+    """The frame count in Fraunhofer's VBRI header, or zero. It includes the header's frame, which plays as silence."""
     return int.from_bytes(frame[50:54]) if frame[36:40] == b"VBRI" else 0

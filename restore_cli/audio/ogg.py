@@ -1,4 +1,7 @@
-"""Ogg (RFC 3533): every page's checksum and number is checked, and each link of a chain is decoded in turn."""
+"""Ogg (RFC 3533): every page's checksum and number is checked, and each link of a chain is decoded in turn.
+
+A chain is several whole streams end to end, as a radio capture or `cat` makes. Each of them is a link.
+"""
 
 import struct
 import tempfile
@@ -48,7 +51,7 @@ class _Page(NamedTuple):
 
     @property
     def codec(self) -> bytes | None:
-        """If this page begins an audio stream."""
+        """The codec's signature, if this page begins an audio stream."""
         return next((each for each in _COMMENT_OFFSETS if self.flags & _FIRST and self.body.startswith(each)), None)
 
     def with_granule(self, granule: int) -> "_Page":
@@ -84,10 +87,11 @@ def decode(file: IO[bytes], start: int, stop: int, spool: Spool, extras: Extras,
 
 
 def _pages(file: IO[bytes], position: int, stop: int, extras: Extras) -> Iterator[_Page]:
-    due: dict[int, int] = {}  # the next page number of each stream that has begun and not ended
+    """Every page, after checking its checksum and that none of its stream is missing before it."""
+    next_numbers: dict[int, int] = {}  # of the pages of each stream that has begun and not ended
     while position < stop:
         head = read_at(file, position, _HEADER.size)
-        if not due and not head.startswith(MAGIC):
+        if not next_numbers and not head.startswith(MAGIC):
             position = _between_files(file, position, stop, extras)
             continue
         if len(head) < _HEADER.size:
@@ -99,11 +103,11 @@ def _pages(file: IO[bytes], position: int, stop: int, extras: Extras) -> Iterato
             break
         if ogg_crc(head[:22] + bytes(4) + head[26:] + sizes + body) != crc or magic != MAGIC:
             raise corrupt(f"the Ogg page at byte {position:,} does not match its checksum", ChecksumError)
-        if due.get(stream) != (None if flags & _FIRST else number):
+        if next_numbers.get(stream) != (None if flags & _FIRST else number):
             raise corrupt(f"Ogg pages are missing before byte {position:,}")
-        due[stream] = (number + 1) % 2**32
+        next_numbers[stream] = (number + 1) % 2**32
         if flags & _LAST:
-            del due[stream]
+            del next_numbers[stream]
         yield _Page(stream, flags, head + sizes, body)
         position = end
     if position < stop:
@@ -111,6 +115,7 @@ def _pages(file: IO[bytes], position: int, stop: int, extras: Extras) -> Iterato
 
 
 def _between_files(file: IO[bytes], position: int, stop: int, extras: Extras) -> int:
+    """Take the tags that follow the end of a link. Returns where the next link may begin."""
     tags, after = loose_tags.following(file, position, stop)
     extras.loose_tags += tags
     if after > position:
@@ -208,7 +213,10 @@ def _decode_link(identity: bytes, link: IO[bytes], spool: Spool, extras: Extras)
 
 
 def copy_with_comments(out: IO[bytes], vorbis: IO[bytes], comments: list[bytes]) -> None:
-    """Copy a Vorbis stream fresh from the encoder. Its random serial number gives way to one from its content."""
+    """Copy a newly encoded Vorbis stream, with `comments` as its tags.
+
+    The encoder's random serial number is replaced by a checksum of the content, so that runs are repeatable.
+    """
     size = vorbis.seek(0, 2)
     digest = zlib.crc32(b"".join(comments))
     for page in _pages(vorbis, 0, size, Extras()):
@@ -220,7 +228,7 @@ def copy_with_comments(out: IO[bytes], vorbis: IO[bytes], comments: list[bytes])
 
 
 def _with_comments(pages: Iterator[_Page], comments: list[bytes]) -> Iterator[tuple[int, bytes, bytes, bytes]]:
-    """Each page's flags, granule position, segment sizes and body. Audio begins on a page of its own."""
+    """Each page's flags, granule position, segment sizes and body, with the header pages rebuilt around `comments`."""
 
     def parts(page: _Page) -> tuple[int, bytes, bytes, bytes]:
         return page.flags, page.header[6:14], page.sizes, page.body

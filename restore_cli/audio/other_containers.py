@@ -1,4 +1,4 @@
-"""AU, CAF, NIST SPHERE and whatever else libsndfile opens, held to the length that they state."""
+"""AU, CAF, NIST SPHERE and whatever else libsndfile opens, checked against the length that they state."""
 
 import os
 import re
@@ -24,8 +24,9 @@ _CAF_STRUCTURE = (b"desc", b"data", b"kuki", b"pakt", b"free", b"peak")
 
 
 def holds(file: IO[bytes], start: int) -> bool:
+    """Whether the file is in one of these containers."""
     if read_at(file, start, 8).startswith((b".snd", b"dns.", b"caff", b"NIST_1A")):
-        return True  # even if it does not open, so that the cause can be named
+        return True  # even if libsndfile cannot open it, so that `decode` can say why or try FFmpeg
     with suppress(soundfile.LibsndfileError), Decoder(Excerpt(file, start, file.seek(0, os.SEEK_END))):
         return True
     return False
@@ -35,7 +36,7 @@ def decode(file: IO[bytes], start: int, spool: Spool, extras: Extras, piped: boo
     stop, head, stated, layout = file.seek(0, os.SEEK_END), read_at(file, start, 1024), None, None
     if head[:4] in (b".snd", b"dns."):
         offset, size = struct.unpack_from(">II" if head[:4] == b".snd" else "<II", head.ljust(12), 4)
-        if size != 0xFFFFFFFF and not piped:  # all ones: unknown
+        if size != 0xFFFFFFFF and not piped:  # all ones means that the length is unknown
             _check_length(start + offset + size, stop)
     elif head[:4] == b"caff":
         layout = _scan_caf(file, start, stop, extras)

@@ -21,7 +21,7 @@ SUBTYPES_BY_BITS = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
 def stored_format(
     recording: Recording, file_type: str, channels: int | None = None, rate: int | None = None, bits: str | None = None
 ) -> SampleFormat:
-    """How a container of `file_type` stores the recording's samples: without loss, but for what is given."""
+    """The sample format for an output of `file_type`. It loses nothing but by `channels`, `rate` or `bits`."""
     own = replace(recording.format, channels=channels or recording.channels, rate=rate or recording.rate)
     if file_type in lossy.CODINGS:
         lossy.check(file_type, own)
@@ -37,7 +37,7 @@ def stored_format(
     if file_type_of(recording.container) == file_type and not is_recoded:
         return own
     if not (own.is_float or own.is_companded or bits):
-        # Whole spare bytes are left behind: AIFF and FLAC have no such thing, and FFmpeg misreads them in WAV.
+        # Drop bytes that no sample uses, as with 24 bits in four: AIFF and FLAC forbid them, and FFmpeg misreads WAV's.
         used = 8 * own.width if recording.uses_spare_bits else own.bits
         subtype = pcm_subtype(-(-used // 8), "PCM_U8" if file_type in ("wav", "w64") else "PCM_S8") or own.subtype
         own = replace(own, subtype=subtype, valid_bits=used if used % 8 else None)
@@ -54,7 +54,7 @@ def stored_format(
 
 class Patched(NamedTuple):
     raw: bytes
-    written: Floats
+    written: Floats  # the values that `raw` stands for
 
 
 def patch(
@@ -62,7 +62,7 @@ def patch(
 ) -> Patched:
     """`raw` in the format `wanted`, with only the samples where `new` differs from `old` quantised again.
 
-    Both are frames by channels, and `new` is overwritten. A seed adds triangular dither to those samples.
+    `old` and `new` are frames by channels, and `new` is overwritten. A seed adds triangular dither to those samples.
     """
     if not (wanted.is_float or wanted.is_companded):
         # Channels share their dither, so that identical channels stay identical.
@@ -79,6 +79,7 @@ def patch(
 
 @kernel
 def _round_changes(old: Floats, new: Floats, step: float, dither: Singles, everywhere: bool) -> None:
+    """Round and clip in place the samples of `new` that differ from `old`, or all of them if `everywhere`."""
     for t in range(len(new)):
         offset = dither[t] if len(dither) else 0.0
         for channel in range(new.shape[1]):
@@ -89,7 +90,7 @@ def _round_changes(old: Floats, new: Floats, step: float, dither: Singles, every
 def write_audio(
     out: IO[bytes], container: Chunked | flac.FlacHeader, wanted: SampleFormat, frames: int, blocks: Iterable[bytes]
 ) -> None:
-    """Write front to back, so that `out` may be a pipe."""
+    """Write the whole file without seeking, so that `out` may be a pipe."""
     if isinstance(container, flac.FlacHeader):
         flac.write_flac(out, container, wanted, blocks)
         return

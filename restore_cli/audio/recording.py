@@ -1,4 +1,4 @@
-"""An input file: its samples at random, and its metadata. Compressed audio is decoded once, to a spool."""
+"""An input file: random access to its samples, and its metadata. Compressed audio is decoded once, to a spool."""
 
 import os
 import tempfile
@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from restore_cli.audio import aiff, disguised, ffmpeg_formats, flac, loose_tags, speakers, wave
+from restore_cli.audio import aiff, ffmpeg_formats, flac, loose_tags, mislabelled, speakers, wave
 from restore_cli.audio.checksums import md5
 from restore_cli.audio.chunks import MD5_NAMES, Chunk, Chunked, Scan, scan
 from restore_cli.audio.ffmpeg_formats import Format, Length
@@ -25,20 +25,20 @@ OPUS_RATE = 48_000  # RFC 7845, 5.1: the rate in the header is only that of the 
 _SHORTEST_HEADER = 12
 _SCAN_FRAMES = 2**15
 _PIECE_SAMPLES = 2**17
-_LONGEST_BLOCK_FRAMES = 2**14  # of ADPCM or GSM: what may be left over after the stated length
-_OF_THE_OLD_CODING = (b"fmt ", b"fact", b"mext", b"COMM", b"FVER", b"SSND", b"wave", *MD5_NAMES)
+_LONGEST_BLOCK_FRAMES = 2**14  # of ADPCM or GSM, whose last block is padded beyond the stated length
+_CHUNKS_OF_OLD_CODEC = (b"fmt ", b"fact", b"mext", b"COMM", b"FVER", b"SSND", b"wave", *MD5_NAMES)
 
 
 @dataclass
 class Recording:
-    file: IO[bytes]  # as it was given
+    file: IO[bytes]  # the input itself, undecoded
     format: SampleFormat
     frames: int
     container: Chunked | flac.FlacHeader | None  # None: a file type that cannot be written
     lossy: bool
     extras: Extras
-    _samples: IO[bytes]
-    _offset: int
+    _samples: IO[bytes]  # `file` if it holds plain samples, or else the spool
+    _offset: int  # in bytes, of the first sample in `_samples`
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -61,6 +61,7 @@ class Recording:
         return any(np.modf(block / self.format.step)[0].any() for block in blocks)
 
     def raw(self, start: int, stop: int) -> bytes:
+        """The stored bytes of the frames from `start` up to `stop`."""
         size = (stop - start) * self.format.frame_bytes
         data = self._bytes(self._samples, self._offset + start * self.format.frame_bytes, size)
         if len(data) < size:
@@ -68,7 +69,7 @@ class Recording:
         return data
 
     def read(self, start: int, stop: int) -> Floats:
-        """In pieces that fit the processor's cache, so that the result is the only large array."""
+        """Channels by frames. They are decoded in small pieces, so that the result is the only large array."""
         samples, step = np.empty((self.channels, max(0, stop - start))), _PIECE_SAMPLES // self.channels
         for at in range(start, stop, step):
             samples[:, at - start :][:, :step] = self.format.decode(self.raw(at, min(at + step, stop))).T
@@ -110,18 +111,18 @@ def open_recording(file: IO[bytes], piped: bool = False, opus_rate: int = OPUS_R
         if stored is None:
             decoded = spool("BIG" if found.container.order == ">" else "LITTLE")
             _decode_chunk(file, found, decoded, extras)
-            recording = _redescribed(file, found.container, decoded, extras)
-        elif coding := disguised.true_coding(file, found, stored):
+            recording = _from_decoded_chunk(file, found.container, decoded, extras)
+        elif coding := mislabelled.true_coding(file, found, stored):
             decoded = spool()
-            disguised.decode(file, found, stored, coding, decoded, extras)
-            recording = _redescribed(file, found.container, decoded, extras)
+            mislabelled.decode(file, found, stored, coding, decoded, extras)
+            recording = _from_decoded_chunk(file, found.container, decoded, extras)
         else:
             recording = _in_place(file, found, stored, extras)
         yield recording
 
 
 def _check_md5(file: IO[bytes], found: Scan) -> None:
-    """BWF MetaEdit stores the digest of the audio chunk backwards, and WaveLab forwards."""
+    """Check the audio against its MD5 chunk, in either byte order: BWF MetaEdit reverses it, and WaveLab does not."""
     stated = next((data for name, data in found.container.chunks if name in MD5_NAMES), b"")
     is_set = len(stated) == 16 and any(stated) and found.container.file_type != "aiff"
     if is_set and md5(file, found.audio_offset, found.audio_offset + found.audio_size) not in (stated, stated[::-1]):
@@ -135,6 +136,7 @@ def _speakers(container: Chunked, channels: int) -> speakers.Speakers:
 
 
 def _in_place(file: IO[bytes], found: Scan, stored: SampleFormat, extras: Extras) -> Recording:
+    """A recording whose samples are plain, and so are read straight from the file."""
     container, offset, size, _ = found
     lead, frames = 0, size // stored.frame_bytes
     if container.file_type == "aiff":
@@ -148,6 +150,7 @@ def _in_place(file: IO[bytes], found: Scan, stored: SampleFormat, extras: Extras
 
 
 def _decode_chunk(file: IO[bytes], found: Scan, spool: Spool, extras: Extras) -> None:
+    """Decode the compressed audio chunk of a WAV, Wave64 or AIFF file into `spool`."""
     container, stop = found.container, found.audio_offset + found.audio_size
     is_wave = container.file_type != "aiff"
     stated = wave.stated_frames(container) if is_wave and not found.is_open_ended else None
@@ -155,10 +158,10 @@ def _decode_chunk(file: IO[bytes], found: Scan, spool: Spool, extras: Extras) ->
         from restore_cli.audio import mpeg
 
         mpeg.decode(file, found.audio_offset, stop, spool, extras, corrupt("its audio chunk holds no MPEG frames"))
-        if stated and stated > spool.frames + _LONGEST_BLOCK_FRAMES:  # encoders differ on counting their delay
+        if stated and stated > spool.frames + _LONGEST_BLOCK_FRAMES:  # some counts include the encoder's delay
             raise TruncatedError(f"it is truncated: it has {spool.frames:,} of its {stated:,} frames; {COPY_AGAIN}")
         return
-    # Only the chunks that describe the audio, since libsndfile takes some of the others for more of it.
+    # libsndfile gets only the chunks that describe the audio, since it decodes some others as if they were audio.
     essential = [chunk for chunk in container.chunks if chunk.name in (b"fmt ", b"fact", b"FVER", b"COMM", b"ds64")]
     bare = Chunked(container.magic, container.form, (*essential, Chunk(container.audio_name, b"")))
     head = bare.around(found.audio_size, stated or 0)[0]
@@ -175,10 +178,10 @@ def _decode_chunk(file: IO[bytes], found: Scan, spool: Spool, extras: Extras) ->
         ffmpeg.decode_excerpt(excerpt, kind, spool, extras)
 
 
-def _redescribed(file: IO[bytes], old: Chunked, spool: Spool, extras: Extras) -> Recording:
-    """The container with a description of the decoded samples. Its other chunks still apply."""
+def _from_decoded_chunk(file: IO[bytes], old: Chunked, spool: Spool, extras: Extras) -> Recording:
+    """A recording of the decoded samples. Its container describes those, and keeps the input's other chunks."""
     extras.speakers = _speakers(old, spool.format.channels)
-    others = [chunk for chunk in old.chunks if chunk.name not in _OF_THE_OLD_CODING]
+    others = [chunk for chunk in old.chunks if chunk.name not in _CHUNKS_OF_OLD_CODEC]
     if old.file_type == "aiff":
         container = replace(aiff.new_container(spool.format, spool.frames, others), trailer=old.trailer)
     else:
@@ -208,9 +211,12 @@ def _from_stream(file: IO[bytes], start: int, spool: Spool, extras: Extras, pipe
             extras.tags.append(ffmpeg.decode(file, kind, spool, extras))
     elif not head.startswith(b"\xff") and other_containers.holds(file, start):
         other_containers.decode(file, start, spool, extras, piped)
-    elif kind := ffmpeg_formats.transport_stream(head):
-        extras.tags.append(ffmpeg.decode(file, kind, spool, extras))
     else:
         extras.loose_tags += trailing
-        mpeg.decode(file, start, stop, spool, extras, unreadable("not audio in any format that can be read"))
+        try:
+            mpeg.decode(file, start, stop, spool, extras, UnknownCodecError())
+        except UnknownCodecError:
+            if not (kind := ffmpeg_formats.transport_stream(head)):
+                raise unreadable("not audio in any format that can be read") from None
+            extras.tags.append(ffmpeg.decode(file, kind, spool, extras))
     return Recording(file, spool.format, spool.frames, header, spool.lossy, extras, spool.file, 0)

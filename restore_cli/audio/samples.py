@@ -1,4 +1,4 @@
-"""Sample formats: bytes to floats and back. libsndfile floors where it should round, so this is numpy."""
+"""Sample formats: bytes to floats and back. This uses numpy, since libsndfile rounds down when it writes integers."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -33,7 +33,7 @@ class SampleFormat:
     channels: int
     subtype: str  # as libsndfile names it
     endian: str = "LITTLE"
-    valid_bits: int | None = None  # where fewer than the width holds
+    valid_bits: int | None = None  # set only if fewer than the width holds, as with 20 bits in three bytes
 
     def __post_init__(self) -> None:
         if not LOWEST_RATE <= self.rate <= HIGHEST_RATE:
@@ -71,20 +71,20 @@ class SampleFormat:
         return replace(self, subtype="DOUBLE" if self.subtype in ("PCM_32", "DOUBLE") else "FLOAT", valid_bits=None)
 
     def decode(self, raw: bytes) -> Floats:
-        """Frames by channels, as they are stored."""
+        """An array of frames by channels, with full scale at 1."""
         if self.subtype in _BYTE_SUBTYPES:
             samples = _byte_values(self.subtype).take(np.frombuffer(raw, np.uint8))
-        elif self.subtype == "PCM_24":  # each is read as four bytes, of which the lowest is its neighbour's
+        elif self.subtype == "PCM_24":  # read four bytes for each, and shift out the one that is not its own
             padded = b"\0" + raw if self.endian == "LITTLE" else raw + b"\0"
             samples = (np.ndarray(len(raw) // 3, self._dtype, padded, strides=(3,)) >> 8) * 2.0**-23
         else:
             scale = 1.0 if self.is_float else 2.0 ** (1 - 8 * self.width)
-            with np.errstate(invalid="ignore"):  # signalling NaNs
+            with np.errstate(invalid="ignore"):  # converting a signalling NaN would warn
                 samples = np.multiply(np.frombuffer(raw, self._dtype), scale, dtype=np.float64)
         return samples.reshape(-1, self.channels)
 
     def encode(self, quantised: Floats) -> bytes:
-        """Pack in the order given. Values for linear integers must be whole steps; the other formats round."""
+        """Pack frames by channels. For integers of 16 bits or more, each value must already be a multiple of `step`."""
         if self.subtype in _BYTE_SUBTYPES:
             return _nearest_bytes(quantised, self.subtype).tobytes()
         if self.is_float:
@@ -106,7 +106,7 @@ class SampleFormat:
 
 @cache
 def _byte_values(subtype: str) -> Floats:
-    """What each byte stands for, as libsndfile reads it."""
+    """The sample value of each of the 256 codes of a one-byte format, as libsndfile reads it."""
     every_byte = BytesIO(bytes(range(256)))
     values: Floats = soundfile.read(every_byte, samplerate=8000, channels=1, format="RAW", subtype=subtype)[0]
     return values
@@ -119,4 +119,5 @@ def _nearest_bytes(samples: Floats, subtype: str) -> NDArray[np.uint8]:
 
 
 def pcm_subtype(width: int, byte_subtype: str) -> str | None:
+    """The integer format of `width` bytes. Containers differ on whether one byte is signed, so the caller names it."""
     return {1: byte_subtype, 2: "PCM_16", 3: "PCM_24", 4: "PCM_32"}.get(width)

@@ -1,7 +1,7 @@
 """Decoding with libsndfile, once, into a temporary file of plain samples.
 
-libsndfile stops at the first stream's end, guesses lengths and skips damage without a word. So each container's own
-module finds and checks the streams, and hands them over one at a time with nothing around them.
+libsndfile stops at the first stream's end, guesses lengths and silently skips damage. So each container's own
+module finds and checks the streams, and passes them to libsndfile one at a time, without tags or other streams.
 """
 
 import os
@@ -32,12 +32,12 @@ def unreadable(what: str) -> RestoreError:
 
 
 class UnknownCodecError(RestoreError):
-    """libsndfile cannot decode the audio in a container. The caller tries FFmpeg."""
+    """libsndfile cannot decode the audio. The caller tries FFmpeg."""
 
 
 @dataclass
 class Extras:
-    """What a file says besides its samples, other than in a container that can be written."""
+    """Metadata that decoding finds, apart from the chunks or FLAC blocks that `Recording.container` keeps."""
 
     speakers: Speakers = field(default_factory=Speakers)
     tags: list[Tags] = field(default_factory=list)
@@ -46,9 +46,9 @@ class Extras:
 
 
 class Excerpt:
-    """Part of a file, as a file with no name for soundfile to guess a format from.
+    """A byte range of a file, which reads as a file of its own. It has no name, so soundfile goes by its content.
 
-    `head` comes before the part, and `zeros` after it.
+    The bytes of `head` come before the range, and as many zero bytes as `zeros` come after it.
     """
 
     def __init__(self, file: IO[bytes], start: int, stop: int, head: bytes = b"", zeros: int = 0) -> None:
@@ -74,7 +74,7 @@ class Excerpt:
 
 class Decoder(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
-        """Else soundfile seeks after each read, which fails where the length is unknown."""
+        """False, or soundfile would seek after each read, which fails in a stream of unknown length."""
         return False
 
     @property
@@ -84,6 +84,7 @@ class Decoder(soundfile.SoundFile):  # type: ignore[misc]
 
 @contextmanager
 def decoding(stream: Excerpt, refusal: RestoreError) -> Iterator[Decoder]:
+    """Open `stream` with libsndfile, and raise `refusal` if it cannot."""
     try:
         decoder = Decoder(stream)
     except soundfile.LibsndfileError:
@@ -93,15 +94,16 @@ def decoding(stream: Excerpt, refusal: RestoreError) -> Iterator[Decoder]:
 
 
 class Spool:
-    """The samples of one stream after another."""
+    """A temporary file of decoded samples. Streams of one format are appended in turn, as for a chained Ogg."""
 
-    format: SampleFormat  # from the first stream on
+    format: SampleFormat  # set when the first stream begins
 
     def __init__(self, file: IO[bytes], endian: str = "LITTLE") -> None:
         self.file, self.frames, self.lossy, self.streams, self.endian = file, 0, False, 0, endian
 
     @property
     def place(self) -> str:
+        """How far decoding has come, in words for a message."""
         return f"{self.frames / self.format.rate:.2f} s" if self.streams else "its start"
 
     def begin(self, stored: SampleFormat) -> None:
@@ -118,7 +120,10 @@ class Spool:
         self.frames += len(raw) // self.format.frame_bytes
 
     def add(self, decoder: Decoder, frames: int | None, skip: int = 0, order: Sequence[int] | None = None) -> None:
-        """Decode exactly `frames` after the first `skip`, or all that there is if the length is not known."""
+        """Decode exactly `frames` after the first `skip`, or all that there is if `frames` is None.
+
+        `order` gives the decoder's channel for each channel of the spool.
+        """
         subtype = _LOSSLESS_CODINGS.get(decoder.subtype) or str(decoder.subtype)
         self.lossy = subtype not in WIDTH_BYTES
         self.begin(SampleFormat(decoder.samplerate, decoder.channels, "FLOAT" if self.lossy else subtype, self.endian))

@@ -1,4 +1,4 @@
-"""Tags apart from any container, named as Vorbis comments are, and the plain ways that they are stored."""
+"""Tags in a form that belongs to no container, named as Vorbis comments are; and Vorbis comments and pictures."""
 
 import base64
 import re
@@ -26,13 +26,13 @@ INFO_NAMES = {
     b"ILNG": "language",
     b"IMED": "medium",
     b"ISBJ": "subject",
-    b"ISRC": "source",  # who supplied it, and not the recording code
+    b"ISRC": "source",  # who supplied the recording; despite its name, not the ISRC code
     b"ISRF": "source_form",
     b"ITCH": "technician",
 }
 INFO_IDS = {name: key for key, name in INFO_NAMES.items()}
 COMMENT_NAME = re.compile("[ -<>-}]+")
-STALE_PREFIXES = ("replaygain_", "r128_", "mp3gain_")  # of names that describe the old samples
+STALE_PREFIXES = ("replaygain_", "r128_", "mp3gain_")  # loudness tags, false once any sample changes
 # Of names that describe an encoder's output: iTunes's gapless and loudness data, and the length in milliseconds.
 _ENCODING_PREFIXES = ("itunsmpb", "comment:itunsmpb", "itunnorm", "comment:itunnorm", "tlen", "tsiz")
 _SYNONYMS = {"description": "comment", "encoder": "software", "year": "date", "track": "tracknumber"}
@@ -42,7 +42,7 @@ _SYNONYMS = {"description": "comment", "encoder": "software", "year": "date", "t
 class Tags:
     fields: list[Field] = field(default_factory=list)
     pictures: list[bytes] = field(default_factory=list)  # each as FLAC stores one
-    others: list[str] = field(default_factory=list)  # the names of what is neither
+    others: list[str] = field(default_factory=list)  # names of other metadata, for the note on what was not carried
     id3: bytes = b""  # an ID3v2 tag that some of these came from, for an output that can copy its frames
 
 
@@ -64,7 +64,7 @@ def usual_name(name: str) -> str:
 
 
 def single_valued(fields: Iterable[Field]) -> dict[str, str]:
-    """For containers that hold one value a name."""
+    """One value for each name, with several joined by semicolons, for containers that cannot repeat a name."""
     values: dict[str, dict[str, None]] = {}
     for name, value in fields:
         values.setdefault(usual_name(name), {})[value] = None

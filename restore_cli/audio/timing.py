@@ -15,26 +15,29 @@ _CART_TIMERS = 684  # AES46: eight of them
 _CUESHEET_IS_CD, _CUESHEET_TRACKS = 136, 395  # RFC 9639, 8.7
 _CD_FRAMES_A_SECOND = 75
 # ADM, XMP, ACID, Pro Tools and Logic hold times in forms of their own.
-_NOT_MOVED = (b"axml", b"_PMX", b"acid", b"regn", b"elm1", b"ResU", b"basc")
+_CHUNKS_WITH_UNMOVED_TIMES = (b"axml", b"_PMX", b"acid", b"regn", b"elm1", b"ResU", b"basc")
 _TIMED_TAG = re.compile(r"(?i)time_reference|loop_?(start|end|length)|chapter\d+|cuesheet")
 
 
 @dataclass(frozen=True)
 class Timing:
+    """How positions in the input map to the output."""
+
     rate: int
     new_rate: int
     frame: Callable[[int], int]  # the output's frame for one of the input's
-    first_frame: float = 0  # the input's, where the output begins
+    first_frame: float = 0  # the frame of the input at which the output begins
 
     def length(self, start: int, frames: int) -> int:
-        """What had a length keeps one."""
+        """The new length of a region. It is at least one frame, so that a region never becomes a point."""
         return max(self.frame(start + frames) - self.frame(start), min(frames, 1))
 
     def since_midnight(self, frames: int) -> int:
-        """The recording began when it did, whatever its speed."""
+        """A time of day, counted in frames, at the new rate. A change of speed does not move it."""
         return max(0, round((frames + self.first_frame) * self.new_rate / self.rate))
 
     def ticks(self, count: int, ticks_a_second: int) -> int:
+        """A position counted in other units than frames, such as the sectors of a CD, moved to the output."""
         return round(self.frame(round(count * self.rate / ticks_a_second)) * ticks_a_second / self.new_rate)
 
     def milliseconds(self, count: int) -> int:
@@ -46,24 +49,24 @@ def retimed(recording: Recording, timing: Timing) -> tuple[Recording, list[str]]
     old, unmoved = recording.container, []
     container: Chunked | flac.FlacHeader | None = None
     if isinstance(old, Chunked):
-        chunks = tuple(Chunk(each.name, _chunk(each, old, timing)) for each in old.chunks)
+        chunks = tuple(Chunk(each.name, _retimed_chunk(each, old, timing)) for each in old.chunks)
         container = replace(old, chunks=chunks, trailer=id3.retimed(old.trailer, timing.milliseconds))
-        unmoved = [name.decode() for name, _ in old.chunks if name in _NOT_MOVED]
+        unmoved = [name.decode() for name, _ in old.chunks if name in _CHUNKS_WITH_UNMOVED_TIMES]
     elif old:
-        blocks = tuple(_block(each, timing) for each in old.blocks)
+        blocks = tuple(_retimed_block(each, timing) for each in old.blocks)
         container = flac.FlacHeader(blocks, id3.retimed(old.id3, timing.milliseconds))
     tags = [data for name, data in old.chunks if name in ID3_NAMES] if isinstance(old, Chunked) else []
     unmoved += [name for tag in (*tags, *recording.extras.loose_tags) for name in id3.timed_frames(tag)]
     extras = replace(
         recording.extras,
-        tags=[_tags(each, timing) for each in recording.extras.tags],
+        tags=[_retimed_tags(each, timing) for each in recording.extras.tags],
         loose_tags=[id3.retimed(each, timing.milliseconds) for each in recording.extras.loose_tags],
     )
     return replace(recording, container=container, extras=extras), unmoved
 
 
-class _Fields:
-    """Numbers edited in place. One that lies beyond the end of a damaged chunk is passed over."""
+class _ChunkEditor:
+    """Reads and rewrites numbers in a chunk by offset. One beyond the end of a damaged chunk is ignored."""
 
     def __init__(self, data: bytes, order: str) -> None:
         self.data, self.order = bytearray(data), order
@@ -84,27 +87,27 @@ class _Fields:
         return range(first, min(len(self.data), first + size * count), size)
 
 
-def _chunk(chunk: Chunk, container: Chunked, timing: Timing) -> bytes:
-    name, fields = chunk.name, _Fields(chunk.data, container.order)
+def _retimed_chunk(chunk: Chunk, container: Chunked, timing: Timing) -> bytes:
+    name, fields = chunk.name, _ChunkEditor(chunk.data, container.order)
     if name in ID3_NAMES:
         return id3.retimed(chunk.data, timing.milliseconds)
     if name == b"iXML":
-        return _ixml(chunk.data, timing)
+        return _retimed_ixml(chunk.data, timing)
     if name == b"bext":
-        fields = _Fields(chunk.data, "<")
+        fields = _ChunkEditor(chunk.data, "<")
         fields.move(_BEXT_TIME_REFERENCE, timing.since_midnight, "Q")
     elif name == b"cue ":
         for place in range(4, len(chunk.data), 24):
-            for offset in (4, 20):  # recorders differ on which they fill in
+            for offset in (4, 20):  # its two positions; recorders differ on which they fill in
                 fields.move(place + offset, lambda frame: frame and timing.frame(frame))
     elif name == b"plst" or wave.is_list(chunk, b"adtl"):
         starts = dict(wave.cue_starts(container))
-        for place in range(4, len(chunk.data), 12) if name == b"plst" else _labelled_texts(fields):
+        for place in range(4, len(chunk.data), 12) if name == b"plst" else _ltxt_offsets(fields):
             fields.put(place + 4, timing.length(starts.get(fields.get(place), 0), fields.get(place + 4)))
     elif name == b"smpl":
         fields.put(8, round(1e9 / timing.new_rate))  # nanoseconds a frame
         for place in fields.entries(36, 24, fields.get(28)):
-            start, last = fields.get(place + 8), fields.get(place + 12)  # the last frame is played
+            start, last = fields.get(place + 8), fields.get(place + 12)  # a loop includes its last frame
             fields.put(place + 8, timing.frame(start))
             fields.put(place + 12, max(timing.frame(start), timing.frame(last + 1) - 1))
     elif name == b"cart":
@@ -117,17 +120,17 @@ def _chunk(chunk: Chunk, container: Chunked, timing: Timing) -> bytes:
             fields.move(place + 2, timing.frame)
             place += 6 + (fields.get(place + 6, "B") + 2) // 2 * 2
     elif name == wave64.MARKERS:
-        _wave64_markers(fields, timing)
+        _retime_wave64_markers(fields, timing)
     return bytes(fields.data)
 
 
-def _labelled_texts(fields: _Fields) -> Iterator[int]:
+def _ltxt_offsets(fields: _ChunkEditor) -> Iterator[int]:
     for place, part in wave.placed_subchunks(bytes(fields.data), fields.order):
         if part.name == b"ltxt" and len(part.data) >= 8:
             yield place
 
 
-def _wave64_markers(fields: _Fields, timing: Timing) -> None:
+def _retime_wave64_markers(fields: _ChunkEditor, timing: Timing) -> None:
     place = 4
     for _ in fields.entries(place, 32, fields.get(0)):
         start, length = fields.get(place + 8, "q"), fields.get(place + 16, "q")
@@ -137,7 +140,7 @@ def _wave64_markers(fields: _Fields, timing: Timing) -> None:
         place += 32 + fields.get(place + 24)
 
 
-def _ixml(data: bytes, timing: Timing) -> bytes:
+def _retimed_ixml(data: bytes, timing: Timing) -> bytes:
     """Edited as text, so that all else stays as it was written."""
 
     def number(xml: bytes, name: str) -> int | None:
@@ -159,7 +162,7 @@ def _ixml(data: bytes, timing: Timing) -> bytes:
         return move(put(xml, "SYNC_POINT_EVENT_DURATION", length), "SYNC_POINT_LOW", "SYNC_POINT_HIGH", timing.frame)
 
     data = move(data, "BWF_TIME_REFERENCE_LOW", "BWF_TIME_REFERENCE_HIGH", timing.since_midnight)
-    if number(data, "TIMESTAMP_SAMPLE_RATE") in (None, timing.rate):  # another rate is the stamp's own, and still true
+    if number(data, "TIMESTAMP_SAMPLE_RATE") in (None, timing.rate):  # a stamp at another rate stays true
         stamp = "TIMESTAMP_SAMPLES_SINCE_MIDNIGHT"
         data = move(data, f"{stamp}_LO", f"{stamp}_HI", timing.since_midnight)
         data = put(data, "TIMESTAMP_SAMPLE_RATE", timing.new_rate)
@@ -167,36 +170,36 @@ def _ixml(data: bytes, timing: Timing) -> bytes:
     return re.sub(rb"(?s)<SYNC_POINT>(?:(?!<SYNC_POINT>).)*?</SYNC_POINT>", sync_point, data)
 
 
-def _block(block: flac.Block, timing: Timing) -> flac.Block:
+def _retimed_block(block: flac.Block, timing: Timing) -> flac.Block:
     if block.code == flac.CUESHEET:
-        return block._replace(data=_cuesheet(block.data, timing))
+        return block._replace(data=_retimed_cuesheet(block.data, timing))
     if block.code != flac.COMMENTS:
         return block
     vendor, *comments = split_comments(block.data)
     parts = [each.decode("latin-1").partition("=") for each in comments]
-    moved = _tags(Tags([(name, value) for name, _, value in parts]), timing).fields
+    moved = _retimed_tags(Tags([(name, value) for name, _, value in parts]), timing).fields
     texts = [(name + sign + value).encode("latin-1") for (_, sign, _), (name, value) in zip(parts, moved)]
     return block._replace(data=join_comments([vendor, *texts]))
 
 
-def _cuesheet(data: bytes, timing: Timing) -> bytes:
-    fields, place = _Fields(data, ">"), _CUESHEET_TRACKS + 1
+def _retimed_cuesheet(data: bytes, timing: Timing) -> bytes:
+    fields, place = _ChunkEditor(data, ">"), _CUESHEET_TRACKS + 1
     for _ in range(fields.get(_CUESHEET_TRACKS, "B")):
         start, points = fields.get(place, "Q"), fields.get(place + 35, "B")
         fields.put(place, timing.frame(start), "Q")
         for point in fields.entries(place + 36, 12, points):
             fields.put(point, timing.length(start, fields.get(point, "Q")), "Q")
         place += 36 + 12 * points
-    if fields.data != data:  # a CD's tracks must begin on its sectors
+    if fields.data != data:  # moved tracks no longer begin on CD sectors, so the sheet is not a CD's
         fields.put(_CUESHEET_IS_CD, fields.get(_CUESHEET_IS_CD, "B") & 127, "B")
     return bytes(fields.data)
 
 
-def _tags(tags: Tags, timing: Timing) -> Tags:
+def _retimed_tags(tags: Tags, timing: Timing) -> Tags:
     starts = [value for name, value in tags.fields if re.fullmatch("(?i)loop_?start", name) and _is_count(value)]
     loop_start = int(starts[0]) if starts else 0
     fields = [
-        (name, _tag(name.lower(), value, loop_start, timing) if _TIMED_TAG.fullmatch(name) else value)
+        (name, _retimed_value(name.lower(), value, loop_start, timing) if _TIMED_TAG.fullmatch(name) else value)
         for name, value in tags.fields
     ]
     return replace(tags, fields=fields)
@@ -206,7 +209,7 @@ def _is_count(value: str) -> bool:
     return bool(re.fullmatch("[0-9]{1,18}", value))
 
 
-def _tag(name: str, value: str, loop_start: int, timing: Timing) -> str:
+def _retimed_value(name: str, value: str, loop_start: int, timing: Timing) -> str:
     def chapter(found: re.Match[str]) -> str:
         milliseconds = round(1000 * (3600 * int(found[1]) + 60 * int(found[2]) + float(found[3])))
         minutes, rest = divmod(timing.milliseconds(milliseconds), 60_000)

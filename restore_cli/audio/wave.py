@@ -63,14 +63,16 @@ def read_speakers(container: Chunked) -> Speakers:
 
 
 def stated_frames(container: Chunked) -> int | None:
-    """Compressed audio fills its last block, and only the fact chunk knows where it ends."""
+    """The length in the fact chunk. Compressed audio pads its last block, so nothing else gives the exact length."""
     count = int.from_bytes((container.find(b"fact") or b"")[:4], "big" if container.order == ">" else "little")
     return count if 0 < count < 2**32 - 1 else None
 
 
 def format_chunks(wanted: SampleFormat, frames: int, target: Chunked, speakers: Speakers) -> list[Chunk]:
     tag = _TAGS.get(wanted.subtype, _PCM)
-    extensible = speakers.is_telling(wanted.channels) or speakers.ambisonic or wanted.channels > 2 or wanted.valid_bits
+    extensible = (
+        speakers.says_more_than_count(wanted.channels) or speakers.ambisonic or wanted.channels > 2 or wanted.valid_bits
+    )
     layout = (wanted.channels, wanted.rate, wanted.rate * wanted.frame_bytes, wanted.frame_bytes, 8 * wanted.width)
     data = struct.pack(target.order + "HHIIHH", _EXTENSIBLE if extensible else tag, *layout)
     if extensible:
@@ -95,7 +97,7 @@ def subchunks(data: bytes, order: str) -> Iterator[Chunk]:
 
 
 def placed_subchunks(data: bytes, order: str) -> Iterator[tuple[int, Chunk]]:
-    """Each with the place of its data."""
+    """The parts of a LIST chunk, each with the offset of its data."""
     position = 4
     while position + 8 <= len(data):
         name, size = struct.unpack_from(order + "4sI", data, position)
@@ -116,7 +118,7 @@ def read_info(chunks: Iterable[Chunk], order: str) -> Tags:
 
 
 def cue_starts(container: Chunked) -> list[tuple[int, int]]:
-    """Each cue point's key and frame. Recorders differ on which of its two positions they fill in."""
+    """Each cue point's ID and frame. Recorders differ on which of its two positions they fill in."""
     table = (container.find(b"cue ") or b"")[4:]
     points = struct.iter_unpack(container.order + "II12xI", table[: len(table) // 24 * 24])
     return [(key, offset or position) for key, position, offset in points]

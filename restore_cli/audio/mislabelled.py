@@ -1,7 +1,7 @@
 """Four-byte samples that a WAV's header calls ordinary integers, and that are not.
 
-Cool Edit and Audition wrote floats so, with full scale at 2**15 or 2**23. ALSA's S24_LE has 24 bits in the low three
-bytes, where WAV has them in the high three. Each is rewritten in the standard form, with the same values.
+Cool Edit and Audition wrote floats under such a header, with full scale at 2**15 or 2**23. ALSA's S24_LE has 24 bits
+in the low three bytes, where WAV has them in the high three. Each is rewritten in standard form, with the same values.
 """
 
 from collections.abc import Iterator
@@ -18,9 +18,9 @@ from restore_cli.audio.spool import Extras, Spool
 
 Coding = Literal["float", "low"]
 
-_COOL_EDIT_EXTENSION = b"\2\0\1\0"  # two bytes more, which hold 1
-_TELLING_SAMPLES = 2**16  # that are not zero
-# On the scale of 24 bits. Integers read as floats fall outside: small ones are tiny, or NaN if negative.
+_COOL_EDIT_EXTENSION = b"\2\0\1\0"  # ends the format chunk: two extra bytes, which hold the number 1
+_SAMPLES_TO_JUDGE = 2**16  # not counting zeros
+# The range of real floats with full scale at 2**23. An integer misread as a float is far smaller, or NaN if negative.
 _QUIETEST_FLOAT, _LOUDEST_FLOAT = 2.0**-60, 2.0**30
 
 
@@ -38,7 +38,7 @@ def decode(file: IO[bytes], found: Scan, stated: SampleFormat, coding: Coding, s
     spool.begin(replace(stated, subtype="FLOAT" if coding == "float" else "PCM_24", valid_bits=None))
     full_scale = 2.0**15 if stated.bits == 32 else 2.0**23
     for block in _words(file, found, stated):
-        with np.errstate(invalid="ignore"):  # signalling NaNs
+        with np.errstate(invalid="ignore"):  # converting a signalling NaN would warn
             values = (block.view("<f4") if coding == "float" else block << 8 >> 8).astype(np.float64) / full_scale
             spool.write(spool.format.encode(values))
     what = "Cool Edit's floats" if coding == "float" else "24 bits in the low bytes of 32"
@@ -52,17 +52,17 @@ def _words(file: IO[bytes], found: Scan, stated: SampleFormat) -> Iterator[np.nd
 
 
 def _coding_of_24_bits(blocks: Iterator[np.ndarray]) -> Coding | None:
-    """All three kinds of 24 bits in four bytes have one header, so the samples decide."""
-    heard = np.empty(0, "<i4")
+    """Floats, and integers in the low or the high three bytes, all have the same header. So the samples decide."""
+    nonzero = np.empty(0, "<i4")
     for block in blocks:
-        heard = np.append(heard, block[block << 1 != 0])  # nor a float's minus zero
-        if len(heard) >= _TELLING_SAMPLES:
+        nonzero = np.append(nonzero, block[block << 1 != 0])  # the shift also leaves out a float's minus zero
+        if len(nonzero) >= _SAMPLES_TO_JUDGE:
             break
-    if not len(heard):
+    if not len(nonzero):
         return None
     with np.errstate(invalid="ignore"):
-        sizes = np.abs(heard.view("<f4"))
+        sizes = np.abs(nonzero.view("<f4"))
         if np.mean((sizes > _QUIETEST_FLOAT) & (sizes < _LOUDEST_FLOAT)) > 0.9:
             return "float"
-    fits_low = (heard << 8 >> 8 == heard).all() or not (heard >> 24).any()
-    return "low" if fits_low and (heard & 0xFF).any() else None
+    fits_low = (nonzero << 8 >> 8 == nonzero).all() or not (nonzero >> 24).any()
+    return "low" if fits_low and (nonzero & 0xFF).any() else None
