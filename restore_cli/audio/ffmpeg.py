@@ -59,6 +59,8 @@ class _Part(NamedTuple):
 def decode(file: IO[bytes], kind: Format, spool: Spool, extras: Extras) -> Tags:
     """Decode all the audio of `file`, which must have a descriptor. Returns its tags and pictures."""
     _check_file_size(file, kind)
+    if kind.demuxer == "avi" and read_at(file, 4, 4) == b"\xff" * 4:  # written to a pipe, so its length is made up
+        kind = kind._replace(length=Length.NONE)
     probe = _probe(file, kind)
     if not probe.audio:
         what = "a video with no sound" if probe.has_video else f"{kind.name}, but holds no audio"
@@ -154,6 +156,8 @@ def _decode_stream(file: IO[bytes], kind: Format, probe: Probe, stream: Stream, 
     before = ["-nostdin", "-nostats", "-loglevel", "repeat+level+info", "-err_detect", "crccheck"]
     before += ["-guess_layout_max", "0"]  # a file that names no speakers is given none
     before += ["-drc_scale", "0"] * stream.codec_name.endswith("ac3")  # else AC-3 is compressed, as for a television
+    if (kind.demuxer, stream.codec_name) == ("caf", "alac"):
+        before += ["-flags2", "+skip_manual"]  # FFmpeg 9 trims padding from a last packet that ALAC has not padded
     after = ["-map", f"0:{stream.index}", "-map_metadata", "-1", "-map_chapters", "-1", "-af", "ashowinfo,asetpts=N"]
     after += ["-c:a", _pcm_codec(stream), "-f", "wav", "pipe:1"]
     first_frame, speakers = spool.frames, Speakers()
@@ -166,7 +170,7 @@ def _decode_stream(file: IO[bytes], kind: Format, probe: Probe, stream: Stream, 
         log = read_log((line.decode(errors="replace") for line in log_file), _EDGE_SECONDS)
     if spool.frames == first_frame:
         cause = f" ({log.first_error[1]})" if log.first_error else ""
-        raise TruncatedError(
+        raise RestoreError(
             f"FFmpeg decodes none of its audio, of type {stream.codec_name}{cause}; "
             "it is damaged or copy-protected, or needs a newer FFmpeg"
         )
@@ -223,7 +227,7 @@ def _check_length(kind: Format, probe: Probe, stream: Stream, log: DecodingLog, 
         stated = probe.format.duration * all(each.codec_type != "subtitle" for each in probe.streams)
     end = log.end + max(probe.format.start_time, 0)  # FFmpeg counts from the file's first timestamp
     slack = _LENGTH_SLACK_SECONDS + _LENGTH_SLACK_FRAMES * log.seconds / frames
-    if kind.length is not Length.NONE and end < stated - slack:
+    if kind.length is not Length.NONE and not log.is_duration_guessed and end < stated - slack:
         raise TruncatedError(f"it is truncated: it has {end:.2f} s of its {stated:.2f} s; {COPY_AGAIN}")
 
 
@@ -236,8 +240,8 @@ def _check_log(kind: Format, log: DecodingLog, exit_status: int, extras: Extras)
         if not error or error[0] > log.seconds - _EDGE_SECONDS:
             extras.notes.append("it begins or ends inside a packet of audio, so the recording may be incomplete")
             error = None
-    if error and "ended prematurely" in error[1]:
-        raise TruncatedError(f"it is truncated after {log.seconds:.2f} s; {COPY_AGAIN}")
+    if error and ("ended prematurely" in error[1] or error[0] > log.seconds - _EDGE_SECONDS):
+        raise TruncatedError(f"it is truncated or corrupt near its end, at {log.seconds:.2f} s; {COPY_AGAIN}")
     if error:
         raise corrupt(f"FFmpeg reports an error near {error[0]:.2f} s ({error[1][:200]})")
     if exit_status:

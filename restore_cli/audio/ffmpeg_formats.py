@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-HEAD_BYTES = 1200  # enough for five packets of a transport stream
+HEAD_BYTES = 8192  # enough for five packets of AAC or of a transport stream
 
 
 class Length(Enum):
@@ -22,6 +22,7 @@ class Format(NamedTuple):
     length: Length
 
 
+_AAC, _AAC_HEADER = Format("AAC", "aac", Length.NONE), re.compile(rb"\xff[\xf0\xf1\xf8\xf9]")
 _BY_SIGNATURE = {
     rb"....ftyp|\0...(moov|wide|free|skip|pnot)|....mdat": Format("MP4, M4A or QuickTime", "mov", Length.OF_STREAM),
     rb"\x1a\x45\xdf\xa3": Format("Matroska or WebM", "matroska", Length.OF_FILE),
@@ -44,7 +45,7 @@ _BY_SIGNATURE = {
     rb"ea3\x03|EA3": Format("ATRAC", "oma", Length.NONE),
     rb"[\x02\x03]dss": Format("a dictation in DSS", "dss", Length.NONE),
     rb"#!AMR": Format("AMR", "amr", Length.NONE),
-    rb"\xff[\xf0\xf1\xf8\xf9]": Format("AAC", "aac", Length.NONE),
+    _AAC_HEADER.pattern: _AAC,
     rb"\x0b\x77...[\x00-\x57]": Format("AC-3", "ac3", Length.NONE),
     rb"\x0b\x77": Format("E-AC-3", "eac3", Length.NONE),
     rb"\x7f\xfe\x80\x01": Format("DTS", "dts", Length.NONE),
@@ -59,6 +60,18 @@ def recognised(head: bytes) -> Format | None:
     return next((kind for pattern, kind in _BY_SIGNATURE.items() if re.match(pattern, head, re.DOTALL)), None)
 
 
-def transport_stream(head: bytes) -> Format | None:
-    """Apart from `recognised`, since it has no signature at a fixed place, and other audio could match by chance."""
-    return Format("an MPEG transport stream", "mpegts", Length.NONE) if _TRANSPORT_STREAM.match(head) else None
+def recognised_capture(head: bytes) -> Format | None:
+    """The format of a broadcast that may begin inside a packet. Try it last, since MP2 of a steady tone can match."""
+    if _TRANSPORT_STREAM.match(head):
+        return Format("an MPEG transport stream", "mpegts", Length.NONE)
+    return _AAC if any(_begins_aac_frames(head, found.start()) for found in _AAC_HEADER.finditer(head)) else None
+
+
+def _begins_aac_frames(data: bytes, position: int) -> bool:
+    """Whether four ADTS frames follow each other from `position`. Each header gives its frame's size."""
+    for _ in range(4):
+        size = int.from_bytes(data[position + 3 : position + 6]) >> 5 & 0x1FFF
+        if size < 8 or not _AAC_HEADER.match(data, position):
+            return False
+        position += size
+    return True

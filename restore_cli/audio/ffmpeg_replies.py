@@ -13,6 +13,7 @@ _LOSSLESS = re.compile("pcm_.*|alac|ape|flac|mlp|mp4als|ralf|s302m|shorten|tak|t
 _BITS_BY_SAMPLE_FORMAT = {"u8": 8, "s16": 16, "s32": 32}
 # FFmpeg's names for tags, where they differ from those of Vorbis comments.
 _TAG_NAMES = {
+    "album artist": "albumartist",
     "album_artist": "albumartist",
     "disc": "discnumber",
     "encoder": "software",
@@ -132,6 +133,7 @@ class DecodingLog:
     end: float = 0
     seconds: float = 0
     skipped_seconds: float = 0  # by timestamps that jump ahead
+    is_duration_guessed: bool = False  # the file states none, and ffprobe's comes from its size
     change: str | None = None  # of rate or channel count, in words; FFmpeg hides it by converting
     first_error: tuple[float, str] | None = None
     first_inner_error: tuple[float, str] | None = None  # the first that is not at the very start
@@ -141,7 +143,8 @@ def read_log(lines: Iterable[str], edge_seconds: float) -> DecodingLog:
     """Reads the log of `-loglevel level+info -af ashowinfo`. An inner error comes after the first `edge_seconds`."""
     log, shape, is_decoding = DecodingLog(), None, False
     for line in filter(None, map(_LOG_LINE.match, lines)):
-        level, message = line["level"], line["message"]
+        level, message = line["level"], line["message"].removeprefix("file:/dev/stdin: ")
+        log.is_duration_guessed |= message.startswith("Estimating duration from bitrate")
         is_decoding = is_decoding or message.startswith("Stream mapping:")
         if frame := _FRAME_LINE.match(message):
             rate, new_shape = int(frame["rate"]), f"{frame['channels']} channels at {frame['rate']} Hz"

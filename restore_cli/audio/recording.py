@@ -216,7 +216,7 @@ def _from_stream(file: IO[bytes], start: int, spool: Spool, extras: Extras, pipe
         try:
             mpeg.decode(file, start, stop, spool, extras, UnknownCodecError())
         except UnknownCodecError:
-            if not (kind := ffmpeg_formats.transport_stream(head)):
+            if not (kind := ffmpeg_formats.recognised_capture(head)):
                 raise unreadable("not audio in any format that can be read") from None
             extras.tags.append(ffmpeg.decode(file, kind, spool, extras))
     return Recording(file, spool.format, spool.frames, header, spool.lossy, extras, spool.file, 0)

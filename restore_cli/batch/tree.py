@@ -80,7 +80,7 @@ def is_audio(path: Path) -> bool:
         with path.open("rb") as file:
             head = file.read(ffmpeg_formats.HEAD_BYTES)
         return bool(
-            _AUDIO_MAGIC.match(head) or ffmpeg_formats.recognised(head) or ffmpeg_formats.transport_stream(head)
+            _AUDIO_MAGIC.match(head) or ffmpeg_formats.recognised(head) or ffmpeg_formats.recognised_capture(head)
         )
     except OSError:  # it may be a link to a whole disk that is not mounted, so let it fail by name
         return True

@@ -192,8 +192,15 @@ def test_files_that_lack_audio_fail_by_name():
 
 def test_a_capture_may_begin_and_end_inside_a_packet():
     broadcast = encoded(LONG, ".ts", *PICTURE, "-c:v", "mpeg2video")
-    output = fix_all({"a.ts": broadcast[10_000:-10_000]})["a.ts"]
-    assert len(read(output)) > 2.4 * RATE
+    for output in fix_all({"a.ts": broadcast[10_000:-10_000], "a.aac": encoded(LONG, ".aac")[700:-300]}).values():
+        assert len(read(output)) > 2.4 * RATE
+
+
+def test_a_file_that_was_written_to_a_pipe_states_no_true_length():
+    write("a.wav", LONG)
+    kinds = {"a.avi": "avi", "a.wma": "asf", "a.mka": "matroska"}
+    for output in fix_all({name: ffmpeg("-i", "a.wav", "-f", kind, "-") for name, kind in kinds.items()}).values():
+        assert abs(len(read(output)) - len(LONG)) < 4096
 
 
 def test_ffmpeg_opens_the_named_file_and_nothing_else():
