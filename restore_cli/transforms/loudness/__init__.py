@@ -1,4 +1,4 @@
-"""One gain for the whole recording, to a stated loudness."""
+"""One gain for the whole recording, which brings its programme to a stated loudness."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ class Options:
         None,
         "LUFS",
         number(float, -70, 0, "lufs"),
-        f"Bring the output to this loudness, such as -18, as far as peaks of {HIGHEST_PEAK_DBTP} dBTP allow.",
+        f"Bring the programme to this loudness, such as -18, as far as peaks of {HIGHEST_PEAK_DBTP} dBTP allow.",
     )
 
 

@@ -1,12 +1,14 @@
 """Integrated loudness and true peak, by ITU-R BS.1770-4."""
 
-from functools import partial
+from functools import cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from restore_cli.audio.speakers import usual_mask
-from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.arrays import Flags, Floats
 from restore_cli.dsp.jit import kernel
 from restore_cli.pipeline.transformed import held_in_reading
 from restore_cli.streaming.blocks import blocks, held_for
@@ -31,21 +33,40 @@ class Measured(NamedTuple):
     true_peak: float
 
 
+class Steps(NamedTuple):
+    """A recording in steps of 100 ms."""
+
+    powers: Floats  # weighted, of each whole step
+    peaks: Floats  # the true peak of each step that was asked for apart; any other has that of its neighbourhood
+
+
 def measure(source: Source, speaker_mask: int | None, workers: Workers) -> Measured:
-    step = round(STEP_SECONDS * source.rate)
+    is_whole = np.ones(-(-source.frames // step_frames(source)), bool)
+    steps = measure_steps(source, speaker_mask, workers, ~is_whole)
+    return Measured(gated_lufs(steps.powers, is_whole), float(steps.peaks.max(initial=0)))
+
+
+def step_frames(source: Source) -> int:
+    return round(STEP_SECONDS * source.rate)
+
+
+def measure_steps(source: Source, speaker_mask: int | None, workers: Workers, is_apart: Flags) -> Steps:
+    """`is_apart` has a flag for each step, and for the part of one at the end."""
+    step = step_frames(source)
     grid = blocks(source, max(block_frames(source) // step, 4 * SETTLING_STEPS) * step)
-    work = partial(_block, source, step, _channel_weights(source.channels, speaker_mask))
+    work = partial(_block, source, _channel_weights(source.channels, speaker_mask), is_apart)
     held_bytes = held_in_reading(source) + held_for(source, source.rate, 8 * source.channels)
-    found = list(workers.map("measuring loudness", work, grid, held_bytes))
-    steps = np.concatenate([np.empty(0), *(powers for powers, _ in found)])
-    return Measured(_gated_lufs(steps), max((peak for _, peak in found), default=0.0))
+    found = workers.map("measuring loudness", work, grid, held_bytes)
+    return Steps(*map(np.concatenate, zip(Steps(np.empty(0), np.empty(0)), *found)))
 
 
-def _gated_lufs(steps: Floats) -> float | None:
-    if len(steps) < STEPS_A_GATE:
+def gated_lufs(step_powers: Floats, is_counted: Flags) -> float | None:
+    """Of the gating blocks that lie wholly in the counted steps."""
+    if len(step_powers) < STEPS_A_GATE:
         return None
-    powers = np.convolve(steps, np.full(STEPS_A_GATE, 10 ** (OFFSET_LU / 10) / STEPS_A_GATE), "valid")
-    powers = powers[powers > 10 ** (ABSOLUTE_GATE_LUFS / 10)]
+    powers = np.convolve(step_powers, np.full(STEPS_A_GATE, 10 ** (OFFSET_LU / 10) / STEPS_A_GATE), "valid")
+    is_whole = sliding_window_view(is_counted[: len(step_powers)], STEPS_A_GATE).all(axis=1)
+    powers = powers[is_whole & (powers > 10 ** (ABSOLUTE_GATE_LUFS / 10))]
     if not len(powers):
         return None
     return float(10 * np.log10(powers[powers > powers.mean() * 10 ** (RELATIVE_GATE_LU / 10)].mean()))
@@ -59,13 +80,17 @@ def _channel_weights(channels: int, stated_mask: int | None) -> Floats:
     return np.where(speakers & surrounds, SURROUND_WEIGHT, speakers != _LOW_FREQUENCY)
 
 
-def _block(source: Source, step: int, weights: Floats, block: range) -> tuple[Floats, float]:
-    """The mean power of each whole step, and the true peak."""
+def _block(source: Source, weights: Floats, is_apart: Flags, block: range) -> Steps:
+    step, reach = step_frames(source), PEAK_REACH_FRAMES
     lead, whole = SETTLING_STEPS * step, len(block) // step * step
-    samples = read_faded(source, block.start - lead, block.stop + PEAK_REACH_FRAMES)
+    samples = read_faded(source, block.start - lead, block.stop + reach)
     weighted = _filtered(samples, _k_weighting(source.rate))[:, lead : lead + whole]
-    powers = (weights @ weighted**2).reshape(-1, step).mean(axis=1)
-    return powers, max(_true_peak(row[lead - PEAK_REACH_FRAMES :]) for row in samples)
+    is_apart = is_apart[block.start // step : -(-block.stop // step)]
+    peaks = np.empty(len(is_apart))
+    # A peak is found much sooner in a long stretch than in each of its steps, so the other steps are taken together.
+    for first, last in pairwise([0, *1 + np.flatnonzero(is_apart[1:] | is_apart[:-1]), len(is_apart)]):
+        peaks[first:last] = max(map(_true_peak, samples[:, lead + first * step - reach : lead + last * step + reach]))
+    return Steps((weights @ weighted**2).reshape(-1, step).mean(axis=1), peaks)
 
 
 def _k_weighting(rate: int) -> Floats:
@@ -95,9 +120,15 @@ def _filtered(samples: Floats, sections: Floats) -> Floats:
 def _true_peak(x: Floats) -> float:
     """The highest point of the interpolated signal, leaving out PEAK_REACH_FRAMES at each end."""
     reach, sizes = PEAK_REACH_FRAMES, np.abs(x[PEAK_REACH_FRAMES:-PEAK_REACH_FRAMES])
-    offsets = np.arange(-reach, reach + 1)[:, None] - np.linspace(-0.5, 0.5, OVERSAMPLING + 1)
-    taps = np.sinc(offsets) * np.cos(np.pi / 2 * offsets / (reach + 1)) ** 2
-    windows = np.lib.stride_tricks.sliding_window_view(x, 2 * reach + 1)
+    windows = sliding_window_view(x, 2 * reach + 1)
     places = np.flatnonzero(sizes > sizes.max() / MOST_OVERSHOOT)
     parts = np.array_split(places, len(places) // 2**13 + 1)
-    return max(float(np.abs(windows[part] @ taps).max(initial=0)) for part in parts)
+    return max(float(np.abs(windows[part] @ _interpolator()).max(initial=0)) for part in parts)
+
+
+@cache
+def _interpolator() -> Floats:
+    """Taps by the points around a sample at which the signal is interpolated."""
+    reach = PEAK_REACH_FRAMES
+    offsets = np.arange(-reach, reach + 1)[:, None] - np.linspace(-0.5, 0.5, OVERSAMPLING + 1)
+    return np.asarray(np.sinc(offsets) * np.cos(np.pi / 2 * offsets / (reach + 1)) ** 2)

@@ -1,6 +1,4 @@
-"""Choosing the gain, and applying it."""
-
-from math import floor, log10
+"""Applying the gain that brings the programme to a loudness."""
 
 from restore_cli.basics.errors import UsageError
 from restore_cli.dsp.arrays import Floats
@@ -8,7 +6,7 @@ from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
 from restore_cli.streaming.source import Source, read_sound
-from restore_cli.transforms.loudness import HIGHEST_PEAK_DBTP
+from restore_cli.transforms.loudness.thuds import Thud, turn_down
 
 
 class Levelled(Transformed):
@@ -17,23 +15,21 @@ class Levelled(Transformed):
     def __init__(self, base: Source, lufs: float) -> None:
         super().__init__(base, f"brought to {lufs:g} LUFS")
         self._lufs, self._gain = lufs, 1.0
+        self._thuds: list[Thud] = []
 
     def measure(self, context: Context) -> None:
-        from restore_cli.transforms.loudness.meter import measure
+        from restore_cli.transforms.loudness.gain import choose_gain
 
-        lufs, peak = measure(self.base, context.speaker_mask, context.workers)
-        if lufs is None:
-            self.words = "left at its level, since it is too short or too quiet to have a loudness"
-            return
-        wanted_db, room_db = round(self._lufs - lufs, 3), floor(1000 * (HIGHEST_PEAK_DBTP - 20 * log10(peak))) / 1000
-        gain_db = context.ledger.totals.gain_db = min(wanted_db, room_db)
-        self._gain, self.is_safe_from_clipping = 10 ** (gain_db / 20), True
-        self.words = f"brought to {lufs + gain_db:.1f} LUFS by a gain of {gain_db:+.2f} dB"
-        if room_db < wanted_db:
-            self.words += f", short of {self._lufs:g} since its peaks would pass {HIGHEST_PEAK_DBTP} dBTP"
+        chosen = choose_gain(self.base, self._lufs, context)
+        self.words, self._thuds = chosen.words, chosen.thuds
+        if chosen.gain_db is not None:
+            context.ledger.totals.gain_db = chosen.gain_db
+            self._gain, self.is_safe_from_clipping = 10 ** (chosen.gain_db / 20), True
 
     def read(self, start: int, stop: int) -> Floats:
-        return read_sound(self.base, start, stop) * self._gain
+        samples = read_sound(self.base, start, stop) * self._gain
+        turn_down(samples, start, self._thuds)
+        return samples
 
 
 def transform(source: Source, settings: Settings) -> Source:
