@@ -8,12 +8,12 @@ averaged over the channels as powers, so that an inverted or dead channel cancel
 import threading
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Singles
+from restore_cli.streaming.blocks import equal_blocks
 from restore_cli.streaming.source import Source, read_singles
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import Workers
@@ -61,8 +61,8 @@ class Overview:
         self.steps = source.frames // self.step_frames
         self.block_count = -(-self.steps // STEPS_A_BLOCK)
         # Steps are shared out evenly, so that the last block is not too short to judge.
-        edges = np.arange(self.block_count + 1) * self.steps // max(self.block_count, 1) * self.step_frames
-        self._grid = [range(start, stop) for start, stop in pairwise(edges.tolist())]
+        in_steps = equal_blocks(self.steps, self.block_count)
+        self._grid = [range(each.start * self.step_frames, each.stop * self.step_frames) for each in in_steps]
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Block]:
         """Those that overlap these frames, in order. To read only the first few costs only their measurement."""

@@ -13,13 +13,14 @@ import numpy as np
 
 from restore_cli.analysis.overview import SLICES_A_STEP, Overview
 from restore_cli.analysis.programme_features import Features, context_of, features_of
-from restore_cli.dsp.arrays import Ints, Singles, runs
+from restore_cli.dsp.arrays import Flags, Ints, Singles, runs
 from restore_cli.dsp.networks import WEIGHTS
 
 DILATIONS = {"slices": (1, 2, 4), "steps": (1, 2, 4), "context": (1, 2, 4, 8)}
 # Blocks' odds are averaged as their square roots. One sure block then outweighs minutes of blank tape, and the few
 # doubtful blocks in an hour of rain do not add up to a programme.
 ODDS_POWER = 0.5
+LEAST_STEPS = 3  # in less, about a second, a cymbal cannot be told from hiss
 KEPT_PROBABILITY = 0.25  # to cut programme is taken to be three times as bad as to keep what is none
 MARGIN_STEPS = 1  # kept on each side, for an attack or a decay that fills little of its step
 STEPS_AT_ONCE = 2**12
@@ -45,7 +46,7 @@ class Heard(NamedTuple):
 
 def has_programme(overview: Overview) -> bool:
     """As `find_programme(overview).is_present`, but it reads no further once the answer is sure."""
-    if not overview.block_count:
+    if overview.steps < LEAST_STEPS:
         return overview.frames > 0
     evidence = 0.0
     for features in _features(overview):
@@ -58,7 +59,7 @@ def has_programme(overview: Overview) -> bool:
 def find_programme(overview: Overview) -> Programme:
     """Audio that is too short to judge is all programme."""
     whole = np.array([[0, overview.frames]])
-    if not overview.block_count:
+    if overview.steps < LEAST_STEPS:
         return Programme(0.5, whole[: overview.frames], overview.step_frames, np.empty(0, np.float32))
     evidence, parts = 0.0, []
     for features in _features(overview):
@@ -92,7 +93,7 @@ def file_probability(mean_evidence: float) -> float:
     return float(_logistic(_dense("file", np.log([mean_evidence + 1e-30]) / ODDS_POWER))[0])
 
 
-def context_rows(wide_levels_db: Singles, is_silent: np.ndarray, heard: Singles) -> Singles:
+def context_rows(wide_levels_db: Singles, is_silent: Flags, heard: Singles) -> Singles:
     return np.hstack([np.arcsinh(heard) / 2, context_of(wide_levels_db, is_silent, _logistic(heard[:, 0]))])
 
 
