@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from restore_cli.batch.list_files import ListFile, Role
 from restore_cli.batch.originals import Originals, folded, identity, real
-from restore_cli.batch.sidecars import is_named_in_full, is_sidecar, subject_of
-from restore_cli.batch.tree import has_audio_suffix, is_hidden, is_record_name, readable_record, walk
+from restore_cli.batch.sidecars import SIDECAR_NAME, is_named_in_full, is_sidecar, subject_of
+from restore_cli.batch.tree import has_audio_suffix, is_hidden, is_record_name, readable_record
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import Fingerprint, Record, record_path, relative, sha256_of
 
@@ -55,15 +55,17 @@ def _lists_beside_output(record: Record, output: Path) -> list[Path]:
 def _owners_in(folder: Path) -> dict[str, list[_Owner]]:
     """By title. Only the records of titles that have a list are read."""
     try:
-        paths = [folder / name for name in sorted(os.listdir(folder)) if not is_hidden(name)]  # noqa: PTH208
+        names = os.listdir(folder)  # noqa: PTH208
     except OSError:
         return {}
+    if not any(map(SIDECAR_NAME.fullmatch, names)):
+        return {}
+    paths = [folder / name for name in sorted(names) if not is_hidden(name)]
     lists, outputs = defaultdict(list), defaultdict(set)
     for path in filter(is_sidecar, paths):
         lists[_title(subject_of(path))].append(path)
-    for path in paths if lists else ():
-        if is_record_name(path):
-            outputs[_title(path.stem)].add(path.with_suffix(""))
+    for path in filter(is_record_name, paths):
+        outputs[_title(path.stem)].add(path.with_suffix(""))
     owners = defaultdict(list)
     for title, candidates in lists.items():
         named = {folder / subject for subject in map(subject_of, candidates) if has_audio_suffix(Path(subject))}
@@ -75,6 +77,12 @@ def _owners_in(folder: Path) -> dict[str, list[_Owner]]:
             if own := [path for path in candidates if is_named_in_full(path, output) or used.find(path)]:
                 owners[title].append(_Owner(output, record.input if record else None, own))
     return owners
+
+
+def _folders_in(tree: Path) -> Iterator[Path]:
+    for folder, below, _ in os.walk(tree):
+        below[:] = sorted(name for name in below if not is_hidden(name))
+        yield Path(folder)
 
 
 class OtherOutputs:
@@ -143,9 +151,8 @@ class OtherOutputs:
 
     def _find_orphans(self, root: Path) -> dict[int, list[_Owner]]:
         """Outputs whose input is no longer in its place, by that input's size."""
-        sidecars = (each.path for each in walk(root) if is_sidecar(each.path)) if self._tree else ()
         orphans = defaultdict(list)
-        for folder in dict.fromkeys((root, *(path.parent for path in sidecars))):
+        for folder in _folders_in(root) if self._tree else [root]:
             for owner in (owner for owners in self._owners_in(folder).values() for owner in owners):
                 if owner.input and owner.has_lost_input:
                     orphans[owner.input.size].append(owner)

@@ -90,7 +90,8 @@ def _unread_lists(request: Request, found: Discovery, jobs: list[Job]) -> list[P
     """YAML and masks in the output folder that belong to no recording, not even to one that --exclude left out."""
     if not ((folder := request.output_folder) and request.folders):
         return []
-    places = {folder / below for job in jobs if job.output for below in job.output.relative_to(folder).parents}
+    parents = (parent.relative_to(folder) for parent in {job.output.parent for job in jobs if job.output})
+    places = {folder / below for parent in parents for below in (parent, *parent.parents)}
     strays = found.sidecars.strays(
         sorted(places), (path for path, why in found.skipped.items() if why is Skip.EXCLUDED)
     )

@@ -19,12 +19,12 @@ from restore_cli.records.record import record_path
 
 _LIST_ENDING = ".gaps.yaml"
 _SUFFIXES = (MASK_ENDING, _LIST_ENDING, ".gaps.yml")
-_SIDECAR = re.compile(r"(.+)\.(?:gaps\.ya?ml|mask\.npy)", re.IGNORECASE | re.DOTALL)
+SIDECAR_NAME = re.compile(r"(.+)\.(?:gaps\.ya?ml|mask\.npy)", re.IGNORECASE | re.DOTALL)
 _LIKE_A_LIST = re.compile(r"\.(ya?ml(\.txt)?|masks?\.np[yz])$", re.IGNORECASE)
 
 
 def is_sidecar(path: Path) -> bool:
-    return bool(_SIDECAR.fullmatch(path.name))
+    return bool(SIDECAR_NAME.fullmatch(path.name))
 
 
 def unmatched_message(sidecar: Path) -> str:
@@ -62,7 +62,7 @@ class _Folder:
         except OSError:
             self._names, self._is_listed = [], False
         self._lists = defaultdict(list)
-        for match in filter(None, map(_SIDECAR.fullmatch, self._names)):
+        for match in filter(None, map(SIDECAR_NAME.fullmatch, self._names)):
             self._lists[folded(match[1])].append(path / match[0])
 
     def lists_for(self, *subjects: str) -> list[Path]:
