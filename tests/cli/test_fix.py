@@ -160,8 +160,7 @@ def test_wrong_usage_exits_2(options, message):
 
 def test_a_reader_that_closes_early():
     process = subprocess.Popen([RESTORE, *FIX, "-o", "-", "-q"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    process.stdout.read(10)
-    process.stdout.close()
+    process.stdout.close()  # before any is written, since a large pipe buffer could take the whole output
     assert process.stderr.read().decode().splitlines() == [
         "restore: song.wav: the reader of the output closed it early"
     ]
