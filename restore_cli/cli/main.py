@@ -1,5 +1,6 @@
 """The `restore` command: its subcommands, and how it ends."""
 
+import io
 import os
 import signal
 import sys
@@ -31,8 +32,16 @@ def restore() -> None:
     """Repair gaps, clicks, clipping, hum, hiss, rumble and wow in recordings. The input is never changed."""
 
 
+def _buffer_stdout() -> None:
+    """Under PYTHONUNBUFFERED, a write to a closed pipe or a full disk can stop short with no error. A buffer raises."""
+    if sys.stdout and isinstance(raw := sys.stdout.buffer, io.FileIO):
+        buffered = os.fdopen(raw.fileno(), "wb", closefd=False)
+        sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
+
+
 def main() -> NoReturn:
     tune_process()
+    _buffer_stdout()
     exit_on(signal.SIGINT, signal.SIGTERM)
     status = 0
     try:

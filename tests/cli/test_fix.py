@@ -158,9 +158,14 @@ def test_wrong_usage_exits_2(options, message):
     assert names() == ["gaps.yaml", "song.wav"]
 
 
-def test_a_reader_that_closes_early():
-    process = subprocess.Popen([RESTORE, *FIX, "-o", "-", "-q"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    process.stdout.close()  # before any is written, since a large pipe buffer could take the whole output
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_closes_early(unbuffered):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen(
+        [RESTORE, *FIX, "-o", "-", "-q"], env=os.environ | {"PYTHONUNBUFFERED": unbuffered}, **pipes
+    )
+    process.stdout.read(2000)  # past the header, so that the last write has begun
+    process.stdout.close()
     assert process.stderr.read().decode().splitlines() == [
         "restore: song.wav: the reader of the output closed it early"
     ]
