@@ -27,7 +27,6 @@ class Sums(NamedTuple):
     products: Floats  # channels by channels
     bits: Floats  # how many blocks need each number of bits
     spectra: Floats  # channels by bins
-    cross: Floats  # the real part of the first two channels' cross spectrum
     log_spectrum: Floats  # of the channels together
     frames: int  # that are not digital silence
 
@@ -38,7 +37,6 @@ class Statistics(NamedTuple):
     bits: int  # that the samples need; more than `FINEST_BITS` if no integers would hold them
     hertz: Floats  # of the bins
     spectra: Floats
-    cross: Floats
     typical_db: Floats  # the mean of each bin's level, in which a burst counts for little
 
     @property
@@ -63,7 +61,6 @@ def gather(source: Source, workers: Workers) -> Statistics:
         int(np.flatnonzero(sums.bits)[-1]),
         np.linspace(0, source.rate / 2, size // 2 + 1),
         sums.spectra / frames,
-        sums.cross / frames,
         sums.log_spectrum / frames * 10 / np.log(10),
     )
 
@@ -80,7 +77,6 @@ def _sums(source: Source, size: int, block: range) -> Sums:
         samples @ samples.T,
         np.eye(FINEST_BITS + 2)[_bits_needed(samples.ravel())],
         powers.sum(axis=1).astype(np.float64),
-        (spectra[0] * spectra[:2][-1].conj()).real.sum(axis=0).astype(np.float64),
         np.log(sounding + np.float32(SILENCE)).sum(axis=0).astype(np.float64),
         len(sounding),
     )

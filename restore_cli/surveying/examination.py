@@ -34,7 +34,9 @@ def survey(whole: Source, settings: Settings, workers: Workers) -> Survey:
         **({result.BITS_USED: statistics.bits} if statistics.bits <= FINEST_BITS else {}),
         **_loudness(context.input, chosen.extras.speakers.mask if isinstance(chosen, Recording) else None, workers),
     }
-    faults = faults_of(statistics, band, _stored(whole), seconds, [index + 1 for index in indices])
+    faults = faults_of(
+        statistics, context.measured.channels, band, _stored(whole), seconds, [index + 1 for index in indices]
+    )
     return _summed_up(context.assessments, list(faults), measures, settings)
 
 

@@ -5,15 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.analysis.channels import ChannelPair, Relation
 from restore_cli.analysis.statistics import Statistics
 from restore_cli.pipeline.assessment import MARKED, SEVERE, SLIGHT, decibels
 from restore_cli.surveying.bandwidth import Bandwidth
 
 UNUSED_DB = 40  # under the loudest channel; crosstalk reaches about this
-PHASE_BAND_HZ = (100, 5000)  # rumble lies below, and is often vertical
-MOST_OPPOSED = -0.5  # correlation, both of the whole band and of its median bin; 5 of 391 stereo clips passed it
-SAME_SHARE = 1e-6  # of the power, that one channel does not explain of the other
-DITHER_SHARE = 0.6  # of a step's square: two channels' triangular dither and rounding make half
 LEAST_OFFSET = 0.005  # -46 dBFS, which clicks at an edit
 LOWEST_HZ = 10  # what is left of a cycle in a short file is no offset
 LEAST_SPARE_BITS, MOST_BITS_IN_FLOAT = 4, 16  # a plain gain may leave a few spare; float is the usual home of 24
@@ -34,11 +31,18 @@ class Stored(NamedTuple):
 
 
 def faults_of(
-    statistics: Statistics, band: Bandwidth, stored: Stored, seconds: float, numbers: Sequence[int]
+    statistics: Statistics,
+    pairs: Sequence[ChannelPair],
+    band: Bandwidth,
+    stored: Stored,
+    seconds: float,
+    numbers: Sequence[int],
 ) -> Iterator[Fault]:
     """`numbers` are the channels' own, from 1."""
     levels = [decibels(power) for power in statistics.covariances.diagonal()]
-    silent = [str(number) for number, level in zip(numbers, levels) if level < max(levels) - UNUSED_DB]
+    unused = {channel for channel, level in enumerate(levels) if level < max(levels) - UNUSED_DB}
+    dead = {pair.dead_channel for pair in pairs}
+    silent = [str(number) for channel, number in enumerate(numbers) if channel in unused | dead]
     offset = float(np.abs(statistics.offsets).max())
     if offset > max(LEAST_OFFSET, 10 ** (max(levels) / 20) / (LOWEST_HZ * seconds)):
         yield Fault("offset", SLIGHT, f"DC offset of {offset:.1%}")
@@ -48,22 +52,11 @@ def faults_of(
     if silent:
         words = f"channel {silent[0]} is" if len(silent) == 1 else f"channels {', '.join(silent)} are"
         yield Fault("silent-channel", MARKED, f"{words} silent")
-    elif len(levels) == 2:
-        yield from _faults_of_pair(statistics)
-    yield from _faults_of_history(statistics.bits, band, stored)
-
-
-def _faults_of_pair(statistics: Statistics) -> Iterator[Fault]:
-    inside = (statistics.hertz > PHASE_BAND_HZ[0]) & (statistics.hertz < PHASE_BAND_HZ[1])
-    cross, (left, right) = statistics.cross[inside], statistics.spectra[:, inside] + 1e-30
-    whole, usual = cross.sum() / np.sqrt(left.sum() * right.sum()), np.median(cross / np.sqrt(left * right))
-    (one, both), (_, other) = statistics.covariances
-    unexplained, dither = other - both**2 / one, DITHER_SHARE * 4.0 ** (1 - max(statistics.bits, 16))
-    is_same = unexplained < max(SAME_SHARE * other, min(dither, 0.01 * other))
-    if both < 0 if is_same else max(whole, usual) < MOST_OPPOSED:
+    elif len(levels) == 2 and pairs[0].relation is Relation.INVERTED:
         yield Fault("inverted-channel", MARKED, "one channel is inverted, or the groove was cut vertically")
-    elif is_same:
+    elif len(levels) == 2 and pairs[0].is_copy:
         yield Fault("dual-mono", SLIGHT, "mono stored as stereo")
+    yield from _faults_of_history(statistics.bits, band, stored)
 
 
 def _faults_of_history(bits: int, band: Bandwidth, stored: Stored) -> Iterator[Fault]:
