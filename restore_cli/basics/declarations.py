@@ -59,7 +59,7 @@ class Stage:
     options: tuple[type, ...] = ()  # dataclasses, whose fields become settings
     measures: tuple[Measure, ...] = ()  # if any, it is surveyed, and has a module `measures`: see `pipeline.assessment`
     is_optional: bool = True  # it searches only when --remove names it
-    moves_samples: bool = False  # it searches the unrepaired input, and resamples the whole recording
+    moves_samples: bool = False  # it searches the unrepaired input, and resamples or rewires the whole recording
 
     @property
     def name(self) -> str:

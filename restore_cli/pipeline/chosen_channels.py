@@ -12,7 +12,7 @@ from restore_cli.damage.spans import overlapping, select
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.layer import Layer, layers_between
-from restore_cli.pipeline.shifted import Shifted
+from restore_cli.pipeline.shifted import Moved
 from restore_cli.streaming.source import ChannelSubset, Source
 
 
@@ -47,7 +47,7 @@ def narrowed(context: Context, indices: list[int]) -> Iterator[Context]:
 
 def widened(repaired: Source, subset: Source, context: Context, indices: list[int]) -> Source:
     """The whole input, with the repairs that made `repaired` of the `subset` of its channels."""
-    if isinstance(repaired, Shifted):
+    if isinstance(repaired, Moved):
         return repaired.within(widened(repaired.base, subset, context, indices), indices)
     layers = layers_between(subset, repaired)
     assert layers is not None

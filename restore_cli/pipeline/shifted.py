@@ -35,20 +35,27 @@ class Shifts:
         return curve_at(self.points(first, max(0, int(places[-1])) + 3), places - first)
 
 
-class Shifted(Transformed):
-    held_bytes = 8 * MB
+class Moved(Transformed):
+    """What a stage that `moves_samples` returns. It keeps the audio's shape, and touches only the channels `moved`."""
 
-    def __init__(self, base: Source, words: str, shifts: Shifts, moved: Sequence[int]) -> None:
-        """Channels other than `moved` stay as they are."""
+    def __init__(self, base: Source, words: str, moved: Sequence[int]) -> None:
         super().__init__(base, words)
-        self.shifts, self._moved = shifts, list(moved)
+        self.moved = list(moved)
 
     def within(self, whole: Source, indices: Sequence[int]) -> Self:
         """The same move, of a source in which this one's channels have these indices."""
         wider = copy(self)
-        wider.base, wider.channels, wider._moved = whole, whole.channels, [indices[own] for own in self._moved]
+        wider.base, wider.channels, wider.moved = whole, whole.channels, [indices[own] for own in self.moved]
         wider.is_float = whole.is_float  # the other channels keep even their corrupt samples
         return wider
+
+
+class Shifted(Moved):
+    held_bytes = 8 * MB
+
+    def __init__(self, base: Source, words: str, shifts: Shifts, moved: Sequence[int]) -> None:
+        super().__init__(base, words, moved)
+        self.shifts = shifts
 
     def positions(self, frames: Floats) -> Floats:
         return frames + self.rate * self.shifts.at(frames / self.rate)
@@ -60,5 +67,5 @@ class Shifted(Transformed):
         first, last = min(start, int(positions[0])) - REACH - 1, max(stop, int(positions[-1])) + REACH + 1
         samples = read_sound(self.base, first, last)
         result = self.base.read(start, stop) if self.is_float else samples[:, start - first : stop - first].copy()
-        result[self._moved] = sample_at(samples[self._moved], positions, first)
+        result[self.moved] = sample_at(samples[self.moved], positions, first)
         return result

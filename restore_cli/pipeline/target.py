@@ -70,6 +70,7 @@ def peak_of(source: Source, context: Context, ceiling: float = 1.0) -> float:
 
     def excess(block: range) -> float:
         samples = read_sound(source, block.start, block.stop)
+        samples[samples == 1] = ceiling  # the lowest integer, turned over, is stored one step short
         return float(max(samples.max() / ceiling, -samples.min()))
 
     grid = blocks(source, block_frames(source))

@@ -7,7 +7,7 @@ the sudden damage is gone, and hiss last because it takes whatever is left for n
 samples come after all, so that every span is in the input's time.
 """
 
-from restore_cli.stages import azimuth, clicks, clipping, corrupt, dropouts, gaps, hiss, hum, rumble, wow
+from restore_cli.stages import azimuth, clicks, clipping, corrupt, dropouts, gaps, hiss, hum, rumble, wiring, wow
 
 STAGES = (
     corrupt.STAGE,
@@ -20,6 +20,7 @@ STAGES = (
     hiss.STAGE,
     azimuth.STAGE,
     wow.STAGE,
+    wiring.STAGE,
 )
 
 KINDS = {kind.word: kind for stage in STAGES for kind in stage.kinds}

@@ -1,0 +1,10 @@
+"""One of two channels that was connected the wrong way round, or not at all."""
+
+from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
+
+WIRING_PROBABILITY = Figure("wiring_probability", "with probability {:.2f}")
+WIRING = Kind("wiring", figure=WIRING_PROBABILITY)
+
+PROBABILITY = Measure(WIRING_PROBABILITY.name, "Wiring fault, probability", 2)
+
+STAGE = Stage(__name__, (WIRING,), measures=(PROBABILITY,), moves_samples=True)
