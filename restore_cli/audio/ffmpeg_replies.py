@@ -9,7 +9,7 @@ import msgspec
 from restore_cli.audio.tags import Field
 from restore_cli.basics.errors import RestoreError
 
-_LOSSLESS = re.compile("pcm_.*|alac|ape|flac|mlp|mp4als|ralf|s302m|shorten|tak|truehd|tta|wavpack|wmalossless")
+_LOSSLESS = re.compile("pcm_.*|dsd_.*|alac|ape|flac|mlp|mp4als|ralf|s302m|shorten|tak|truehd|tta|wavpack|wmalossless")
 _BITS_BY_SAMPLE_FORMAT = {"u8": 8, "s16": 16, "s32": 32}
 # FFmpeg's names for tags, where they differ from those of Vorbis comments.
 _TAG_NAMES = {
