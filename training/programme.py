@@ -2,7 +2,8 @@
 
 usage: python -m training.programme WORK_FOLDER [fit | check | test]
 
-`fit` writes the weights. `check` and `test` print the rates of error on examples from that split.
+`fit` writes WORK_FOLDER/weights/programme.npz, and prints its rates of error on the `check` split. Copy it into the
+package if they are better. `check` and `test` print those of the package's weights, on that split.
 Examples are kept in WORK_FOLDER/cache/programme; delete them after a change to the features or the examples.
 """
 
@@ -16,18 +17,19 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, dropout, pad
 
 from restore_cli.analysis import programme
 from restore_cli.analysis.overview import SLICES_A_STEP, STEPS_A_BLOCK
-from restore_cli.dsp.networks import WEIGHTS
-from training.programme_examples import UNKNOWN, Example, Labels, example
-from training.recordings import Split
+from training.network import candidates_folder
+from training.programme_examples import AMBIENCES, UNKNOWN, Example, Labels, example, overview_of
+from training.recordings import Category, Split, recordings
 
-EXAMPLES: dict[Split, int] = {"learn": 9600, "check": 1600, "test": 1600}
+EXAMPLES: dict[Split, int] = {"learn": 12800, "check": 1600, "test": 800}
 EXAMPLES_A_FILE = 800
+REPORTED_SECONDS = 90  # from the start of each recording
 WIDTHS = {"slices": 24, "steps": 48, "context": 24}
-HEARING_UPDATES, MARKING_UPDATES, PEAK_RATE, DECAY = 5000, 1500, 4e-3, 0.1
+HEARING_UPDATES, MARKING_UPDATES, PEAK_RATE, DECAY = 6000, 1500, 4e-3, 0.2
 HEARD_LABELS = Labels._fields.index("kept")  # the first network learns those before it
 LEAST_HEARD_STEPS = 3  # in a block that is said to hold programme, unless that is over half of it
 
@@ -41,7 +43,11 @@ def examples(work: Path, split: Split) -> list[Example]:
             path.write_bytes(pickle.dumps([example(work, split, first + each) for each in range(EXAMPLES_A_FILE)]))
         found += pickle.loads(path.read_bytes())
     # Left out: those that a copy made too short, and those whose programme was a rest or was drowned.
-    return [each for each in found if each.blocks and each.has_programme == np.isfinite(each.lead_db)]
+    return [
+        each
+        for each in found
+        if len(each.labels) >= programme.LEAST_STEPS and each.has_programme == np.isfinite(each.lead_db)
+    ]
 
 
 class Networks(nn.ModuleDict):
@@ -66,9 +72,12 @@ class Networks(nn.ModuleDict):
         state = self.convolved("steps", torch.cat([slices.mean(2), slices.amax(2), steps], dim=2), mask)
         return self["block"](torch.cat([state.sum(1) / mask.sum(1), state.amax(1)], dim=1))[:, 0], self["heard"](state)
 
-    def save(self) -> None:
+    def save(self, folder: Path) -> None:
+        """From now on the product's code uses these weights."""
         arrays = {name: each.numpy().astype(np.float16) for name, each in self.state_dict().items()}
-        np.savez_compressed(WEIGHTS / "programme.npz", **arrays)
+        folder.mkdir(exist_ok=True)
+        programme.WEIGHTS_FILE = folder / programme.WEIGHTS_FILE.name
+        np.savez_compressed(programme.WEIGHTS_FILE, **arrays)
         programme.weights.cache_clear()
 
 
@@ -94,7 +103,7 @@ def _block_label(heard: np.ndarray) -> int:
     return UNKNOWN if heard.any() else 0
 
 
-def _block_tensors(found: list[Example]) -> list[Tensor]:
+def block_tensors(found: list[Example]) -> list[Tensor]:
     blocks = [block for each in found for block in each.blocks]
     labels = [
         part
@@ -172,13 +181,14 @@ def fit(work: Path) -> None:
         slices: Tensor, steps: Tensor, mask: Tensor, of_block: Tensor, of_steps: Tensor, is_learning: bool = False
     ) -> Tensor:
         if is_learning:  # there are few recordings of noise, and this keeps them from being known by heart
-            steps = steps + 0.1 * torch.randn(len(steps), 1, steps.shape[2])
+            steps = steps + 0.2 * torch.randn(len(steps), 1, steps.shape[2])
+            steps, slices = (each * dropout(torch.ones_like(each[:, :1]), 0.08) for each in (steps, slices))
         block, heard = networks.hear(slices, steps, mask)
         notes = _cross_entropy(heard[..., 1:], of_steps[..., 1:])
         return _cross_entropy(block, of_block) + 0.5 * _cross_entropy(heard[..., 0], of_steps[..., 0]) + 0.5 * notes
 
-    _optimise(networks, hearing_loss, _block_tensors(learn), _block_tensors(check), HEARING_UPDATES, 48)
-    networks.save()
+    _optimise(networks, hearing_loss, block_tensors(learn), block_tensors(check), HEARING_UPDATES, 48)
+    networks.save(candidates_folder(work))
     networks["file"] = nn.Linear(1, 1)
     _calibrate(networks["file"], check)
     learn_rows = _context_tensors(learn)
@@ -186,10 +196,12 @@ def fit(work: Path) -> None:
     networks["marks"] = nn.Linear(WIDTHS["context"], 1)
 
     def marking_loss(rows: Tensor, mask: Tensor, labels: Tensor, is_learning: bool = False) -> Tensor:
+        if is_learning:  # the first network is surer of these examples than it will be of others
+            rows[..., :HEARD_LABELS] += 0.3 * torch.randn(len(rows), 1, HEARD_LABELS)
         return _cross_entropy(networks["marks"](networks.convolved("context", rows, mask)), labels)
 
     _optimise(networks, marking_loss, learn_rows, _context_tensors(check), MARKING_UPDATES, 64)
-    networks.save()
+    networks.save(candidates_folder(work))
 
 
 def report(found: list[Example]) -> None:
@@ -226,13 +238,34 @@ def report(found: list[Example]) -> None:
         print(f"{name:64} {np.mean(tally):7.2%} of {len(tally)}")
 
 
+def report_recordings(work: Path, split: Split) -> None:
+    """As they were published, with nothing added."""
+    categories: tuple[Category, ...] = ("music", "speech", "ambience")
+    for category in categories:
+        chosen = [
+            each for each in recordings(work, split, category) if category != "ambience" or each.kind in AMBIENCES
+        ]
+        present, cut = [], []
+        for each in chosen:
+            overview = overview_of(each.read(0, REPORTED_SECONDS).T, each.rate)
+            found = programme.find_programme(overview)
+            present.append(found.is_present)
+            peaks_db = np.concatenate([block.swings_db for block in overview.blocks()])
+            frames = np.flatnonzero(peaks_db > peaks_db.max() - 50) * overview.slice_frames
+            cut += list(np.searchsorted(found.stretches.ravel(), frames, "right") % 2 == 0)
+        print(f"{category}: {sum(present)} of {len(present)} recordings have a programme;", end=" ")
+        print(f"{np.mean(cut):.2%} of the sound within 50 dB of their peaks lies outside it")
+
+
 def main(work: Path, task: str = "fit") -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     with threadpool_limits(1):
         if task == "fit":
             fit(work)
-        report(examples(work, "test" if task == "test" else "check"))
+        split: Split = "test" if task == "test" else "check"
+        report(examples(work, split))
+        report_recordings(work, split)
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def _pick(generator: Generator, shares: dict[str, int]) -> str:
     return str(generator.choice(list(shares), p=np.array(list(shares.values())) / sum(shares.values())))
 
 
-def _overview(audio: Singles, rate: int = RATE) -> Overview:
+def overview_of(audio: Singles, rate: int = RATE) -> Overview:
     source = ArraySource(audio.T, rate)
     source.is_float = False  # spares the search for corrupt samples
     return Overview(source, Workers())
@@ -80,7 +80,7 @@ def _overview(audio: Singles, rate: int = RATE) -> Overview:
 
 def _step_powers(audio: Singles) -> Singles:
     """Steps by bands, of the first channel."""
-    levels = np.concatenate([block.levels_db for block in _overview(audio[:1]).blocks()])
+    levels = np.concatenate([block.levels_db for block in overview_of(audio[:1]).blocks()])
     return np.asarray((10 ** (levels / 10)).reshape(-1, SLICES_A_STEP, BANDS).mean(axis=1))
 
 
@@ -107,7 +107,7 @@ class Maker:
         recording = found[self.generator.choice(len(found), p=weights / weights.sum())]
         speed = between(self.generator, 1 / most_speed, most_speed) if self.chance(0.7) else 1
         if recording.kind in ("hum", "machine"):  # the mains has only two frequencies
-            speed = self.generator.uniform(0.99, 1.01)
+            speed = self.generator.uniform(0.99, 1.01) * self.generator.choice([1, 1, 1, 5 / 6, 6 / 5])
         audio = recording.excerpt(self.generator, frames * speed / RATE + 0.01)
         audio = audio[:, self.generator.permutation(audio.shape[1])[: self.channels]]
         if recording.rate * speed != RATE:
@@ -120,7 +120,7 @@ class Maker:
         if kind.startswith("recorded"):
             is_medium = kind == "recorded medium"
             subject = None if is_medium else _pick(generator, AMBIENCES)
-            x = self.recorded("noise" if is_medium else "ambience", subject, made_frames, 1.7)
+            x = self.recorded("noise" if is_medium else "ambience", subject, made_frames, 2.2)
             if self.chance(0.7):
                 x = sounds.filtered(x, sounds.colour(generator, -0.8, 0.8))
         else:
@@ -130,8 +130,13 @@ class Maker:
             )
             x = np.array([first, second][: self.channels], np.float32)
         x = at_level(x)
+        if kind in ("recorded ambience", "rain", "surf", "wind") and self.chance(0.15):  # birds, far off
+            x += at_level(self.recorded("ambience", "outdoors", made_frames, 1.3), generator.uniform(-25, -10))
         if self.chance(0.8 if kind == "hum" else 0.15):
             x += at_level(sounds.hiss(generator, made_frames), generator.uniform(-50, -5))
+        if self.chance(0.15):
+            other = getattr(sounds, str(generator.choice(["tape", "groove", "rain", "fire", "wind", "machine"])))
+            x += at_level(other(generator, made_frames), generator.uniform(-15, 0))
         return np.tile(x, -(-frames // made_frames))[:, :frames]
 
     def piece(self, kind: str, frames: int) -> Singles:
@@ -165,7 +170,7 @@ class Maker:
     def clip(self) -> Example:
         """Programme from end to end, of at most one block."""
         generator = self.generator
-        frames = int(generator.choice([generator.uniform(1.3, 4), generator.uniform(4, 16), 16.5]) * STEP_FRAMES)
+        frames = int(generator.choice([generator.uniform(3.3, 16), 16.5]) * STEP_FRAMES)
         kind, floor = _pick(generator, PROGRAMMES), _pick(generator, FLOORS)
         programme, noise = self.piece(kind, frames), self.noise(floor, frames)
         if self.chance(0.2):
@@ -174,9 +179,7 @@ class Maker:
 
     def blank(self, most_steps: float = 16.5) -> Example:
         generator, kind = self.generator, _pick(self.generator, BLANKS)
-        steps = generator.choice(
-            [generator.uniform(1.3, 4), generator.uniform(4, most_steps), most_steps], p=[0.15, 0.35, 0.5]
-        )
+        steps = generator.choice([generator.uniform(3.3, most_steps), most_steps])
         noise = self.noise(kind, int(steps * STEP_FRAMES))
         thuds = np.zeros_like(noise)
         for _ in range(generator.choice([0, 0, 0, 1, 1, 2]) if kind in MEDIA and steps > 4 else 0):
@@ -284,7 +287,7 @@ class Maker:
         bounds = np.array(pieces or [(0, programme.shape[1])] * has_programme, int).reshape(-1, 2) // STEP_FRAMES
         labels = _labels(powers, claps, knocks, noise_powers, bounds, not has_programme and kind not in MEDIA)
         audio, rate = self.copied(sum((x for x in (programme, applause, thuds) if x is not None), noise))
-        overview = _overview(audio, rate)
+        overview = overview_of(audio, rate)
         middles = (np.arange(overview.steps) + 0.5) * overview.step_frames / rate * RATE / STEP_FRAMES
         blocks = [features_of(block, overview.fine_hz) for block in overview.blocks()]
         steps = np.column_stack(labels).astype(np.float32)[np.minimum(middles.astype(int), len(powers) - 1)]
@@ -331,6 +334,6 @@ def _labels(
 
 
 def example(work: Path, split: Split, seed: int) -> Example:
-    """Of every sixteen, six are clips, eight have no programme and two are sides."""
+    """Of every sixteen, seven are clips, two are sides and seven have no programme."""
     maker, turn = Maker(work, split, seed), seed % 16
-    return maker.clip() if turn < 6 else maker.side() if turn < 8 else maker.blank(80 if seed % 32 == 8 else 16.5)
+    return maker.clip() if turn < 7 else maker.side() if turn < 9 else maker.blank(80 if seed % 32 == 9 else 16.5)

@@ -128,14 +128,19 @@ def _rumble(generator: Generator, frames: int) -> Array:
 
 
 def hum(generator: Generator, frames: int) -> Array:
-    hertz = generator.choice([50, 60]) * (1 + generator.choice([0, 0.001, 0.005]) * generator.standard_normal())
+    hertz = generator.choice([50, 60]) * (
+        1 + generator.choice([0, 0, 0.001, 0.001, 0.005, 0.02]) * generator.standard_normal()
+    )
     numbers = np.arange(1, int(between(generator, 1, 120)) + 2)
     sizes = numbers ** -generator.uniform(0.2, 2) * generator.lognormal(0, generator.uniform(0, 1.2), len(numbers))
     sizes[generator.integers(2) :: 2] *= generator.choice([1, 1, 0.3, 0.02])
+    if generator.random() < 0.5:  # as a buzz, or through a transformer's case
+        sizes *= np.interp(hertz * numbers, _GRID_HZ, band(between(generator, 30, 800), 8000) * lumps(generator, 6))
     cycle = fft.irfft(np.r_[0, sizes * np.exp(2j * np.pi * generator.random(len(sizes)))], 2**16).astype(np.float32)
     if len(numbers) == 2 and generator.random() < 0.5:
         cycle = _sine(np.arange(2**16) / 2**16)
-    return cycle[(np.arange(frames) * (hertz / RATE * 2**16)).astype(int) & (2**16 - 1)]
+    x = cycle[(np.arange(frames) * (hertz / RATE * 2**16)).astype(int) & (2**16 - 1)]
+    return x * wander(generator, frames, between(generator, 0.3, 10), generator.choice([0, 0, 0.3, 1.5]))
 
 
 def tape(generator: Generator, frames: int) -> Array:
@@ -167,7 +172,7 @@ def rain(generator: Generator, frames: int) -> Array:
     x = filtered(patter, colour(generator, -0.5, 1.5)) * wander(generator, frames, 0.7, generator.uniform(0, 2))
     centre_hz, seconds, glide = (
         between(generator, 500, 6000),
-        between(generator, 0.0005, 0.008),
+        between(generator, 0.0005, 0.014),
         generator.uniform(0, 0.4),
     )
     spread = generator.uniform(0.1, 0.7)
@@ -179,7 +184,7 @@ def rain(generator: Generator, frames: int) -> Array:
         return ring * generator.lognormal(0, 0.9)
 
     starts = generator.integers(frames, size=int(between(generator, 2, 50) * frames / RATE))
-    x = _mixed(generator, x, (_scattered(frames, starts, drop), -20, 3))
+    x = _mixed(generator, x, (_scattered(frames, starts, drop), -20, 6))
     if generator.random() < 0.3:  # thunder or traffic
         x = _mixed(generator, x, (_rumble(generator, frames) * wander(generator, frames, 1.5, 8), -10, 15))
     return x

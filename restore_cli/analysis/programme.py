@@ -16,6 +16,7 @@ from restore_cli.analysis.programme_features import Features, context_of, featur
 from restore_cli.dsp.arrays import Flags, Ints, Singles, runs
 from restore_cli.dsp.networks import WEIGHTS
 
+WEIGHTS_FILE = WEIGHTS / "programme.npz"
 DILATIONS = {"slices": (1, 2, 4), "steps": (1, 2, 4), "context": (1, 2, 4, 8)}
 # Blocks' odds are averaged as their square roots. One sure block then outweighs minutes of blank tape, and the few
 # doubtful blocks in an hour of rain do not add up to a programme.
@@ -134,5 +135,5 @@ def _logistic(log_odds: Singles) -> Singles:
 
 @cache
 def weights() -> dict[str, Singles]:
-    with np.load(WEIGHTS / "programme.npz") as stored:
+    with np.load(WEIGHTS_FILE) as stored:
         return {name: stored[name].astype(np.float32) for name in stored.files}
