@@ -28,8 +28,8 @@ from restore_cli.basics.errors import RestoreError
 STALE_CHUNKS = (b"PEAK", b"levl", *MD5_NAMES)  # false once any sample changes
 DESCRIPTIONS = (b"fmt ", b"fact", b"COMM", b"FVER", b"SSND")  # rebuilt whenever the sample format changes
 _STRUCTURE = (*DESCRIPTIONS, b"data", b"ds64", b"JUNK", b"junk", b"PAD ", b"FLLR")
-_AIFF_IDS = {"title": b"NAME", "artist": b"AUTH", "copyright": b"(c) ", "comment": b"ANNO"}
-_AIFF_NAMES = {key: name for name, key in _AIFF_IDS.items()}
+AIFF_IDS = {"title": b"NAME", "artist": b"AUTH", "copyright": b"(c) ", "comment": b"ANNO"}
+_AIFF_NAMES = {key: name for name, key in AIFF_IDS.items()}
 EMPTY_WAVES = {"wav": Chunked(b"RIFF", b"WAVE", ()), "w64": Chunked(W64_MAGIC, W64_FORM, ())}
 
 
@@ -81,7 +81,7 @@ def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_
 
     # WAV and AIFF can both hold an ID3 tag as a chunk, so nothing in that tag is lost.
     whole = next((tag for tag in loose if id3.tag_size(tag)), None)
-    names = _AIFF_IDS if file_type == "aiff" else INFO_IDS
+    names = AIFF_IDS if file_type == "aiff" else INFO_IDS
     held = id3.read_v2(whole or b"")
     if not (whole or old) and (tags.pictures or any(usual_name(name) not in names for name, _ in tags.fields)):
         # M4A, Ogg and the like become WAV by default, so what INFO cannot hold goes in a new ID3 tag.
@@ -89,7 +89,7 @@ def converted(recording: Recording, old: Chunked | flac.FlacHeader | None, file_
         whole, held = id3.new_tag(Tags(fields, tags.pictures)), Tags(tags.fields, tags.pictures)
     values = {name: value for name, value in single_valued(tags.fields).items() if name in names}
     if file_type == "aiff":
-        extras = [Chunk(_AIFF_IDS[name], value.encode()) for name, value in values.items()]
+        extras = [Chunk(AIFF_IDS[name], value.encode()) for name, value in values.items()]
         layout = speakers.apple_layout(audio.speakers, audio.format.channels)
         extras += [Chunk(name, data) for name, data in ((b"CHAN", layout), (b"ID3 ", whole)) if data]
         lost += ["speaker mask"] * bool(

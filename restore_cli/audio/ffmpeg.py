@@ -29,7 +29,7 @@ from restore_cli.audio.loose_tags import MOST_METADATA_BYTES, check_metadata_siz
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.speakers import Speakers
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt
-from restore_cli.audio.tags import Tags, picture
+from restore_cli.audio.tags import FRONT_COVER, Tags, picture
 from restore_cli.basics.errors import RestoreError, TruncatedError
 
 # Searched after PATH, since cron's PATH is only /usr/bin:/bin.
@@ -43,7 +43,6 @@ _MOST_STREAMS = 64
 _MOST_STREAM_OFFSET_SECONDS = 1.0  # streams that begin or end further apart are not channels of one recording
 _PICTURE_TYPES = {"mjpeg": "image/jpeg", "png": "image/png", "bmp": "image/bmp", "gif": "image/gif"}
 _PICTURE_ROLES = {"Other": 0, "Cover (back)": 4, "Leaflet page": 5, "Media (e.g. label side of CD)": 6}  # ID3's numbers
-_FRONT_COVER = 3
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _ASF_IS_BROADCAST = 1  # a flag: the stated size is not valid
 
@@ -292,7 +291,7 @@ def _tags(file: IO[bytes], kind: Format, probe: Probe) -> Tags:
     for stream in probe.streams:
         if stream.is_picture and stream.codec_name in _PICTURE_TYPES:
             copy = ["-nostdin", "-map", f"0:{stream.index}", "-c", "copy", "-frames:v", "1", "-f", "rawvideo", "pipe:1"]
-            role = _PICTURE_ROLES.get(stream.tags.get("comment", ""), _FRONT_COVER)
+            role = _PICTURE_ROLES.get(stream.tags.get("comment", ""), FRONT_COVER)
             media_type, description = _PICTURE_TYPES[stream.codec_name], stream.tags.get("title", "")
             tags.pictures.append(picture(role, media_type, description, _reply("ffmpeg", file, kind, copy)))
             check_metadata_size(sum(map(len, tags.pictures)))

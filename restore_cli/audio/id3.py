@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from restore_cli.audio.tags import (
+    TOTALS,
     Tags,
     is_stale_in_new_encoding,
     picture,
@@ -152,10 +153,41 @@ def new_tag(tags: Tags) -> bytes:
     ]
     for name, value in single_valued(added).items():
         frames += (_packed(*frame, version) for frame in _text_frames(name, value, version, is_taken=name in known))
-    for role, media_type, about, image in (picture_parts(each) for each in tags.pictures if each not in held.pictures):
-        encoding, description = _encoded(version, text(about), "")
-        content = b"%b%b\0%c%b%b" % (encoding, media_type, role % 256, description.removesuffix(BOM_UTF16_LE), image)
-        frames.append(_packed("APIC", content, version))
+    frames += (_picture_frame(each, version) for each in tags.pictures if each not in held.pictures)
+    return _whole_tag(frames, version)
+
+
+def edited(tag: bytes, stated: Tags) -> bytes:
+    """`tag`, which may be empty, with the `stated` fields and pictures in place of its own. Other frames stay."""
+    if stated.is_empty or (tag and not tag_size(tag)):
+        return tag
+    version, values, old = max(tag[3], 3) if tag else 4, dict(stated.fields), dict(read_v2(tag).fields)
+    for number, total in TOTALS.items():  # they share a frame, as 3/12
+        if total in values and (first := values.get(number, old.get(number, "").partition("/")[0])):
+            values[number], values[total] = f"{first}/{values[total]}".removesuffix("/"), ""
+    replaced = Tags([*values.items(), *[("tdat", ""), ("time", "")] * ("date" in values)], stated.pictures)
+
+    def stays(frame: _Frame) -> bool:
+        read = _content_as_tags(frame)
+        is_replaced = any(replaced.replaces_field(name) for name, _ in read.fields)
+        is_known = len(_LATER_NAMES.get(frame.name, frame.name)) == 4
+        return is_known and not is_replaced and not any(map(replaced.replaces_picture, read.pictures))
+
+    frames = [_copied(frame, tag) for frame in _frames(tag) if stays(frame)]
+    for name, value in values.items():
+        frames += (_packed(*frame, version) for frame in _text_frames(name, value, version, is_taken=False) if value)
+    frames += (_picture_frame(each, version) for each in stated.pictures)
+    return _whole_tag(frames, version) + tag[tag_size(tag) :]
+
+
+def _picture_frame(block: bytes, version: int) -> bytes:
+    role, media_type, about, image = picture_parts(block)
+    encoding, description = _encoded(version, text(about), "")
+    content = b"%b%b\0%c%b%b" % (encoding, media_type, role % 256, description.removesuffix(BOM_UTF16_LE), image)
+    return _packed("APIC", content, version)
+
+
+def _whole_tag(frames: list[bytes], version: int) -> bytes:
     body = b"".join(frames)
     return body and b"ID3%c\0\0" % version + _to_syncsafe(len(body)) + body
 
@@ -165,10 +197,15 @@ def copied_names(tag: bytes) -> set[str]:
     return {f"ID3 {frame.name}" for frame in _frames(tag) if len(_LATER_NAMES.get(frame.name, frame.name)) == 4}
 
 
+def _content_as_tags(frame: _Frame) -> Tags:
+    tags = Tags()
+    if frame.content and frame.content[0] <= 3:
+        _read_frame(tags, frame.name, frame.content[0], frame.content[1:])
+    return tags
+
+
 def _is_copied(frame: _Frame) -> bool:
-    name, read = _LATER_NAMES.get(frame.name, frame.name), Tags()
-    if frame.content and frame.content[0] <= 3 and name != "APIC":
-        _read_frame(read, frame.name, frame.content[0], frame.content[1:])
+    name, read = _LATER_NAMES.get(frame.name, frame.name), _content_as_tags(frame)
     is_stale = name in (*_GAIN_FRAMES, *_FRAMES_OF_OLD_ENCODING) or any(map(is_stale_in_new_encoding, read.fields))
     return len(name) == 4 and not is_stale
 

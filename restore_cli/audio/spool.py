@@ -43,6 +43,7 @@ class Extras:
     tags: list[Tags] = field(default_factory=list)
     loose_tags: list[bytes] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the user, on how it was read
+    stated: Tags = field(default_factory=Tags)  # not found in the file, but set for its outputs by `tagging.with_tags`
 
 
 class Excerpt:

@@ -36,6 +36,15 @@ STALE_PREFIXES = ("replaygain_", "r128_", "mp3gain_")  # loudness tags, false on
 # Of names that describe an encoder's output: iTunes's gapless and loudness data, and the length in milliseconds.
 _ENCODING_PREFIXES = ("itunsmpb", "comment:itunsmpb", "itunnorm", "comment:itunnorm", "tlen", "tsiz")
 _SYNONYMS = {"description": "comment", "encoder": "software", "year": "date", "track": "tracknumber"}
+# Other names under which taggers store the same thing, so that setting one replaces them all.
+_SPELLINGS = {
+    "album artist": "albumartist",
+    "totaltracks": "tracktotal",
+    "totaldiscs": "disctotal",
+    "disc": "discnumber",
+}
+TOTALS = {"tracknumber": "tracktotal", "discnumber": "disctotal"}
+FRONT_COVER = 3  # a picture's role, in ID3 and FLAC
 
 
 @dataclass
@@ -44,6 +53,19 @@ class Tags:
     pictures: list[bytes] = field(default_factory=list)  # each as FLAC stores one
     others: list[str] = field(default_factory=list)  # names of other metadata, for the note on what was not carried
     id3: bytes = b""  # an ID3v2 tag that some of these came from, for an output that can copy its frames
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.fields or self.pictures)
+
+    def replaces_field(self, name: str) -> bool:
+        """Whether setting these tags takes away an old one called `name`. A description is not taken for a comment."""
+        usual = name if name == "description" else _SPELLINGS.get(name) or usual_name(name)
+        return any(own in (name, usual) for own, _ in self.fields)
+
+    def replaces_picture(self, block: bytes) -> bool:
+        """A picture replaces any other in the same role, which its first four bytes give."""
+        return any(own[:4] == block[:4] for own in self.pictures)
 
 
 def merged(sources: Iterable[Tags]) -> Tags:

@@ -60,6 +60,7 @@ def retimed(recording: Recording, timing: Timing) -> tuple[Recording, list[str]]
     extras = replace(
         recording.extras,
         tags=[_retimed_tags(each, timing) for each in recording.extras.tags],
+        stated=_retimed_tags(recording.extras.stated, timing),
         loose_tags=[id3.retimed(each, timing.milliseconds) for each in recording.extras.loose_tags],
     )
     return replace(recording, container=container, extras=extras), unmoved

@@ -107,8 +107,8 @@ def placed_subchunks(data: bytes, order: str) -> Iterator[tuple[int, Chunk]]:
             position += 1
 
 
-def list_chunk(list_type: bytes, parts: Iterable[Chunk]) -> Chunk:
-    packed = (name + struct.pack("<I", len(data)) + data + bytes(len(data) % 2) for name, data in parts)
+def list_chunk(list_type: bytes, parts: Iterable[Chunk], order: str = "<") -> Chunk:
+    packed = (name + struct.pack(order + "I", len(data)) + data + bytes(len(data) % 2) for name, data in parts)
     return Chunk(b"LIST", list_type + b"".join(packed))
 
 

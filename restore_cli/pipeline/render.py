@@ -13,6 +13,7 @@ from restore_cli.audio.metadata import carry, file_type_of, plain_wave, refreshe
 from restore_cli.audio.output import patch, stored_format, write_audio
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
+from restore_cli.audio.tagging import stated_over, tagged
 from restore_cli.audio.timing import Timing, retimed
 from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.version import __version__
@@ -63,7 +64,8 @@ def render(
     )
     depth = [target.words] * is_requantised
     context.ledger.notes += depth
-    container, lost = carry(_with_times_of(source, recording, context), file_type, target.format, source.frames)
+    moved = _with_times_of(source, recording, context)
+    container, lost = tagged(carry(moved, file_type, target.format, source.frames), moved)
     _enter_lost(context, file_type, lost)
     is_changed = layers is None or target.gain != 1 or any(layer.changes(0, source.frames) for layer in layers)
     if is_changed:
@@ -78,7 +80,8 @@ def render(
         work = partial(_patched_block, recording, layers, target, removed is not None)
         patched = context.workers.map("writing", work, blocks(recording, block_frames(recording)))
         raw = _accounted(patched, recording, context, removed)
-    if is_changed or piped or recording.lossy or file_type_of(recording.container) != file_type:
+    is_tagged = not recording.extras.stated.is_empty
+    if is_changed or is_tagged or piped or recording.lossy or file_type_of(recording.container) != file_type:
         write_audio(out, container, target.format, source.frames, raw)
     else:
         out.writelines(recording.file_bytes())
@@ -92,7 +95,8 @@ def _write_lossy(
     if not source.frames:
         raise RestoreError(f"{lossy.CODINGS[file_type].name} cannot hold audio with no samples; write .wav")
     audio = Described(stored, source.frames, recording.extras.speakers)
-    tags, lost = lossy.fitted(file_type, only_tags(recording, audio))
+    tags = stated_over(only_tags(recording, audio), recording.extras.stated, keeps_id3=file_type == "mp3")
+    tags, lost = lossy.fitted(file_type, tags)
     _enter_lost(context, file_type, lost)
     gain = 1 / max(1, peak_of(source, context))
     while True:
