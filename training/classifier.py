@@ -37,7 +37,9 @@ DEFAULT_SENSITIVITY = 0.5
 # In tuning, the outputs for true clicks are held near the shipped network's. The thresholds that choose among the
 # peaks were set on its log odds, far out in a tail where cross entropy alone would let them drift.
 ANCHOR_WEIGHT = 0.1
-CLEAN_WEIGHT = 1.0
+# Half the examples have no clicks, which lowers all the log odds. This is added back at export. It was chosen on the
+# `check` split, as the least that finds as many clicks as the weights on which the thresholds were set.
+ADDED_LOG_ODDS = 1.25
 
 
 def _deviations(whitened: Whitened, peaks: Array) -> Array:
@@ -61,7 +63,7 @@ def _owners(labels: Array, frames: int, slack: int) -> Array:
 
 
 def labelled_peaks(clips: Clips, seed: int) -> Iterator[tuple[Array, Array]]:
-    """Rows of evidence, and targets: is a click, log lead and log tail in ms, is a thump, weight, is undamaged."""
+    """Rows of evidence, and targets: is a click, log lead and log tail in ms, is a thump, and weight."""
     is_clean = seed % CLEAN_EVERY == 0
     seconds = CLEAN_SECONDS if is_clean else DAMAGED_SECONDS
     rate, truth, damaged, noise, labels, _ = make_example(clips, (2, seed), seconds, is_clean, thump_share=0.2)
@@ -99,7 +101,6 @@ def labelled_peaks(clips: Clips, seed: int) -> Iterator[tuple[Array, Array]]:
                 *log_reach,
                 has_thump * is_click,
                 np.sqrt(weight / (chance + 1e-30)) * (1 + ~is_click * np.minimum(loudness, 4) ** 0.5),
-                np.full(len(peaks), is_clean),
             ]
         )
         yield rows[kept].astype(np.float16), targets[kept].astype(np.float32)
@@ -122,6 +123,7 @@ class Classifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.layers = perceptron(*WIDTHS)
+        self.added_log_odds = 0.0
         self.register_buffer("mean", torch.zeros(WIDTHS[0]))
         self.register_buffer("deviation", torch.ones(WIDTHS[0]))
 
@@ -141,6 +143,7 @@ class Classifier(nn.Module):
 
 def _export(model: Classifier, folder: Path) -> None:
     model.standardise(torch.zeros(WIDTHS[0]), torch.ones(WIDTHS[0]), keep_outputs=True)
+    model.layers[-1].bias.data[0] += model.added_log_odds
     save_layers(model, folder / FILE)
 
 
@@ -150,10 +153,10 @@ def _examples(clips: Clips, seeds: range) -> list[tuple[Array, Array]]:
 
 def _objective(model: Classifier, clips: Clips, from_nothing: bool) -> LossAtStep:
     rows, targets = joined(clips.examples("classifier", EXAMPLES, _examples))
-    targets[targets[:, 5] > 0, 4] *= CLEAN_WEIGHT
     some = rows[:: 1 + len(rows) // 50_000].float()
     model.standardise(some.mean(0), some.std(0) + 0.01, keep_outputs=not from_nothing)
     shipped = deepcopy(model).requires_grad_(False)
+    model.added_log_odds = ADDED_LOG_ODDS
 
     def loss_at(_: int) -> Tensor:
         batch = torch.randint(len(rows), (BATCH,))
