@@ -11,7 +11,6 @@ from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.speakers import MASK_TAG, Speakers
 from restore_cli.audio.tags import (
-    COMMENT_NAME,
     INFO_IDS,
     Field,
     Tags,
@@ -24,6 +23,7 @@ from restore_cli.audio.tags import (
     usual_name,
 )
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.tag_values import COMMENT_NAME
 
 STALE_CHUNKS = (b"PEAK", b"levl", *MD5_NAMES)  # false once any sample changes
 DESCRIPTIONS = (b"fmt ", b"fact", b"COMM", b"FVER", b"SSND")  # rebuilt whenever the sample format changes

@@ -86,7 +86,7 @@ def decode_excerpt(excerpt: Excerpt, kind: Format, spool: Spool, extras: Extras)
         return decode(copy, kind, spool, extras)
 
 
-def _program(name: str, kind: Format) -> str:
+def program(name: str, kind: Format) -> str:
     folders = (*os.get_exec_path(), str(Path(sys.executable).parent), *map(os.path.expanduser, _OTHER_FOLDERS))
     if found := shutil.which(name, path=os.pathsep.join(folders)):
         return found
@@ -97,38 +97,45 @@ def _program(name: str, kind: Format) -> str:
 
 
 @contextmanager
-def _running(
+def running(
     name: str, file: IO[bytes], kind: Format, before: list[str], after: list[str], log: IO[bytes]
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Run ffmpeg or ffprobe on `file`, with options `before` and `after` the input. It is stopped on leaving."""
     source = ["-protocol_whitelist", "file", "-format_whitelist", kind.demuxer, "-f", kind.demuxer]
-    words = [_program(name, kind), "-hide_banner", *before, *source, "-i", "file:/dev/stdin", *after]
-    environment = {key: value for key, value in os.environ.items() if key != "FFREPORT"}  # it would write a log file
+    words = [program(name, kind), "-hide_banner", *before, *source, "-i", "file:/dev/stdin", *after]
     file.flush()
     position = os.lseek(file.fileno(), 0, os.SEEK_CUR)
     os.lseek(file.fileno(), 0, os.SEEK_SET)  # on macOS and the BSDs, /dev/stdin shares our position in the file
-    # In its own session FFmpeg does not get the terminal's Ctrl-C, after which its output would look truncated.
-    with subprocess.Popen(
-        words,
-        stdin=file,
-        stdout=subprocess.PIPE,
-        stderr=log,
-        env=environment | {"AV_LOG_FORCE_NOCOLOR": "1"},
-        start_new_session=True,
-    ) as process:
-        try:
+    try:
+        with started(words, file, subprocess.PIPE, log) as process:
             yield process
             if process.wait() < 0:
                 raise RestoreError(f"{name} was ended by signal {-process.returncode} while it read the file")
+    finally:
+        os.lseek(file.fileno(), position, os.SEEK_SET)
+
+
+@contextmanager
+def started(
+    words: list[str], stdin: IO[bytes] | int, stdout: IO[bytes] | int, log: IO[bytes]
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start one of FFmpeg's programs. It is stopped on leaving."""
+    environment = {key: value for key, value in os.environ.items() if key != "FFREPORT"}  # it would write a log file
+    environment["AV_LOG_FORCE_NOCOLOR"] = "1"
+    # In its own session FFmpeg does not get the terminal's Ctrl-C, after which its output would look truncated.
+    with subprocess.Popen(
+        words, stdin=stdin, stdout=stdout, stderr=log, env=environment, start_new_session=True
+    ) as process:
+        try:
+            yield process
         finally:
             process.kill()
-            os.lseek(file.fileno(), position, os.SEEK_SET)
 
 
 def _reply(name: str, file: IO[bytes], kind: Format, options: list[str]) -> bytes:
     """The whole of a short output."""
     with tempfile.TemporaryFile() as log:
-        with _running(name, file, kind, ["-loglevel", "error"], options, log) as process:
+        with running(name, file, kind, ["-loglevel", "error"], options, log) as process:
             assert process.stdout
             reply = process.stdout.read(MOST_METADATA_BYTES + 1)
             check_metadata_size(len(reply))
@@ -161,7 +168,7 @@ def _decode_stream(file: IO[bytes], kind: Format, probe: Probe, stream: Stream, 
     after += ["-c:a", _pcm_codec(stream), "-f", "wav", "pipe:1"]
     first_frame, speakers = spool.frames, Speakers()
     with tempfile.TemporaryFile() as log_file:
-        with _running("ffmpeg", file, kind, before, after, log_file) as process:
+        with running("ffmpeg", file, kind, before, after, log_file) as process:
             assert process.stdout
             if head := process.stdout.read(_WAVE_HEADER_BYTES):
                 speakers = _spool_wave(head, process.stdout, stream, spool)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from restore_cli.audio import aiff, flac, id3, loose_tags
+from restore_cli.audio import aiff, bext, flac, id3, loose_tags
 from restore_cli.audio.chunks import ID3_NAMES, Chunk, Chunked
 from restore_cli.audio.conversion import (
     DESCRIPTIONS,
@@ -28,9 +28,6 @@ from restore_cli.audio.tags import (
 
 _STALE_COMMENTS = tuple(prefix.upper().encode() for prefix in STALE_PREFIXES)
 _PER_CHANNEL_CHUNKS = (b"CHAN", b"chna", b"dbmd")  # Apple's layout, ADM's track list, Dolby's
-# Offsets in a bext chunk, from EBU Tech 3285.
-_BEXT_VERSION, _BEXT_LOUDNESS, _BEXT_HISTORY = 346, 412, 602
-_LOUDNESS_UNSET = b"\xff\x7f" * 5
 # The XML elements that state loudness, in iXML, its copy of bext, and ADM. The search for a closing tag gives up at
 # the next such element, so that a file with many unclosed ones cannot make it take quadratic time.
 _LOUDNESS_NAME = (
@@ -95,8 +92,8 @@ def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, histor
         return flac.FlacHeader(tuple(blocks), id3.without_replay_gain(container.id3))
     chunks = []
     for name, data in container.chunks:
-        if name == b"bext":
-            data = _refreshed_bext(data, wanted, history)
+        if name == bext.NAME:
+            data = bext.refreshed(data, bext.history_line(wanted, history))
         elif name in ID3_NAMES:
             data = id3.without_replay_gain(data)
         elif name == b"iXML":
@@ -124,16 +121,3 @@ def _refreshed_ixml(data: bytes, wanted: SampleFormat) -> bytes:
 def _without_loudness(xml: bytes) -> bytes:
     """Overwrite the loudness elements with spaces, so that the samples keep their offset in the file."""
     return _LOUDNESS_XML.sub(lambda found: b" " * len(found[0]), xml)
-
-
-def _refreshed_bext(data: bytes, wanted: SampleFormat, history: str) -> bytes:
-    fixed = bytearray(data[:_BEXT_HISTORY].ljust(_BEXT_HISTORY, b"\0"))
-    if int.from_bytes(fixed[_BEXT_VERSION : _BEXT_VERSION + 2], "little") >= 2:
-        fixed[_BEXT_LOUDNESS : _BEXT_LOUDNESS + len(_LOUDNESS_UNSET)] = _LOUDNESS_UNSET
-    lines = data[_BEXT_HISTORY:].split(b"\0")[0]
-    if lines and not lines.endswith(b"\n"):
-        lines += b"\r\n"
-    mode = {1: "M=mono,", 2: "M=stereo,"}.get(wanted.channels, "")  # EBU R98 names no mode for more
-    lines += f"A=PCM,F={wanted.rate},W={wanted.bits},{mode}T={history.replace(',', ';')}\r\n".encode("ascii", "replace")
-    # The new line goes in any padding that the recorder reserved, so that the samples keep their offset in the file.
-    return (bytes(fixed) + lines + bytes(len(lines) % 2)).ljust(len(data), b"\0")

@@ -21,7 +21,7 @@ from restore_cli.basics.errors import ChecksumError, RestoreError, TruncatedErro
 MAGIC = b"OggS"
 _HEADER = struct.Struct("<4sxB8xII4sB")  # magic, flags, stream, page number, checksum, segments
 _CONTINUED, _FIRST, _LAST = 1, 2, 4
-_VORBIS_COMMENTS = b"\3vorbis"
+_VORBIS_COMMENTS, _OPUS_COMMENTS = b"\3vorbis", b"OpusTags"
 _VORBIS, _OPUS, _FLAC, _SPEEX = b"\1vorbis", b"OpusHead", b"\x7fFLAC", b"Speex   "
 # What begins the first packet of each kind of audio, and the bytes that come before the comments in its second.
 _COMMENT_OFFSETS = {_VORBIS: 7, _OPUS: 8, _FLAC: 4, _SPEEX: 0}
@@ -212,16 +212,18 @@ def _decode_link(identity: bytes, link: IO[bytes], spool: Spool, extras: Extras)
         spool.add(decoder, None, order=order)
 
 
-def copy_with_comments(out: IO[bytes], vorbis: IO[bytes], comments: list[bytes]) -> None:
-    """Copy a newly encoded Vorbis stream, with `comments` as its tags.
+def copy_with_comments(out: IO[bytes], encoded: IO[bytes], comments: list[bytes]) -> None:
+    """Copy a newly encoded Vorbis or Opus stream, with `comments` as its tags.
 
     The encoder's random serial number is replaced by a checksum of the content, so that runs are repeatable.
     """
-    size = vorbis.seek(0, 2)
+    size = encoded.seek(0, 2)
     digest = zlib.crc32(b"".join(comments))
-    for page in _pages(vorbis, 0, size, Extras()):
+    for page in _pages(encoded, 0, size, Extras()):
         digest = zlib.crc32(page.body, digest)
-    for number, (flags, granule, sizes, body) in enumerate(_with_comments(_pages(vorbis, 0, size, Extras()), comments)):
+    for number, (flags, granule, sizes, body) in enumerate(
+        _with_comments(_pages(encoded, 0, size, Extras()), comments)
+    ):
         head = MAGIC + bytes([0, flags]) + granule + struct.pack("<II", digest >> 1, number)
         rest = bytes([len(sizes)]) + sizes + body
         out.write(head + ogg_crc(head + bytes(4) + rest) + rest)
@@ -233,14 +235,15 @@ def _with_comments(pages: Iterator[_Page], comments: list[bytes]) -> Iterator[tu
     def parts(page: _Page) -> tuple[int, bytes, bytes, bytes]:
         return page.flags, page.header[6:14], page.sizes, page.body
 
-    yield parts(next(pages))
-    sizes = headers = b""
-    while len(sizes) - sizes.count(255) < 2:  # until the comments and the code books have ended
+    yield parts(first := next(pages))
+    is_opus, sizes, headers = first.codec == _OPUS, b"", b""
+    while len(sizes) - sizes.count(255) < 2 - is_opus:  # until the comments, and Vorbis's code books, have ended
         page = next(pages)
         sizes, headers = sizes + page.sizes, headers + page.body
     old_size = sum(sizes[: len(sizes) - len(sizes.lstrip(b"\xff")) + 1])
-    vendor = split_comments(headers[len(_VORBIS_COMMENTS) : old_size])[0]
-    for packet in (_VORBIS_COMMENTS + join_comments([vendor, *comments]) + b"\1", headers[old_size:]):
+    signature = _OPUS_COMMENTS if is_opus else _VORBIS_COMMENTS
+    tags = signature + join_comments([split_comments(headers[len(signature) : old_size])[0], *comments])
+    for packet in [tags] if is_opus else [tags + b"\1", headers[old_size:]]:
         for start in range(0, len(packet) + 1, 255 * 255):
             body = packet[start : start + 255 * 255]
             lacing = (b"\xff" * (len(body) // 255) + bytes([len(body) % 255]))[:255]

@@ -6,9 +6,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from restore_cli.audio import flac, id3, wave, wave64
+from restore_cli.audio import bext, flac, id3, wave, wave64
 from restore_cli.audio.chunks import ID3_NAMES, Chunk, Chunked
-from restore_cli.audio.conversion import AIFF_IDS, Carried, with_flac_tags
+from restore_cli.audio.conversion import AIFF_IDS, EMPTY_WAVES, Carried, with_flac_tags
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.tags import (
     FRONT_COVER,
@@ -66,9 +66,32 @@ def tagged(carried: Carried, recording: Recording) -> Carried:
     if isinstance(container, flac.FlacHeader):
         carried = _tagged_flac(container, stated)
         return carried._replace(lost=lost + carried.lost)
-    return Carried(
-        _tagged_aiff(container, stated) if container.file_type == "aiff" else _tagged_wave(container, stated), lost
-    )
+    if container.file_type == "aiff":
+        return Carried(_tagged_aiff(container, stated), lost)
+    others = Tags([each for each in stated.fields if each[0] not in bext.TAG_NAMES], stated.pictures)
+    container = container if others.is_empty else _tagged_wave(container, others)
+    return Carried(container if others.fields == stated.fields else _with_bext(container, recording), lost)
+
+
+def notes_on_tags(recording: Recording, file_type: str) -> list[str]:
+    """For the user, on stated tags that break a rule of the output's format."""
+    names = [name for name, value in recording.extras.stated.fields if name in bext.TAG_NAMES and not value.isascii()]
+    if names and file_type in EMPTY_WAVES:
+        return [f"bext should hold only ASCII, so some programs will misread its {', '.join(names)}, which is UTF-8"]
+    return []
+
+
+def _with_bext(container: Chunked, recording: Recording) -> Chunked:
+    values, old = dict(recording.extras.stated.fields), container.find(bext.NAME)
+    if old is None and not any(values.get(name) for name in bext.TAG_NAMES):
+        return container
+    line = bext.history_line(recording.format, f"input of restore{'; decoded from a lossy file' * recording.lossy}")
+    data = bext.with_values(old or b"", values, line)
+    if old is None:
+        container = replace(container, chunks=tuple(_before_audio(list(container.chunks), Chunk(bext.NAME, data))))
+    if xml := container.find(b"iXML"):
+        container = container.with_chunk(b"iXML", bext.ixml_with_values(xml, data, values))
+    return container.with_chunk(bext.NAME, data)
 
 
 def _tagged_flac(header: flac.FlacHeader, stated: Tags) -> Carried:

@@ -1,37 +1,16 @@
 """Tags in a form that belongs to no container, named as Vorbis comments are; and Vorbis comments and pictures."""
 
 import base64
-import re
 import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from restore_cli.basics.tag_values import INFO_NAMES
+
 Field = tuple[str, str]  # a name in lower case, and a value
 
-INFO_NAMES = {
-    b"INAM": "title",
-    b"IART": "artist",
-    b"IPRD": "album",
-    b"ICRD": "date",
-    b"IGNR": "genre",
-    b"ICMT": "comment",
-    b"ICOP": "copyright",
-    b"ITRK": "tracknumber",
-    b"ISFT": "software",
-    b"IARL": "archival_location",
-    b"ICMS": "commissioned",
-    b"IENG": "engineer",
-    b"IKEY": "keywords",
-    b"ILNG": "language",
-    b"IMED": "medium",
-    b"ISBJ": "subject",
-    b"ISRC": "source",  # who supplied the recording; despite its name, not the ISRC code
-    b"ISRF": "source_form",
-    b"ITCH": "technician",
-}
 INFO_IDS = {name: key for key, name in INFO_NAMES.items()}
-COMMENT_NAME = re.compile("[ -<>-}]+")
 STALE_PREFIXES = ("replaygain_", "r128_", "mp3gain_")  # loudness tags, false once any sample changes
 # Of names that describe an encoder's output: iTunes's gapless and loudness data, and the length in milliseconds.
 _ENCODING_PREFIXES = ("itunsmpb", "comment:itunsmpb", "itunnorm", "comment:itunnorm", "tlen", "tsiz")

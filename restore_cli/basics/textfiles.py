@@ -97,6 +97,23 @@ class YamlReader:
             yield key
         self._advance()
 
+    def any_keys(self) -> Iterator[tuple[int, str]]:
+        """The line and text of each key of the mapping that comes next. The caller reads each value."""
+        is_in_braces = getattr(self._event, "flow_style", False)
+        self._advance()
+        while type(self._event) is not yaml.MappingEndEvent:
+            line, key = self.line, self.scalar()
+            if is_in_braces and type(event := self._event) is yaml.ScalarEvent and not (event.value or event.style):
+                raise self.fault(f"{shown(key)} has no value; between braces, put text with a comma in quotes", line)
+            yield line, key
+        self._advance()
+
+    def text(self) -> str | None:
+        """A value as it was typed, or None if it was left empty. Quotes make text of anything, even of nothing."""
+        event = self._event
+        value = self.scalar()
+        return str(event.value) if isinstance(event, yaml.ScalarEvent) and event.style else value or None
+
     def items(self) -> Iterator[int]:
         """The line of each item in a sequence. The caller reads each item."""
         if not self.at_sequence:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from restore_cli.records.record import Asked, ChosenBy
+from restore_cli.settings.options import overlaid
 from restore_cli.settings.profiles import profile_files
 
 
@@ -16,6 +17,6 @@ def asked_for(
     own profile are stored as if they had been typed.
     """
     is_own = bool(profile_files(profile))
-    given = (supplied if is_own else {}) | typed
+    given = overlaid(supplied if is_own else {}, typed)
     built_in = None if is_own else profile and profile.lower()
     return Asked(chosen_by, built_in, json.loads(json.dumps(given)))  # tuples become lists, as in a record that is read

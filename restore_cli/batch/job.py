@@ -20,8 +20,10 @@ CONTAINERS = {
     ".flac": "flac",
     ".mp3": "mp3",
     ".ogg": "ogg",
+    ".opus": "opus",
+    ".m4a": "m4a",
 }
-LOSSY_SUFFIXES = (".mp3", ".ogg")  # never written unless asked for
+LOSSY_SUFFIXES = (".mp3", ".ogg", ".opus", ".m4a")  # never written unless asked for
 
 
 @dataclass(frozen=True)

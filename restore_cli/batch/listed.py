@@ -25,7 +25,7 @@ from restore_cli.damage.masks import has_length, read_mask
 from restore_cli.dsp.arrays import Flags
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.records.record import Fingerprint, fingerprint
-from restore_cli.settings.options import FINISHING
+from restore_cli.settings.options import FINISHING, overlaid
 from restore_cli.stages import KINDS
 from restore_cli.streaming.source import read_sound, shape_of
 
@@ -85,7 +85,7 @@ class Lists:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: value for text in self._texts.values() for name, value in text.settings.items()}
+        return overlaid(*(text.settings for text in self._texts.values()))
 
     @property
     def settles(self) -> set[str]:

@@ -110,7 +110,9 @@ def _single_job(request: Request, template: Job) -> Job:
     else:
         output = source and _beside(source, template)
     if output and output.suffix.lower() not in CONTAINERS:
-        raise UsageError(f"{output} must end in .wav, .flac, .aiff, .w64, .mp3 or .ogg, or in / if it is a folder")
+        raise UsageError(
+            f"{output} must end in .wav, .flac, .aiff, .w64, .mp3, .ogg, .opus or .m4a, or in / if it is a folder"
+        )
     if output and template.record:
         raise UsageError(f"--record goes with -o -; this run's record is {record_path(output)}")
     if template.record and has_audio_suffix(template.record):

@@ -17,8 +17,8 @@ from restore_cli.records.record import Record, read_record, record_path
 
 # Some of these cannot be read. They fail by name, since passing them over would hide them.
 _OTHER_AUDIO = (
-    ".aa3 .aac .ac3 .adts .alac .amb .amr .ape .au .caf .dff .ds2 .dsf .dss .dts .eac3 .gsm .m4a .m4b .m4p .mka .mp1 "
-    ".mp2 .mp3 .mpa .mpc .ofr .oga .ogg .oma .opus .paf .ra .sd2 .shn .snd .sph .spx .tak .tta .voc .weba .wma .wv "
+    ".aa3 .aac .ac3 .adts .alac .amb .amr .ape .au .caf .dff .ds2 .dsf .dss .dts .eac3 .gsm .m4b .m4p .mka .mp1 "
+    ".mp2 .mp3 .mpa .mpc .ofr .oga .ogg .oma .paf .ra .sd2 .shn .snd .sph .spx .tak .tta .voc .weba .wma .wv "
     ".3ga .aax .awb .ec3 .f4a .m4r .mlp .thd"
 )
 _VIDEO = (

@@ -132,7 +132,8 @@ def _asks_the_same(job: Job, record: Record) -> bool:
         is_known = name in now.settings or not job.is_auto  # with --profile auto, only a survey knows the rest
         return is_known and is_same_value(value, base.get(name, _DEFAULTS[name]))
 
+    replaced = job.overridden.keys() - {"tags"}  # a list's tags add to the command's, which therefore still count
     return all(
-        name in job.overridden or is_unchanged(name, value) or is_asked_alike(name)
-        for name, value in job.settings.as_json().items()
+        name in replaced or is_unchanged(name, value) or is_asked_alike(name)
+        for name, value in (job.settings.as_json() | job.overridden).items()
     )

@@ -66,7 +66,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     if target and os.path.lexists(target) and not force:
         raise RestoreError(f"{target} exists and may hold your edits; choose another name, or replace it with --force")
     own = _own_settings(path, target) if path else {}
-    won = {name: value for name, value in own.items() if value != getattr(settings, name)}
+    won = {name: value for name, value in own.items() if value != getattr(settings, name) and name != "tags"}
     settings = settings.with_values(own)
     check_idle_settings(options, settings)
     with Staging() as staging, closing(Bar(quiet)) as bar:

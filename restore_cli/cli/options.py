@@ -11,7 +11,7 @@ import click
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
 from restore_cli.batch.list_files import ListFile, named_lists
-from restore_cli.settings.options import OPTIONS, Settings
+from restore_cli.settings.options import OPTIONS, Settings, flag_of, overlaid
 
 if TYPE_CHECKING:
     from restore_cli.batch.discovery import Request
@@ -105,10 +105,9 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
             text = about["help"] + ("" if default is None else f" Default: {default}.")
             complete = _completions(about["choices"].copy)
             # `--remove hum --remove hiss` means both. click would otherwise keep only the last.
-            repeats = name in ("remove", "channels")
-            flag = "--" + name.replace("_", "-")
+            repeats = name in ("remove", "channels", "tags")
             command = click.option(
-                flag, metavar=about["metavar"], help=text, shell_complete=complete, multiple=repeats
+                flag_of(name), name, metavar=about["metavar"], help=text, shell_complete=complete, multiple=repeats
             )(command)
         text = (
             "Options from YAML: shellac, vinyl, tape, gentle, access-shellac, access-vinyl, access-tape, or a file; "
@@ -127,7 +126,7 @@ def typed_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def settings_from(options: dict[str, Any]) -> Settings:
-    return Settings(**_profile_settings(options["profile"]) | typed_settings(options))
+    return Settings(**overlaid(_profile_settings(options["profile"]), typed_settings(options)))
 
 
 def asked_from(options: dict[str, Any]) -> "Asked":

@@ -12,10 +12,11 @@ from restore_cli.basics.textfiles import YamlReader
 from restore_cli.basics.times import UNITS, clock
 from restore_cli.damage.entries import GapList, Mark, Shape
 from restore_cli.damage.spans import Spans
-from restore_cli.settings.profiles import read_settings
+from restore_cli.settings.options import overlaid
+from restore_cli.settings.profiles import read_settings, read_tags
 from restore_cli.stages import KINDS_BY_CODE
 
-_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio", "settles", "settings")} | {"units": "unit"}
+_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio", "settles", "settings", "tags")} | {"units": "unit"}
 _ENTRY_KEYS = {key: key for key in ("start", "end", "length", "channel", "kind", "label", "confidence")} | {
     "duration": "length",
     "channels": "channel",
@@ -54,7 +55,9 @@ def parse_yaml_list(text: str, name: str) -> GapList:
             elif key == "settles":
                 gaps.settle(reader.line, reader.words())
             elif key == "settings":
-                gaps.settings = read_settings(reader)
+                gaps.settings = overlaid(gaps.settings, read_settings(reader))
+            elif key == "tags":
+                gaps.settings = overlaid(gaps.settings, read_tags(reader))
             else:
                 _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None, skipped)
     reader.finish()

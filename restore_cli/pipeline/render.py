@@ -13,7 +13,7 @@ from restore_cli.audio.metadata import carry, file_type_of, plain_wave, refreshe
 from restore_cli.audio.output import patch, stored_format, write_audio
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
-from restore_cli.audio.tagging import stated_over, tagged
+from restore_cli.audio.tagging import notes_on_tags, stated_over, tagged, with_tags
 from restore_cli.audio.timing import Timing, retimed
 from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.version import __version__
@@ -48,6 +48,9 @@ def render(
     """Write `source` with the recording's metadata, and to `removed` what the repairs took from the recording."""
     bits = context.settings.bits
     stored = stored_format(recording, file_type, source.channels, source.rate, bits)
+    recording = with_tags(recording, (context.settings.tags or {}) | dict(recording.extras.stated.fields))
+    context.ledger.notes += lossy.bitrate_notes(file_type, stored, context.settings.bitrate)
+    context.ledger.notes += notes_on_tags(recording, file_type)
     if file_type in lossy.CODINGS:
         _compare(recording, source, context, removed)
         _write_lossy(_with_times_of(source, recording, context), source, context, file_type, stored, out)
@@ -98,13 +101,14 @@ def _write_lossy(
     tags = stated_over(only_tags(recording, audio), recording.extras.stated, keeps_id3=file_type == "mp3")
     tags, lost = lossy.fitted(file_type, tags)
     _enter_lost(context, file_type, lost)
+    encoding = lossy.Encoding(file_type, stored, source.frames, context.settings.bitrate)
     gain = 1 / max(1, peak_of(source, context))
     while True:
         with tempfile.TemporaryFile() as spool:
             raw = quantised_blocks(source, context, Target(stored, gain, None, is_encoded=True))
-            peak = lossy.encode(spool, file_type, stored, raw)
+            peak = lossy.encode(spool, encoding, raw)
             if peak <= 1:
-                lossy.write_tagged(out, spool, file_type, tags)
+                lossy.write_tagged(out, spool, encoding, tags)
                 break
         gain *= CODING_MARGIN / peak
     if gain < 1:

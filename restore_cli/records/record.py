@@ -125,7 +125,10 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     @property
     def own_settings(self) -> dict[str, Any]:
         """Those in which the file's lists won."""
-        return {name: value for name, value in self.settings.items() if value != self.overridden.get(name, value)}
+        own = {name: value for name, value in self.settings.items() if value != self.overridden.get(name, value)}
+        tags, given = own.pop("tags", {}), self.overridden.get("tags") or {}
+        replaced = {name: value for name, value in tags.items() if value != given.get(name, value)}
+        return own | ({"tags": replaced} if replaced else {})
 
     @property
     def written(self) -> dict[str, Fingerprint]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from restore_cli.basics.declarations import Kind
+from restore_cli.basics.shell import command_line
 from restore_cli.basics.times import clock
 from restore_cli.records.record import Audio, LeftAlone, Record, Totals
 from restore_cli.settings.options import as_options
@@ -62,7 +63,7 @@ def repairs_in_words(record: Record) -> str:
 
 def own_settings_in_words(own: dict[str, Any]) -> str:
     """Of those in which a file's lists won."""
-    return f"its list's own settings won: {' '.join(as_options(own))}"
+    return f"its list's own settings won: {command_line(as_options(own))}"
 
 
 def left_alone_in_words(span: LeftAlone, audio: Audio) -> str:

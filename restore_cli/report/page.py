@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import soundfile
 
+from restore_cli.basics.shell import command_line
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample
@@ -48,7 +49,7 @@ def page(repaired: RepairedFile, workers: Workers, overview_link: str | None) ->
         input_name=repaired.input_path.name,
         record=record,
         facts=file_facts(repaired),
-        options=as_options(repaired.settings.changes_from_defaults()),
+        options=command_line(as_options(repaired.settings.changes_from_defaults())),
         damage=damage_in_words(totals),
         is_changed_throughout=is_recoded or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
         figures=_figures(repaired),

@@ -8,8 +8,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from restore_cli.basics.channels import parse_channels
-from restore_cli.basics.errors import UsageError
+from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.options import checked_text, choice, choose, number, option
+from restore_cli.basics.tag_values import parse_tags
 from restore_cli.basics.times import parse_time
 from restore_cli.engines import ENGINES
 from restore_cli.stages import STAGES
@@ -18,13 +19,24 @@ from restore_cli.transforms import TRANSFORMS
 REMOVABLE = tuple(stage.name for stage in STAGES if stage.is_optional)
 REMOVED_BY_DEFAULT = ("clicks",)
 EFFORTS = ("fast", "normal", "best")
-FILE_TYPES = ("wav", "flac", "mp3", "ogg", "aiff", "w64")
+FILE_TYPES = ("wav", "flac", "mp3", "ogg", "opus", "m4a", "aiff", "w64")
 LIST_KINDS = ("missing", "click")
 
 
 def _removals(text: str) -> tuple[str, ...]:
     words = {choose(word, (*REMOVABLE, "all", "none")) for word in re.findall(r"[^\s,;+]+", text)}
     return tuple(name for name in REMOVABLE if name in words or "all" in words)
+
+
+def _kilobits(text: str) -> int:
+    """As in 128, 128k, 128 kbps or 128000."""
+    found = re.fullmatch(r"([0-9]{1,7}) ?(k|kb|kbps|kbits?|kb/s|kbits?/s)?", text.strip().lower())
+    kbps = int(found[1]) if found else 0
+    if found and not found[2] and kbps >= 6000:  # in bits a second, as FFmpeg takes it
+        kbps //= 1000
+    if not 6 <= kbps <= 2048:
+        raise ValueError(f"{shown(text)} is not a whole number of kbit/s from 6 to 2048, such as 128")
+    return kbps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +68,22 @@ class _Shared:
 class _Output:
     bits: str | None = choice(None, ("16", "24", "float"), "The output's depth. 16 is dithered.")
     format: str | None = choice(None, FILE_TYPES, "The output's container, where no extension of -o picks it.")
+    bitrate: int | None = option(
+        None, "KBPS", _kilobits, "Of MP3, Ogg, Opus or M4A, in kbit/s. Default in stereo: 128 for Opus, else about 190."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Labels:
+    tags: dict[str, str] | None = option(  # noqa: RUF009
+        None, "KEY=VALUE", parse_tags, "Set a tag, or a field of bext. With no VALUE, remove it. May be repeated."
+    )
 
 
 _FINISHING = [*(each.options for each in TRANSFORMS), _Output]
 FINISHING = tuple(each.name for options in _FINISHING for each in fields(options))
 _OFF = ("none", "off", "no", "false")  # so that one file can be spared what its profile asks for
-_OWN_OPTIONS = [*dict.fromkeys(options for stage in STAGES for options in stage.options), *_FINISHING]
+_OWN_OPTIONS = [*dict.fromkeys(options for stage in STAGES for options in stage.options), *_FINISHING, _Labels]
 _Declared: Any = type("Declared", tuple(reversed(_OWN_OPTIONS)), {})  # a dataclass takes the last base's fields first
 
 
@@ -90,7 +112,7 @@ class Settings(_Declared, _Shared):  # type: ignore[misc]
         return [number - 1 for number in self.channels] if self.channels else list(range(count))
 
     def with_values(self, values: dict[str, Any]) -> "Settings":
-        return replace(self, **values)
+        return replace(self, **overlaid({"tags": self.tags}, values))
 
     def changes_from_defaults(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value != OPTIONS[name].default}
@@ -116,9 +138,20 @@ def parse_option(name: str, value: object) -> Any:
     if name in FINISHING and text.strip().lower() in _OFF:
         return None
     try:
-        return OPTIONS[name].metadata["parse"](text)
+        return (parse_tags(value) or None) if name == "tags" else OPTIONS[name].metadata["parse"](text)
     except ValueError as error:
         raise UsageError(f"{name.replace('_', '-')}: {error}") from None
+
+
+def overlaid(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Settings by name, where a later layer wins. Tags add up: a layer wins only for those that it names."""
+    values = {name: value for layer in layers for name, value in layer.items()}
+    stated = [parse_option("tags", layer["tags"]) for layer in layers if layer.get("tags")]
+    return values | ({"tags": {name: value for tags in stated for name, value in tags.items()}} if stated else {})
+
+
+def flag_of(name: str) -> str:
+    return "--tag" if name == "tags" else "--" + name.replace("_", "-")
 
 
 def as_options(values: dict[str, Any]) -> list[str]:
@@ -131,4 +164,6 @@ def as_options(values: dict[str, Any]) -> list[str]:
             return ",".join(map(str, value)) or "none"
         return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
-    return [word for name, value in values.items() for word in ("--" + name.replace("_", "-"), typed(name, value))]
+    pairs = [(name, typed(name, value)) for name, value in values.items() if name != "tags"]
+    pairs += [("tags", f"{key}={value}") for key, value in (values.get("tags") or {}).items()]
+    return [word for name, value in pairs for word in (flag_of(name), value)]
