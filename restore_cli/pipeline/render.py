@@ -48,12 +48,12 @@ def render(
     """Write `source` with the recording's metadata, and to `removed` what the repairs took from the recording."""
     bits = context.settings.bits
     stored = stored_format(recording, file_type, source.channels, source.rate, bits)
-    recording = with_tags(recording, (context.settings.tags or {}) | dict(recording.extras.stated.fields))
+    labelled = with_tags(recording, (context.settings.tags or {}) | dict(recording.extras.stated.fields))
     context.ledger.notes += lossy.bitrate_notes(file_type, stored, context.settings.bitrate)
-    context.ledger.notes += notes_on_tags(recording, file_type)
+    context.ledger.notes += notes_on_tags(labelled, file_type)
     if file_type in lossy.CODINGS:
         _compare(recording, source, context, removed)
-        _write_lossy(_with_times_of(source, recording, context), source, context, file_type, stored, out)
+        _write_lossy(_with_times_of(source, labelled, context), source, context, file_type, stored, out)
         return
     is_requantised = bool(bits) and (stored.subtype, stored.bits) != (recording.format.subtype, recording.format.bits)
     layers = None if is_requantised else layers_between(recording, source)
@@ -67,7 +67,7 @@ def render(
     )
     depth = [target.words] * is_requantised
     context.ledger.notes += depth
-    moved = _with_times_of(source, recording, context)
+    moved = _with_times_of(source, labelled, context)
     container, lost = tagged(carry(moved, file_type, target.format, source.frames), moved)
     _enter_lost(context, file_type, lost)
     is_changed = layers is None or target.gain != 1 or any(layer.changes(0, source.frames) for layer in layers)
@@ -83,7 +83,7 @@ def render(
         work = partial(_patched_block, recording, layers, target, removed is not None)
         patched = context.workers.map("writing", work, blocks(recording, block_frames(recording)))
         raw = _accounted(patched, recording, context, removed)
-    is_tagged = not recording.extras.stated.is_empty
+    is_tagged = not labelled.extras.stated.is_empty
     if is_changed or is_tagged or piped or recording.lossy or file_type_of(recording.container) != file_type:
         write_audio(out, container, target.format, source.frames, raw)
     else:
