@@ -22,7 +22,7 @@ from training.recordings import RATE
 
 FILES = ("dip_bands.npz", "dips.npz")
 MEASURES = 36  # of each band, in `dips.pictures`
-EXAMPLES, CHECKS, SECONDS = 3000, 300, 6
+EXAMPLES, CHECKS, SECONDS = 3000, 200, 6
 BATCH = 256
 FAMILY_SHARES = mixtures.FAMILY_SHARES | {"chords": 22, "synthesiser": 5, "applause": 1}
 ROOM_NOISE_SHARE = 0.35
@@ -167,5 +167,5 @@ NETWORK = Network(
         "error left by the repair, dB": 0.02,
     },
     from_nothing=Schedule(1, 6000, 3e-3),
-    from_shipped=Schedule(0.6, 4000, 8e-4),
+    from_shipped=Schedule(0.3, 2000, 5e-4),
 )

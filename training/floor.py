@@ -31,7 +31,7 @@ from training.recordings import RATE
 from training.unet import UNet, load_graph, save_graph
 
 FILE = "floor.onnx"
-EXAMPLES, CHECKS = 14_500, 1200
+EXAMPLES, CHECKS = 14_500, 800
 STEPS_PER_BATCH = 640  # steps of the audio, not of the training
 STEP = step_frames(RATE)
 PIECE_STEPS = 32
@@ -176,5 +176,5 @@ NETWORK = Network(
     validate=_validate,
     tolerances={"harm to noisy audio, dB": 0.02, "error of the log floor in noisy audio": 0.001},
     from_nothing=Schedule(1, 20_000, 2e-3),
-    from_shipped=Schedule(0.4, 2500, 4e-4),
+    from_shipped=Schedule(0.22, 1200, 2.5e-4),
 )

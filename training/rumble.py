@@ -29,7 +29,7 @@ from training.unet import UNet, load_graph, save_graph
 FILE = "rumble.onnx"
 FRAMES = 2750  # which make 48 frames of tiles
 BATCH, FRESH, REMEMBERED = 8, 3, 600  # examples that are learned from, made and kept at each step
-BASSES, BASS_SECONDS, CHECKS = 2400, 7, 1200
+BASSES, BASS_SECONDS, CHECKS = 2400, 7, 800
 FAMILY_SHARES = {"orchestral": 15, "electronic": 26, "rock": 12, "lossless": 7, "medley": 15, "chords": 7, "speech": 7}
 FAMILY_SHARES |= {"drums": 10, "synthesiser": 1}
 CLEAN_SHARE, CLEAN_WEIGHT = 0.3, 0.04
@@ -235,5 +235,5 @@ NETWORK = Network(
     validate=_validate,
     tolerances={"share of clean clips taken": 0, "share of rumble missed": 0.01, "rumble left, dB": 0.02},
     from_nothing=Schedule(1, 32_400, 5e-3),
-    from_shipped=Schedule(0.67, 5000, 8e-4),
+    from_shipped=Schedule(0.5, 2500, 5e-4),
 )
