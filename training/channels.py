@@ -29,13 +29,14 @@ from training.recordings import Category, Split, recordings
 
 RATES = (22050, 24000, 16000)  # their frames last as long as those of 44.1, 48 and 32 kHz
 RATE_SHARES = (0.6, 0.3, 0.1)
-CLIP_SECONDS, NOISE_SECONDS = 37, 40
+CLIP_SECONDS, NOISE_SECONDS = (7, 13, 13, 37), 40  # the longest clip fills all the excerpts that are judged
+BATCH_SCALE = 0.1
 EXAMPLES_A_CLIP = 14
 CLIP_COUNTS: dict[Category, int] = {"music": 640, "speech": 150, "percussion": 60, "ambience": 30}
 SAME, STEREO, SEPARATE, INVERTED_MONO, INVERTED_STEREO = range(len(CLASSES))
 NARROWEST_STEREO = 0.003  # the share of its power in which a published track's channels must differ, to count as stereo
-WIDTH, STEPS, PEAK_RATE, WEIGHT_DECAY = 64, 5000, 4e-3, 0.2
-NOISE_QUANTILE = 0.97  # of dead channels, that stay under each limit
+WIDTH, STEPS, PEAK_RATE, WEIGHT_DECAY = 64, 3000, 4e-3, 0.2
+NOISE_MARGIN = 1.5  # of each limit over the most that steady noise reaches here, since real files last for hours
 
 INVERSION = np.array([1, -1], np.float32)[:, None, None]
 Spectra = np.ndarray  # channels by frames by bins, or frames by bins
@@ -174,7 +175,11 @@ def _clips(
     categories = [name for name, count in CLIP_COUNTS.items() if recordings(work, split, name) for _ in range(count)]
     for index in generator.permutation(len(categories))[: max(8, round(scale * len(categories)))]:
         rate, choices = int(generator.choice(RATES, p=RATE_SHARES)), recordings(work, split, categories[index])
-        audio = choices[generator.integers(len(choices))].excerpt(generator, CLIP_SECONDS, rate).T[[0, -1]]
+        audio = (
+            choices[generator.integers(len(choices))]
+            .excerpt(generator, generator.choice(CLIP_SECONDS), rate)
+            .T[[0, -1]]
+        )
         if generator.random() < 0.06:
             audio = (_steady_chord if generator.random() < 0.6 else _noisy_beats)(generator, rate)
         if audio.shape[1] > 2 * rate and audio.any():
@@ -252,9 +257,9 @@ def _lengths(generator: Generator, available: int) -> int:
     )
 
 
-def examples(work: Path, split: Split, scale: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def examples(work: Path, split: Split, scale: float, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Features, classes, and lengths in seconds."""
-    generator, rows = np.random.default_rng(len(split)), []
+    generator, rows = np.random.default_rng([*split.encode(), seed]), []
     others: dict[int, Spectra] = {}
     for rate, plain, wide, category in _clips(work, split, generator, scale):
         for _ in range(EXAMPLES_A_CLIP if rate in others else 0):
@@ -283,11 +288,15 @@ def examples(work: Path, split: Split, scale: float) -> tuple[np.ndarray, np.nda
 
 
 def _cached_examples(work: Path, split: Split, scale: float, folder: Path) -> list[np.ndarray]:
-    path = folder / f"channels-{split}-{scale:g}.npz"
-    if not path.exists():
-        np.savez(path, *examples(work, split, scale))
-    with np.load(path) as stored:
-        return list(stored.values())
+    """They are made and kept in batches, so that a run that was stopped goes on, and a larger one reuses a smaller."""
+    share, batches = min(scale, BATCH_SCALE), []
+    for seed in range(max(1, round(scale / BATCH_SCALE))):
+        path = folder / f"channels-{split}-{share:g}-{seed}.npz"
+        if not path.exists():
+            np.savez(path, *examples(work, split, share, seed))
+        with np.load(path) as stored:
+            batches.append(list(stored.values()))
+    return [np.concatenate(field) for field in zip(*batches)]
 
 
 def _fitted(features: np.ndarray, labels: np.ndarray, steps: int) -> torch.nn.Sequential:
@@ -371,15 +380,12 @@ def _print_limits(work: Path, scale: float) -> None:
         kinds.append(kind)
         rows.append(np.max([suspect.activity(each, bin_hz) for each in pair.swapaxes(0, 1)], axis=0))
     names, values = np.array(kinds), np.array(rows)
-    for kind in sorted(set(kinds)):
-        print(
-            kind,
-            *(np.quantile(values[names == kind], share, axis=0).round(3) for share in (0.02, 0.1, 0.5, 0.9, 0.97, 1)),
-            sep="\n  ",
-        )
-    is_dead = np.char.startswith(names, "dead")
-    print("NOISE_LIMITS", np.quantile(values[is_dead], NOISE_QUANTILE, axis=0).round(3))
-    scores = (values / dead_channel.NOISE_LIMITS).max(axis=1)
+    is_dead, limits = (
+        np.char.startswith(names, "dead"),
+        NOISE_MARGIN * values[names == "dead"].max(axis=0, initial=1e-3),
+    )
+    print("NOISE_LIMITS", *limits.round(3))
+    scores = (values / limits).max(axis=1)
 
     def loss(curve: np.ndarray) -> float:
         return float(np.logaddexp(0, np.where(is_dead, 1, -1) * curve[1] * (scores.clip(max=2) - curve[0])).mean())
@@ -406,18 +412,18 @@ def main(work: Path, task: str, scale: float, out: Path | None) -> None:
     torch.set_num_threads(1)
     with threadpool_limits(1):
         if task == "fit":
+            checks = _cached_examples(work, "check", scale / 5, out)
             features, labels, _ = _cached_examples(work, "learn", scale, out)
-            model = _fitted(features, labels, max(10, round(STEPS * min(scale, 1))))
+            model = _fitted(features, labels, max(10, round(STEPS * min(2 * scale, 1))))
             np.savez_compressed(
                 out / "channels", *(each.detach().numpy().T.astype(np.float16) for each in model.parameters())
             )
-            features, labels, seconds = _cached_examples(work, "check", scale / 4, out)
-            _report(model(torch.from_numpy(features)).detach().numpy(), labels, seconds)
+            _report(model(torch.from_numpy(checks[0])).detach().numpy(), *checks[1:])
         elif task == "limits":
             _print_limits(work, scale / 4)
             _report_dead(work, "check", scale / 8)
         else:
-            features, labels, seconds = _cached_examples(work, "test", scale / 4, out)
+            features, labels, seconds = _cached_examples(work, "test", scale / 5, out)
             _report(perceptron("channels", features), labels, seconds)
             _report_dead(work, "test", scale / 4)
 

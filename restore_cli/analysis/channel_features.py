@@ -59,7 +59,7 @@ def persistence(detail: Singles) -> Singles:
 
 
 def pair_features(spectra: np.ndarray, bin_hz: float) -> Singles:
-    """The network's inputs, each of about unit size. They stay the same if the channels are swapped or turned up."""
+    """The network's inputs, each of about unit size. None depends on the recording's level."""
     edges = np.rint(np.array(BAND_EDGES_HZ) / bin_hz).astype(int).clip(max=spectra.shape[-1])
     bands = [slice(low, high) for low, high in pairwise(edges)]
     spectra = spectra[..., : edges[-1]]

@@ -4,7 +4,7 @@ A small network judges excerpts from all through the recording. A channel is cal
 read, since a few words in an hour are enough to make it live. `training/channels.py` fits the network and the limits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 
@@ -30,7 +30,8 @@ MOST_EXCERPTS, MOST_CHANNEL_EXCERPTS = 12, 96  # the second bounds memory where 
 # One channel is a copy of the other if they differ by less than this share of their power, or by dither alone.
 COPY_SHARE = 1e-6
 DITHER_POWER, MOST_DITHER_SHARE = 0.6 * 4.0**-15, 0.01  # two channels' 16-bit dither and rounding make 0.5 of a step²
-# Taking stereo for inverted would harm it, and the reverse leaves a file as it is. See training/channels.py.
+# Taking stereo for inverted would harm it, and the reverse leaves a file as it is. At this probability, 1 in 1000 of
+# the sound pairs that `training/channels.py` checks is taken for inverted, and a fifth of those pairs are very wide.
 LEAST_INVERTED_PROBABILITY = 0.98
 
 
@@ -51,6 +52,7 @@ class ChannelPair:
     is_copy: bool = False  # they share their noise too, so one is a digital copy of the other, but for a gain
     dead_channel: int | None = None  # for DEAD, counted as `first` is
     inverted_probability: float = 0.0  # whatever the relation, for a caller that must choose a polarity
+    mono_probability: float = 0.0  # likewise, that they carry one signal, in either polarity
 
     @property
     def shares_sound(self) -> bool:
@@ -104,7 +106,8 @@ def most_likely(first: int, probabilities: np.ndarray) -> ChannelPair:
         relation, probability, is_mono = Relation.SEPARATE, separate, False
     else:
         relation, probability, is_mono = Relation.STEREO, stereo, False
-    return ChannelPair(first, relation, round(probability, 3), is_mono, inverted_probability=round(inverted, 3))
+    pair = ChannelPair(first, relation, round(probability, 3), is_mono)
+    return replace(pair, inverted_probability=round(inverted, 3), mono_probability=round(same + inverted_mono, 3))
 
 
 def _by_network(first: int, spectra: np.ndarray, bin_hz: float) -> ChannelPair:
@@ -144,7 +147,9 @@ def _as_copy(first: int, left: np.ndarray, right: np.ndarray) -> ChannelPair | N
     if rest > max(COPY_SHARE * power, min(DITHER_POWER * right.size, MOST_DITHER_SHARE * power)):
         return None
     relation = Relation.INVERTED if gain < 0 else Relation.SAME
-    return ChannelPair(first, relation, 1.0, is_mono=True, is_copy=True, inverted_probability=float(gain < 0))
+    return ChannelPair(
+        first, relation, 1.0, is_mono=True, is_copy=True, inverted_probability=float(gain < 0), mono_probability=1.0
+    )
 
 
 def _too_short(source: Source, first: int) -> ChannelPair:
