@@ -150,3 +150,40 @@ def test_the_best_mix_is_no_worse_than_a_far_cleaner_wall(case, order):
     walls = 0.005 * np.column_stack([music + 0.001 * one, music + worse])
     best = fix(walls[:, order], RATE, settings=Settings(mono="best", remove="none")).audio[:, 0]
     assert sdr(walls[:, 0], best) > sdr(walls[:, 0], walls[:, 1]) + 25
+
+
+def own_sounds():
+    """Hiss, and for each case: left, what right has of left's sound, and right's own sound."""
+    first = np.tile(song()[:, 0], 8)
+    second = signal.resample_poly(first, 9, 7)[: len(first)]
+    time, hiss = np.arange(len(first)) / RATE, 3e-4 * noise((2, len(first)))
+    late, brief = time > 16, (time > 21) & (time < 22.5)
+    return hiss, {
+        "by turns": (first * ~late, 0, 0.25 * second * late),
+        "by turns, 40 dB down": (first * ~late, 0, 0.01 * second * late),
+        "by turns, with spill": (first * ~late + 0.08 * second * late, 0.3 * first * ~late, 0.25 * second * late),
+        "at once": (first, 0, 0.25 * second),
+        "at once, with crosstalk": (first, 0.05 * first, 0.1 * second),
+        "a few words on an empty track": (first, 0, 0.25 * second * brief),
+        "at one side of stereo": (first, first, 0.25 * second),
+        "at one side of inverted stereo": (first, -first, 0.25 * second),
+        "a few words over mono": (first, first, 0.5 * second * brief),
+        "a few words in a pause of mono": (first * ~brief, first * ~brief, 0.1 * second * brief),
+    }
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]], ids=["", "swapped"])
+@pytest.mark.parametrize("case", own_sounds()[1])
+def test_the_best_mix_keeps_a_sound_that_only_one_channel_has(case, order):
+    hiss, cases = own_sounds()
+    left, shared, own = cases[case]
+    write("a.wav", np.column_stack([left + hiss[0], shared + own + 3 * hiss[1]])[:, order], subtype="FLOAT")
+    run("fix", "a.wav", "--remove", "none", "--mono", "best")
+    gains = np.abs(np.linalg.lstsq(np.column_stack([left, own]), read("a.restored.wav")[:, 0])[0])
+    assert gains.min() > 0.45, "each should keep the half that a plain sum gives it"
+
+
+def test_the_best_mix_takes_the_live_channel_even_beside_louder_noise():
+    before = write("a.wav", np.column_stack([0.1 * noise(len(song())), 0.3 * song()[:, 0]]))
+    assert "right, since the other channel is dead" in run("fix", "a.wav", "--remove", "none", "--mono", "best").stderr
+    assert np.array_equal(read("a.restored.wav")[:, 0], before[:, 1])

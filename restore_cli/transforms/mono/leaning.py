@@ -1,8 +1,9 @@
-"""How far a mix should lean to one wall.
+"""Estimates the lean: how far the mix should favour one channel.
 
-With the walls matched, their mean M holds all the music, and half their difference S holds none. The mix is M + g S,
-from right alone at g = -1 to left alone at 1. The likeliest g is found as if the mix were Gaussian with a variance
-for each tile, so the tiles between the notes decide, and little music is cancelled by chance.
+With the channels matched, their mean M holds all the music, and half their difference S holds none. The mix is
+M + g S, and the lean g runs from right alone at -1 to left alone at 1. It is fitted by maximum likelihood, as if the
+mix were Gaussian with its own variance in each small patch of time and frequency. So the quiet patches between the
+notes decide, and little music is cancelled by chance.
 """
 
 from functools import partial
@@ -26,11 +27,12 @@ def band_centres(starts: Ints, bins: int) -> Floats:
 
 
 def by_bin(leans: Floats, starts: Ints, bins: int) -> Floats:
+    """From a lean for each band to one for each bin, in straight lines between the bands' centres."""
     centres = band_centres(starts, bins)
     return np.asarray(leans @ np.array([np.interp(np.arange(bins), centres, row) for row in np.eye(len(starts))]))
 
 
-def stakes_of(side: Floats, starts: Ints) -> Floats:
+def bin_weights_of(side: Floats, starts: Ints) -> Floats:
     """How much each bin counts, given its usual power of S. Those with little noise must not decide for the rest."""
     widths = np.diff(starts, append=len(side))
     return np.asarray(
@@ -38,15 +40,19 @@ def stakes_of(side: Floats, starts: Ints) -> Floats:
     )
 
 
-def evidence_for_lean(products: Products, smoothed: Products, leans: Floats, starts: Ints, stakes: Floats) -> Floats:
-    """Three arrays of frames by bands. Summed over any frames, the first over the second is a better g than `leans`,
-    and the third is the variance that chance gives the first.
+def evidence_for_lean(
+    products: Products, smoothed: Products, leans: Floats, starts: Ints, bin_weights: Floats
+) -> Floats:
+    """One step of reweighted least squares from `leans`, as three arrays of frames by bands: pull, evidence and chance.
+
+    Summed over any frames, pull over evidence is the next estimate of g, and chance is the variance of pull.
     """
     g, side = by_bin(leans, starts, products.mean.shape[1]), np.abs(smoothed.side)
     variance = np.maximum(
         smoothed.mean + g * (2 * smoothed.mixed + g * side), 1e-9 * (abs(smoothed.mean) + side) + 1e-24
     )
-    say = stakes * side / (variance + side)  # what is left of the music in S is slight beside the mix, and has little
-    weighted = products.side * say / variance
+    # Where S is slight beside the mix, it may be music that the matching left, so such tiles get little weight.
+    weight = bin_weights * side / (variance + side)
+    weighted = products.side * weight / variance
     banded = partial(np.add.reduceat, indices=starts, axis=-1)
-    return np.array([-banded(products.mixed * say / variance), banded(weighted), banded(weighted * say) / 2])
+    return np.array([-banded(products.mixed * weight / variance), banded(weighted), banded(weighted * weight) / 2])
