@@ -16,12 +16,14 @@ from tests.support import RESTORE, ROOT, noise, read, sdr, song, write
 
 ISOLATED = ["unshare", "--map-root-user", "--net"]
 PYTHON = shlex.quote(sys.executable)
+# SIOCSIFFLAGS with IFF_UP, which is what `ip link set lo up` does where that is installed.
+LOOPBACK_UP = "import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 1))"
 DEHISS = "restore_cli.fix_file('in/a.wav', 'out/a.wav', remove=['hiss'])"
 
 
 @pytest.fixture(autouse=True)
 def _hissing_tapes():
-    if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.run([*ISOLATED, "true"]).returncode:
+    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         pytest.skip("a network namespace cannot be made here")
     for name in "ab":
         write(f"in/{name}.wav", song() + 0.01 * noise(song().shape))
@@ -32,8 +34,8 @@ def _hissing_tapes():
 def run_isolated(script, **variables):
     """Run a shell script that must succeed in silence. Returns how often it tried to reach another machine."""
     variables |= {"HOME": Path("home").absolute(), "TMPDIR": Path("tmp").absolute(), "PYTHONPATH": ROOT}
-    variables["PATH"] = f"{Path(shutil.which('ip')).parent}:/usr/bin:/bin"
-    script = f"ip link set lo up\n{script}\ncat /proc/net/snmp > counters"
+    variables["PATH"] = "/usr/bin:/bin"
+    script = f"{python(LOOPBACK_UP)}\n{script}\ncat /proc/net/snmp > counters"
     done = subprocess.run([*ISOLATED, "sh", "-ec", script], env=variables, capture_output=True, text=True, timeout=600)
     assert (done.returncode, done.stderr) == (0, "")
     names, values = (line.split() for line in Path("counters").read_text().splitlines()[:2])
