@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import cache
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # parameters of glibc's mallopt
 _REUSED_BYTES = 2**25  # the highest that glibc's own threshold goes
 _TOKEN_BYTES = 2**16  # the least whose release makes glibc consider shrinking a heap
 
 
 def tune_process() -> None:
-    """For a process that is all ours, before it loads the numeric libraries."""
+    """For the command and its workers, never a user's own program. Call it before the numeric libraries load."""
     # Our own threads fill the cores, and BLAS rounds differently with each thread count.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     gc.set_threshold(200_000)  # loading numba makes many lasting objects, and scanning them is wasted
@@ -22,7 +22,10 @@ def tune_process() -> None:
 
 @cache
 def reuse_freed_memory() -> None:
-    """Instead of mapping it afresh for each block. glibc reaches these values itself once it frees a large array."""
+    """Have glibc keep freed arrays for the next block, where it would return them to the system and map them again.
+
+    These are the values that glibc reaches by itself once it has freed a large array.
+    """
     _ask_glibc("mallopt", _M_MMAP_THRESHOLD, _REUSED_BYTES)
     _ask_glibc("mallopt", _M_TRIM_THRESHOLD, 2 * _REUSED_BYTES)
 
@@ -37,10 +40,11 @@ class Heaps:
         self._tokens: list[bytearray] = []
 
     def enter(self) -> None:
-        """In each thread. A heap shrinks only when something in it is freed."""
+        """Call this in each thread. It leaves a token in that thread's heap, which shrinks only when one is freed."""
         self._tokens.append(bytearray(_TOKEN_BYTES))
 
     def shrink(self) -> None:
+        """Return the free memory of every heap to the system."""
         _ask_glibc("mallopt", _M_TRIM_THRESHOLD, 0)
         self._tokens.clear()
         _ask_glibc("malloc_trim", 0)

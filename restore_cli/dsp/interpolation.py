@@ -7,13 +7,13 @@ from restore_cli.dsp.jit import kernel
 
 REACH = 32  # samples on each side: with the window below, errors are 95 dB down to 90% of the Nyquist frequency
 KAISER_BETA = 10.0
-PHASES = 512
+PHASES = 512  # fractions of a sample for which the filter is tabulated; it is interpolated between them
 
 
 def _sinc_table() -> Floats:
     offsets = np.arange(1 - REACH, REACH + 1) - np.linspace(0, 1, PHASES + 1)[:, None]
     table = np.sinc(offsets) * np.i0(KAISER_BETA * np.sqrt(1 - (offsets / REACH) ** 2)) / np.i0(KAISER_BETA)
-    table[0] = offsets[0] == 0  # so that a whole position gives the very sample
+    table[0] = offsets[0] == 0  # so that a whole position gives that sample exactly
     return np.asarray(table)
 
 
@@ -21,7 +21,10 @@ _TABLE = _sinc_table()
 
 
 def sample_at(samples: Floats, positions: Floats, first: int = 0) -> Floats:
-    """`samples` is channels by frames from frame `first`, with `REACH` frames to spare on both sides."""
+    """The audio at fractional frames, by windowed sinc interpolation.
+
+    `samples` is channels by frames and starts at frame `first`. It must extend `REACH` frames beyond the positions.
+    """
     if positions.min() < first + REACH - 1 or positions.max() >= first + samples.shape[1] - REACH:
         raise ValueError("a position lies too near the end of the samples")
     return _sample_at(np.ascontiguousarray(samples), positions, first, _TABLE)
@@ -44,7 +47,7 @@ def _sample_at(samples: Floats, positions: Floats, first: int, table: Floats) ->
 
 @kernel
 def curve_at(points: Floats, positions: Floats) -> Floats:
-    """The cubic through the four nearest points of a smooth curve, which is level beyond its ends."""
+    """A smooth curve at fractional indices, by the cubic through its four nearest points. It is level past its ends."""
     result, last = np.empty(len(positions)), len(points) - 1
     for index, position in enumerate(positions):
         inside = min(max(position, 0.0), last)

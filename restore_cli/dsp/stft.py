@@ -11,8 +11,8 @@ import numpy as np
 
 from restore_cli.dsp.jit import kernel
 
-BATCH_SAMPLES = 3 * 2**18  # are framed at once, so that the result is the only large array
-BATCH_MULTIPLE = 8  # numpy transforms several frames in one vector
+BATCH_SAMPLES = 3 * 2**18  # the most that are cut into frames at once, so that only the result is large
+BATCH_MULTIPLE = 8  # frames, since numpy transforms several at once in SIMD lanes
 
 
 def frame_size(milliseconds: float, rate: int) -> int:
@@ -28,7 +28,7 @@ def window(size: int, power: int, dtype: np.dtype) -> np.ndarray:
 
 
 def analyse(x: np.ndarray, size: int, overlap: int, power: int) -> np.ndarray:
-    """Frames by bins, `overlap` frames over each sample."""
+    """The STFT, as frames by bins. `overlap` frames cover each sample, and `power` is that of `window`."""
     hop = size // overlap
     return spectra_at(x, np.arange(-(-x.shape[-1] // hop) + 1) * hop - size // 2, size, power)
 
@@ -37,7 +37,8 @@ def spectra_at(x: np.ndarray, starts: np.ndarray, size: int, power: int) -> np.n
     """The spectra of the frames that begin at `starts`."""
     rows = np.ascontiguousarray(x).reshape(-1, x.shape[-1])
     spectra = np.empty((len(rows), len(starts), size // 2 + 1), np.promote_types(x.dtype, np.complex64))
-    # Unless numpy has a factor to apply, it transforms singles as doubles, in several times as long.
+    # numpy transforms float32 as float64, several times more slowly, unless it has a scale factor to apply. So it is
+    # told to divide by the size, and the window undoes that.
     weights = window(size, power, x.dtype) * size
     for batch in _batches(len(starts), len(rows) * size):
         frames = np.empty((len(rows), len(starts[batch]), size), x.dtype)
@@ -47,7 +48,7 @@ def spectra_at(x: np.ndarray, starts: np.ndarray, size: int, power: int) -> np.n
 
 
 def synthesise(spectra: np.ndarray, length: int, overlap: int, power: int) -> np.ndarray:
-    """The inverse of `analyse`, but for the half frame at each end."""
+    """The inverse of `analyse`. It is exact except within half a frame of each end."""
     rows, size = spectra.reshape(-1, *spectra.shape[-2:]), 2 * (spectra.shape[-1] - 1)
     hop = size // overlap
     x = np.zeros((len(rows), (rows.shape[1] - 1) * hop + size), rows.real.dtype)

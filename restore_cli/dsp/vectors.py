@@ -1,4 +1,4 @@
-"""Small loops that kernels share. They stand in for BLAS, whose call costs more than a short vector."""
+"""Small loops that kernels share. They stand in for BLAS, whose overhead outweighs the work on a short vector."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel, part
 from restore_cli.dsp.simd import HAS_WIDE_REGISTERS, VECTOR_BYTES, Vector, element, filled, load, plus_scaled, store
 
-TILE = 8  # vectors in a tile, and doubles in a vector
-_CACHED_ROWS = 256  # of TILE samples, which stay in the first-level cache
+TILE = 8  # the doubles in a SIMD vector, and also the vectors of sums that `tile_product` keeps in registers
+_CACHED_ROWS = 256  # rows of TILE samples that are worked on at once, so that they stay in the L1 cache
 _Four = tuple[Vector, Vector, Vector, Vector]
 
 
@@ -29,7 +29,7 @@ def add_scaled(long: Floats, weight: float, short: Floats) -> None:
 
 @kernel
 def aligned_zeros(count: int) -> Floats:
-    """A vector that straddles two cache lines takes twice as long to load."""
+    """Zeros that start on a cache line, since a SIMD vector that straddles two takes twice as long to load."""
     values = np.zeros(count + TILE)
     return values[-np.int64(values.ctypes.data) % VECTOR_BYTES // values.itemsize :][:count]
 
@@ -50,7 +50,7 @@ def tile_product(
         early = _four_more(early, vector, weights, at + k * step, stride)
         if HAS_WIDE_REGISTERS:
             late = _four_more(late, vector, weights, at + k * step + 4 * stride, stride)
-    for k in range(0 if HAS_WIDE_REGISTERS else count):  # narrower ones hold only four sums at a time
+    for k in range(0 if HAS_WIDE_REGISTERS else count):  # narrower registers hold only four sums at once
         late = _four_more(late, load(vectors, first + k * lanes), weights, at + k * step + 4 * stride, stride)
     return early + late
 
@@ -67,6 +67,7 @@ def _four_more(sums: _Four, vector: Vector, weights: np.ndarray, at: int, stride
 
 @part
 def add_to(array: np.ndarray, at: int, weight: float, vector: Vector) -> None:
+    """Add `weight * vector` to the array, starting at index `at`."""
     store(array, at, plus_scaled(load(array, at), weight, vector))
 
 
@@ -95,9 +96,10 @@ def add_correlation(out: Floats, short: Floats, long: Floats) -> None:
 
 @part
 def lag_products(x: Floats, order: int) -> Floats:
-    """The first row of L'L: the sum over s < N - p of x[s] x[s + k], for k = 0..p.
+    """For each lag k from 0 to `order`, the sum of x[s] x[s + k] over all s below len(x) - order.
 
-    With x folded into rows of eight, each diagonal of the product of two runs of rows belongs to one lag.
+    This is the first row of the normal equations of an autoregressive fit. To use `tile_product`, x is folded into
+    rows of eight. In the product of those rows with later ones, each diagonal then belongs to one lag.
     """
     shifts = -(-order // TILE)
     rows, products = max(0, len(x) // TILE - shifts), np.zeros(TILE * (shifts + 2))
@@ -114,6 +116,7 @@ def lag_products(x: Floats, order: int) -> Floats:
 
 @part
 def square_for_elimination(size: int) -> Floats:
+    """A square matrix of zeros for `eliminate`, with its rows padded to whole SIMD vectors."""
     width = -(-size // TILE) * TILE
     return aligned_zeros(size * width).reshape(size, width)
 
@@ -122,7 +125,7 @@ def square_for_elimination(size: int) -> Floats:
 def eliminate(moments: Floats) -> None:
     """Gaussian elimination on the lower half, last row first. [0, 0] is left as the residual energy of variable 0.
 
-    The matrix is from `square_for_elimination`. Its upper half is spoilt.
+    The matrix is from `square_for_elimination`. Its upper half is overwritten with meaningless values.
     """
     size, width = moments.shape
     for pivot in range(size - 1, 0, -1):

@@ -1,4 +1,4 @@
-"""Another speed and another sample rate, in one resampling."""
+"""`--speed` and `--rate`, which together make one resampling."""
 
 import re
 from dataclasses import dataclass

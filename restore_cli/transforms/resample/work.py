@@ -1,7 +1,7 @@
-"""Resampling at random places.
+"""Resampling that can start anywhere in the recording, so that blocks can be rendered in any order.
 
-libsoxr puts its first output frame on an input frame. So each piece starts where that is true, if such a place is
-near. Otherwise its input is first shifted by the fraction of a frame.
+libsoxr puts its first output frame on an input frame. So each piece starts where an output frame and an input frame
+coincide, if such a place is near. Otherwise its input is first delayed by the fraction of a frame between them.
 """
 
 from fractions import Fraction
@@ -17,9 +17,10 @@ from restore_cli.settings.options import Settings
 from restore_cli.streaming.source import Source, read_faded
 from restore_cli.transforms.resample import speed_of
 
-# At the higher rate. libsoxr's clock has 32 bits of fraction, which over this many keeps a tone's error 90 dB down.
+# The longest piece, counted at the higher of the two rates. libsoxr keeps its position to 32 bits of a frame, and over
+# this length the drift leaves a tone's error 90 dB down.
 PIECE_FRAMES = 2**17
-REACH_FRAMES = 512  # of the filter, at the lower rate
+REACH_FRAMES = 512  # the filter's length to each side, counted at the lower rate
 
 
 class Resampled(Transformed):
