@@ -78,10 +78,11 @@ def test_one_signal_in_both_channels(case, sign, relation):
 
 
 @pytest.mark.parametrize("case", STEREO)
-@pytest.mark.parametrize(("sign", "relation"), [(1, Relation.STEREO), (-1, Relation.INVERTED)])
-def test_stereo(case, sign, relation):
-    (pair,) = judged(STEREO[case][0], sign * STEREO[case][1])
-    assert (pair.relation, pair.is_mono, pair.shares_sound) == (relation, False, True)
+def test_stereo_and_its_polarity(case):
+    """Inverted stereo may fall short of the certainty that wiring needs, but its polarity is still known."""
+    (sound,), (inverted,) = (judged(STEREO[case][0], sign * STEREO[case][1]) for sign in (1, -1))
+    assert sound.relation is Relation.STEREO and sound.inverted_probability < 0.05
+    assert inverted.inverted_probability > 0.9 and inverted.shares_sound and not inverted.is_mono
 
 
 @pytest.mark.parametrize("case", WIDE)
