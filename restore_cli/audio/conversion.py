@@ -125,6 +125,12 @@ def only_tags(recording: Recording, audio: Described) -> Tags:
     return Tags([each for each in tags.fields if each[0] != MASK_TAG], tags.pictures, lost + tags.others, first)
 
 
+def all_fields(recording: Recording) -> list[Field]:
+    """The recording's text tags, from wherever it has them."""
+    own, loose, _ = _all_metadata(recording, recording.container)
+    return loose_tags.with_loose(own, loose).fields
+
+
 def _all_metadata(recording: Recording, old: Chunked | flac.FlacHeader | None) -> tuple[Tags, list[bytes], list[Chunk]]:
     """The container's own tags, the ID3, APE and Lyrics3 tags as bytes, and the container's chunks."""
     sources, loose = list(recording.extras.tags), list(recording.extras.loose_tags)

@@ -273,6 +273,26 @@ def retimed(tag: bytes, moved_ms: Callable[[int], int]) -> bytes:
     return _rewritten(tag, moved)
 
 
+def without_frames(tag: bytes, names: tuple[str, ...]) -> bytes:
+    return _rewritten(tag, lambda frame: b"" if frame.name in names else frame.stored)
+
+
+def with_chapters(tag: bytes, stays: Callable[[int, int], bool]) -> bytes:
+    """The same tag with only the chapters whose start and end, in milliseconds, pass the test."""
+    chapters = (frame.content.partition(b"\0") for frame in _frames(tag) if frame.name == "CHAP" and frame.content)
+    gone = {key for key, _, rest in chapters if len(rest) >= 8 and not stays(*struct.unpack_from(">II", rest))}
+
+    def cut(frame: _Frame) -> bytes:
+        key, _, rest = (frame.content or b"").partition(b"\0")
+        if frame.name == "CTOC" and gone and len(rest) > 2:  # flags, a count, that many chapters' keys, then frames
+            *keys, frames = rest[2:].split(b"\0", rest[1])
+            keys = [each + b"\0" for each in keys if each not in gone]
+            return _packed("CTOC", b"%b\0%c%c%b%b" % (key, rest[0], len(keys), b"".join(keys), frames), tag[3])
+        return b"" if frame.name == "CHAP" and key in gone else frame.stored
+
+    return _rewritten(tag, cut)
+
+
 def _rewritten(tag: bytes, edited: Callable[[_Frame], bytes]) -> bytes:
     """The tag with each frame replaced by what `edited` returns, padded to its old size."""
     frames = list(_frames(tag))

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from restore_cli.basics.tag_values import INFO_NAMES
 
@@ -37,10 +38,14 @@ class Tags:
     def is_empty(self) -> bool:
         return not (self.fields or self.pictures)
 
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for name, _ in self.fields}
+
     def replaces_field(self, name: str) -> bool:
         """Whether setting these tags takes away an old one called `name`. A description is not taken for a comment."""
         usual = name if name == "description" else _SPELLINGS.get(name) or usual_name(name)
-        return any(own in (name, usual) for own, _ in self.fields)
+        return name in self._names or usual in self._names
 
     def replaces_picture(self, block: bytes) -> bool:
         """A picture replaces any other in the same role, which its first four bytes give."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 from restore_cli.audio import flac, id3, wave, wave64
 from restore_cli.audio.chunks import ID3_NAMES, Chunk, Chunked
+from restore_cli.audio.cutting import CART_TIMERS, CHAPTER_TIME, SYNC_POINT, chapter_ms, within
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.tags import Tags, join_comments, split_comments
 
 _BEXT_TIME_REFERENCE = 338  # EBU Tech 3285
-_CART_TIMERS = 684  # AES46: eight of them
 _CUESHEET_IS_CD, _CUESHEET_TRACKS = 136, 395  # RFC 9639, 8.7
 _CD_FRAMES_A_SECOND = 75
 # ADM, XMP, ACID, Pro Tools and Logic hold times in forms of their own.
@@ -27,6 +27,8 @@ class Timing:
     new_rate: int
     frame: Callable[[int], int]  # the output's frame for one of the input's
     first_frame: float = 0  # the frame of the input at which the output begins
+    kept: range | None = None  # the input's frames that the output has, if it lacks some
+    is_track: bool = False  # the output is one of several, so what describes the whole input is false of it
 
     def length(self, start: int, frames: int) -> int:
         """The new length of a region. It is at least one frame, so that a region never becomes a point."""
@@ -46,6 +48,8 @@ class Timing:
 
 def retimed(recording: Recording, timing: Timing) -> tuple[Recording, list[str]]:
     """The same samples with the metadata that the output needs, and the names of chunks whose times are not moved."""
+    if timing.kept is not None:
+        recording = within(recording, timing.kept, timing.is_track)
     old, unmoved = recording.container, []
     container: Chunked | flac.FlacHeader | None = None
     if isinstance(old, Chunked):
@@ -112,7 +116,7 @@ def _retimed_chunk(chunk: Chunk, container: Chunked, timing: Timing) -> bytes:
             fields.put(place + 8, timing.frame(start))
             fields.put(place + 12, max(timing.frame(start), timing.frame(last + 1) - 1))
     elif name == b"cart":
-        for place in fields.entries(_CART_TIMERS, 8, 8):
+        for place in fields.entries(CART_TIMERS, 8, 8):
             if fields.get(place) and fields.get(place + 4) != 2**32 - 1:
                 fields.move(place + 4, timing.frame)
     elif name == b"MARK":  # AIFF's loops refer to these
@@ -168,7 +172,7 @@ def _retimed_ixml(data: bytes, timing: Timing) -> bytes:
         data = move(data, f"{stamp}_LO", f"{stamp}_HI", timing.since_midnight)
         data = put(data, "TIMESTAMP_SAMPLE_RATE", timing.new_rate)
     data = put(data, "FILE_SAMPLE_RATE", timing.new_rate)
-    return re.sub(rb"(?s)<SYNC_POINT>(?:(?!<SYNC_POINT>).)*?</SYNC_POINT>", sync_point, data)
+    return SYNC_POINT.sub(sync_point, data)
 
 
 def _retimed_block(block: flac.Block, timing: Timing) -> flac.Block:
@@ -212,8 +216,7 @@ def _is_count(value: str) -> bool:
 
 def _retimed_value(name: str, value: str, loop_start: int, timing: Timing) -> str:
     def chapter(found: re.Match[str]) -> str:
-        milliseconds = round(1000 * (3600 * int(found[1]) + 60 * int(found[2]) + float(found[3])))
-        minutes, rest = divmod(timing.milliseconds(milliseconds), 60_000)
+        minutes, rest = divmod(timing.milliseconds(chapter_ms(found)), 60_000)
         return f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
 
     def index(found: re.Match[str]) -> str:
@@ -222,7 +225,7 @@ def _retimed_value(name: str, value: str, loop_start: int, timing: Timing) -> st
         return f"{found[1]}{seconds // 60:02}:{seconds % 60:02}:{rest:02}"
 
     if name.startswith("chapter"):
-        return re.sub(r"^(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)$", chapter, value)
+        return CHAPTER_TIME.sub(chapter, value)
     if name == "cuesheet":
         return re.sub(r"(INDEX +\d+ +)(\d{1,5}):(\d\d):(\d\d)", index, value)
     if not _is_count(value):

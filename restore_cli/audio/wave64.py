@@ -1,7 +1,7 @@
 """The two chunks that are Wave64's own: its markers and its tags. Their text is UTF-16."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from restore_cli.audio.tags import INFO_IDS, Tags, info_name
 from restore_cli.basics.errors import RestoreError
@@ -13,13 +13,23 @@ _FIELD = struct.Struct("<4sI")
 
 
 def markers(data: bytes) -> Iterator[tuple[int, int, str]]:
+    return ((start, length, _text(stored[_MARKER.size :])) for start, length, stored in _stored_markers(data))
+
+
+def with_markers(data: bytes, stays: Callable[[int, int], bool]) -> bytes:
+    """The chunk with only the markers whose start and length pass the test."""
+    kept = [stored for start, length, stored in _stored_markers(data) if stays(start, length)]
+    return struct.pack("<I", len(kept)) + b"".join(kept)
+
+
+def _stored_markers(data: bytes) -> Iterator[tuple[int, int, bytes]]:
     position = 4
     for number in range(1, int.from_bytes(data[:4], "little") + 1):
         start, length, size = _MARKER.unpack(data[position : position + _MARKER.size].ljust(_MARKER.size, b"\0"))
         position += _MARKER.size + size
         if position > len(data) or start < 0:
             raise RestoreError(f"its marker {number} is damaged; export the markers to a file")
-        yield start, max(length, 0), _text(data[position - size : position])
+        yield start, max(length, 0), data[position - _MARKER.size - size : position]
 
 
 def read_summary(data: bytes) -> Tags:
