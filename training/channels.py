@@ -1,7 +1,7 @@
 """Fits the network that tells how two channels are related, and the limits of a dead channel.
 
     python -m training.channels WORK fit      writes WORK/weights/channels.npz, and prints how it does on `check`
-    python -m training.channels WORK limits   prints the constants for restore_cli/analysis/dead_channel.py
+    python -m training.channels WORK limits   proposes constants for restore_cli/analysis/dead_channel.py
     python -m training.channels WORK test     prints how the shipped weights and limits do on `test`
 
 Examples are made on the spectra that the product measures, where a gain, a filter or a short delay is a multiplication.

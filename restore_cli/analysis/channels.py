@@ -1,7 +1,7 @@
 """How the two channels of each pair are related, which must be known before one is used as evidence about the other.
 
 A small network judges excerpts from all through the recording. A channel is called dead only after all of it has been
-read, since a few words in an hour are enough to make it live. `training/channels.py` fits the network and the limits.
+read, since a few words in an hour are enough to make it live. `training/channels.py` fits the network.
 """
 
 from dataclasses import dataclass, replace

@@ -1,6 +1,6 @@
 """Whether a channel holds anything but noise, hum, clicks and crosstalk from its neighbour.
 
-Spectra are excerpts by frames by bins, or frames by bins for one excerpt. `training/channels.py` gives the limits.
+Spectra are excerpts by frames by bins, or frames by bins for one excerpt. `training/channels.py` checks the limits.
 """
 
 from typing import NamedTuple
@@ -35,8 +35,10 @@ class Activity(NamedTuple):
         return max(value / limit for value, limit in zip(self, NOISE_LIMITS))
 
 
+# Each lies above the most that simulated hiss and hum reach. Those on partials have the least margin, since calling
+# a dead channel live costs nothing.
 NOISE_LIMITS = Activity(10.0, 0.085, 0.014, 0.1)
-EVEN_SCORE, SCORE_SLOPE = 1.3, 8.0  # of the logistic curve from a score to a probability
+EVEN_SCORE, SCORE_SLOPE = 1.3, 8.0  # of the logistic curve from a score to a probability, which is not calibrated
 # The other channel must plainly be live: a quarter of its excerpts score this, or it has a thousand times the power.
 CLEAR_SOUND_SCORE, FAR_QUIETER = 1.5, 1e-3
 
