@@ -25,9 +25,9 @@ from training.network import candidates_folder
 from training.programme_examples import AMBIENCES, UNKNOWN, Example, Labels, example, overview_of
 from training.recordings import Category, Split, recordings
 
-EXAMPLES: dict[Split, int] = {"learn": 12800, "check": 1600, "test": 800}
-EXAMPLES_A_FILE = 800
-REPORTED_SECONDS = 90  # from the start of each recording
+EXAMPLES: dict[Split, int] = {"learn": 14400, "check": 1600, "test": 400}
+EXAMPLES_A_FILE = 400
+REPORTED_SECONDS = 20  # from the start of each recording
 WIDTHS = {"slices": 24, "steps": 48, "context": 24}
 HEARING_UPDATES, MARKING_UPDATES, PEAK_RATE, DECAY = 6000, 1500, 4e-3, 0.2
 HEARD_LABELS = Labels._fields.index("kept")  # the first network learns those before it

@@ -26,7 +26,7 @@ PROGRAMMES = {
     "speech": 14,
     "telephone": 3,
     "whisper": 3,
-    "drums": 11,
+    "drums": 24,
     "metal": 5,
     "tones": 11,
     "signals": 3,
@@ -34,7 +34,7 @@ PROGRAMMES = {
 FLOORS = {"tape": 30, "groove": 28, "recorded medium": 24, "hum": 10, "recorded ambience": 5, "machine": 3}
 BLANKS = {
     "tape": 12, "groove": 14, "recorded medium": 13, "hum": 8, "recorded ambience": 25,
-    "rain": 6, "fire": 7, "surf": 5, "wind": 4, "machine": 6,
+    "rain": 6, "fire": 7, "surf": 14, "wind": 4, "machine": 6,
 }  # fmt: skip
 AMBIENCES = {"weather": 40, "water": 25, "fire": 22, "machine": 13}  # birds and crowds are left open
 MEDIA = ("tape", "groove", "recorded medium", "hum")
@@ -144,11 +144,11 @@ class Maker:
         if kind in ("tones", "signals"):
             return at_level(np.tile(getattr(sounds, kind)(generator, frames), (self.channels, 1)))
         category: Category = "music" if kind in ("music", "metal") else "percussion" if kind == "drums" else "speech"
-        x = self.recorded(category, None, frames, 1.3)
+        x = self.recorded(category, None, frames, 2 if kind == "drums" else 1.3)
         if kind in ("whisper", "metal"):
             alter = sounds.whispered if kind == "whisper" else sounds.overdriven
             x = np.tile(alter(generator, x[0]), (self.channels, 1))
-        if self.chance(0.12):
+        if self.chance(0.35 if kind == "drums" else 0.12):
             room = between(generator, 0.03, 0.35), between(generator, 0.2, 3)
             x = in_room(generator, x[:1].T, *room).T[: self.channels].astype(np.float32)
         if kind == "telephone":

@@ -165,26 +165,24 @@ def groove(generator: Generator, frames: int) -> Array:
     return x
 
 
+def _drops(generator: Generator, frames: int, per_second: float) -> Array:
+    """Each rings briefly, and rises in pitch as a bubble does."""
+    centre_hz, seconds = between(generator, 400, 6000), between(generator, 0.0005, 0.014)
+    glide, spread = generator.uniform(0, 0.4), generator.uniform(0.1, 0.7)
+
+    def drop() -> Array:
+        hertz = centre_hz * generator.lognormal(0, spread)
+        return _ring(generator, hertz, seconds * generator.lognormal(0, 0.4), glide) * generator.lognormal(0, 0.9)
+
+    return _scattered(frames, generator.integers(frames, size=int(per_second * frames / RATE)), drop)
+
+
 def rain(generator: Generator, frames: int) -> Array:
     patter = _mixed(
         generator, _white(generator, frames), (_impulses(generator, frames, between(generator, 30, 5e3)), -5, 15)
     )
     x = filtered(patter, colour(generator, -0.5, 1.5)) * wander(generator, frames, 0.7, generator.uniform(0, 2))
-    centre_hz, seconds, glide = (
-        between(generator, 500, 6000),
-        between(generator, 0.0005, 0.014),
-        generator.uniform(0, 0.4),
-    )
-    spread = generator.uniform(0.1, 0.7)
-
-    def drop() -> Array:
-        ring = _ring(
-            generator, centre_hz * generator.lognormal(0, spread), seconds * generator.lognormal(0, 0.4), glide
-        )
-        return ring * generator.lognormal(0, 0.9)
-
-    starts = generator.integers(frames, size=int(between(generator, 2, 50) * frames / RATE))
-    x = _mixed(generator, x, (_scattered(frames, starts, drop), -20, 6))
+    x = _mixed(generator, x, (_drops(generator, frames, between(generator, 2, 50)), -20, 6))
     if generator.random() < 0.3:  # thunder or traffic
         x = _mixed(generator, x, (_rumble(generator, frames) * wander(generator, frames, 1.5, 8), -10, 15))
     return x
@@ -209,12 +207,13 @@ def fire(generator: Generator, frames: int) -> Array:
 
 def surf(generator: Generator, frames: int) -> Array:
     """Each wave breaks low, and then hisses up the beach."""
-    swell = wander(generator, frames + RATE, between(generator, 0.25, 1.2), generator.uniform(3, 10))
+    swell = wander(generator, frames + RATE, between(generator, 0.25, 3), generator.uniform(3, 11))
     lag, foam = generator.integers(RATE), _impulses(generator, frames, between(generator, 200, 8000))
     wash = filtered(_mixed(generator, _white(generator, frames), (foam, -15, 5)), colour(generator, -0.5, 1.2))
     wash *= swell[:frames] * wander(generator, frames, between(generator, 3, 20), generator.uniform(0, 3))
     roar = filtered(_white(generator, frames), colour(generator, 1, 3)) * np.sqrt(swell[lag : lag + frames])
-    return _mixed(generator, wash, (roar, -10, 10))
+    bubbles = _drops(generator, frames, between(generator, 20, 150)) * swell[:frames]
+    return _mixed(generator, wash, (roar, -15, 10), (bubbles, -25, 0))
 
 
 def wind(generator: Generator, frames: int) -> Array:
