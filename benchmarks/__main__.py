@@ -24,6 +24,9 @@ parser.add_argument(
 parser.add_argument(
     "--transfers", type=Path, help=f"a folder of real transfers, each named with one of {sorted(transfers.NOISY_WORDS)}"
 )
+parser.add_argument(
+    "--recordings", type=Path, help="for gaps: a folder with a folder of whole recordings for each sort"
+)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
 arguments = parser.parse_intermixed_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
@@ -36,5 +39,7 @@ if not clips:
 print(f"{len(clips)} clips")
 if arguments.transfers:
     transfers.report(arguments.transfers)
+if arguments.recordings:
+    gaps.whole_recordings(arguments.recordings)
 for name in arguments.sections or SECTIONS:
     SECTIONS[name].report(clips, load_noises(arguments.noise) if arguments.noise else [])

@@ -1,18 +1,20 @@
-"""Gaps: the paper's experiment, the engines, long gaps and dropouts."""
+"""Gaps: the paper's experiment, the engines, whole recordings and dropouts."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import restore_cli
-from benchmarks.common import RATE, Clip, Figures, Span, fix, gain, mean_over, perceptual, sdr, table
+from benchmarks.common import RATE, Clip, Figures, Span, fix, gain, load_clips, mean_over, perceptual, sdr, table
 from benchmarks.surface import rms
 from restore_cli.dsp.arrays import Floats
 from restore_cli.engines import ENGINES
-from restore_cli.engines.ar.model import NO_DRAW, extrapolate, fit
 
 GAPS_PER_CLIP = 3
+GAP_LENGTHS_MS = (10, 40, 80, 200, 500, 1000, 2000)
+LONGEST_RECORDING_SECONDS = 600
 
 
 def _spans(clip: Clip, length: int, count: int = GAPS_PER_CLIP) -> tuple[Floats, list[Span]]:
@@ -54,7 +56,7 @@ def paper(clips: list[Clip]) -> None:
 def engines(clips: list[Clip]) -> None:
     def measure(options: dict[str, Any], milliseconds: float, clip: Clip) -> Figures:
         x, spans = _spans(clip, round(milliseconds * RATE / 1000))
-        out = fix(_cut(x, spans), gaps=spans, **options)
+        out = fix(_cut(x, spans), gaps=spans, texture=0, **options)
         return np.mean([sdr(x[start:end], out[start:end]) for start, end in spans]) if spans else None
 
     choices = {method: {"method": method} for method in ENGINES} | {
@@ -64,32 +66,35 @@ def engines(clips: list[Clip]) -> None:
         [name, *(mean_over(clips, partial(measure, options, ms))[0] for ms in (1, 10, 40))]
         for name, options in choices.items()
     )
-    table("SDR inside a gap (dB)", ["Engine", "1 ms", "10 ms", "40 ms"], rows)
+    table("SDR inside a gap, with --texture 0 (dB)", ["Engine", "1 ms", "10 ms", "40 ms"], rows)
 
 
-def _ar_alone(x: Floats, start: int, end: int) -> Floats:
-    """Prediction from both sides, cross-faded."""
-    sides = [np.ascontiguousarray(side[-12_000:, 0]) for side in (x[:start], x[end:][::-1])]
-    forward, backward = (
-        extrapolate(side, fit(side, 2048, NO_DRAW, 0.0).taps, np.zeros(end - start))[len(side) :] for side in sides
-    )
-    out = x.copy()
-    out[start:end, 0] = forward + np.sin(np.linspace(0, np.pi / 2, end - start)) ** 2 * (backward[::-1] - forward)
-    return out
+def scored_gaps(clip: Clip, milliseconds: float, count: int, with_ear: bool = True, **options: Any) -> Floats:
+    """A row for each gap: SDR, energy index, and the perceptual scores of the fill and of silence."""
+    length = round(milliseconds * RATE / 1000)
+    x, spans = _spans(clip, length, min(count, len(clip.audio) // (4 * length + RATE // 2)) + 2)
+    spans = [(start, end) for start, end in spans if RATE < start < end < len(x) - RATE]
+    broken = _cut(x, spans)
+    out, rows = fix(broken, gaps=spans, **options), []
+    for start, end in spans:
+        truth, fill, near = x[start:end], out[start:end], slice(start - RATE // 3, end + RATE // 3)
+        ears = [perceptual(x[near], each[near]) if with_ear else np.nan for each in (out, broken)]
+        rows.append([sdr(truth, fill), 20 * np.log10(rms(fill) / rms(truth) + 1e-3), *ears])
+    return np.reshape(rows, (-1, 4))
 
 
-def long_gaps(clips: list[Clip]) -> None:
-    def measure(seconds: float, clip: Clip) -> Figures:
-        x, start = clip.audio[:, :1], (len(clip.audio) - round(seconds * RATE)) // 2
-        span = start, start + round(seconds * RATE)
-        fills, near = (
-            (_cut(x, [span]), _ar_alone(x, *span), fix(x, gaps=[span])),
-            slice(start - RATE // 3, span[1] + RATE // 3),
-        )
-        return [perceptual(x[near], fill[near]) for fill in fills]
+def whole_recordings(folder: Path) -> None:
+    """Each folder inside `folder` holds one sort of recording, such as `solo`, `dense` or `speech`."""
 
-    rows = ([f"{seconds} s", *mean_over(clips, partial(measure, seconds))] for seconds in (0.2, 0.5, 1, 2))
-    table("Long gaps: perceptual score around the gap (1 to 5)", ["Gap", "Silence", "AR alone", "restore"], rows)
+    def means(clips: list[Clip], milliseconds: float, with_ear: bool, **options: Any) -> list[float]:
+        scores = [scored_gaps(clip, milliseconds, GAPS_PER_CLIP, with_ear, **options) for clip in clips]
+        return list(np.vstack(scores).mean(axis=0))
+
+    for group in sorted(each for each in folder.iterdir() if each.is_dir()):
+        clips = load_clips(group, LONGEST_RECORDING_SECONDS)
+        rows = ([f"{ms} ms", *means(clips, ms, False, texture=0)[:2], *means(clips, ms, True)] for ms in GAP_LENGTHS_MS)
+        header = ["Gap", "SDR, texture 0", "Energy index, texture 0", "SDR", "Energy index", "Perceptual", "Silence"]
+        table(f"Gaps in whole recordings: {group.name} ({len(clips)})", header, rows)
 
 
 def dropouts(clips: list[Clip]) -> None:
@@ -110,5 +115,5 @@ def dropouts(clips: list[Clip]) -> None:
 
 
 def report(clips: list[Clip], _noises: list[Clip]) -> None:
-    for section in (paper, engines, long_gaps, dropouts):
+    for section in (paper, engines, dropouts):
         section(clips)

@@ -37,6 +37,7 @@ class DamageMap:
         self._keep = SpillStore()
         self.longest = Counter[Kind]()  # the frames of each kind's longest span that was ever added
         self.points = NO_SPANS  # markers near damage whose extent is still to be found
+        self.unlisted_gaps = NO_SPANS  # spans of the kind `missing` that no person listed, and so get no texture
 
     def __contains__(self, kind: Kind) -> bool:
         return kind in self._stores
@@ -58,6 +59,12 @@ class DamageMap:
         for store in other._stores.values():
             for _, (spans,) in store.get():
                 self.add(spans)
+
+    def copy(self) -> "DamageMap":
+        other = DamageMap()
+        other.add_all(self)
+        other._keep, other.points = self._keep, self.points
+        return other
 
     def within(self, stretches: Iterable[range]) -> "DamageMap":
         """A map of the damage that touches these stretches. Continuous damage is cut to them."""

@@ -1,12 +1,15 @@
 """The account of one run: its totals, its notes, what was left alone, and the rows of its table of repairs."""
 
+import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from restore_cli.damage.spans import Spans
 from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.layer import Replacement
 from restore_cli.records.record import LeftAlone, Totals
@@ -26,6 +29,7 @@ class Ledger:
     chosen_settings: dict[str, Any] = field(default_factory=dict)  # by `auto`
     on_rows: Callable[[Repairs], object] | None = None
     on_spread: Callable[[Replacement], object] | None = None  # is told each estimate's standard deviation
+    on_time: Callable[[Spans, float], object] | None = None  # is told the CPU seconds that went into filling spans
     _channels: list[int] | None = None  # where each channel that is entered lies in the input
 
     def for_channels(self, indices: list[int]) -> "Ledger":
@@ -47,12 +51,20 @@ class Ledger:
         done = outcomes <= Outcome.SYNTHESISED
         counts = {KINDS_BY_CODE[code].word: int(n) for code, n in enumerate(np.bincount(spans["kind"][done])) if n}
         self.totals.repairs = dict(Counter(self.totals.repairs) + Counter(counts))
+        self.totals.textured += int(np.count_nonzero(outcomes == Outcome.TEXTURED))
         self.totals.synthesised += int(np.count_nonzero(outcomes == Outcome.SYNTHESISED))
         self.totals.unrepaired += int(np.count_nonzero(np.isin(outcomes, UNREPAIRED)))
         for index in np.flatnonzero(~done)[: MOST_NAMED - len(self.left_alone)]:
             start, end, channel, _, _ = spans[index].item()
             why = KEPT_REASON if outcomes[index] == Outcome.KEPT else reason
             self.left_alone.append(LeftAlone(start, end, channel + 1, why))
+
+    @contextmanager
+    def timing(self, spans: Spans) -> Iterator[None]:
+        began = time.thread_time()
+        yield
+        if self.on_time:
+            self.on_time(spans, time.thread_time() - began)
 
     def enter_finding(self, stage_name: str, finding: Finding) -> None:
         """Of a stage that goes on to repair."""

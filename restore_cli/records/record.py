@@ -86,6 +86,7 @@ class Totals(_Figures):  # type: ignore[misc]
     """With a field for each stage's figure, such as `hum_hz`."""
 
     repairs: dict[str, Count] = msgspec.field(default_factory=dict)  # by kind; each channel's span counts
+    textured: Count = 0
     synthesised: Count = 0
     unrepaired: Count = 0
     changed_samples: Count = 0

@@ -25,11 +25,12 @@ Levels = NDArray[np.int16]
 
 class Outcome(IntEnum):
     REPAIRED = 0
-    SYNTHESISED = 1  # plausible audio, not an estimate of what was there
-    KEPT = 2
-    TOO_LONG = 3
-    NO_FILL = 4
-    UNLISTED = 5  # found, and to be changed only if a person lists it
+    TEXTURED = 1  # an estimate, with plausible sound added for what could not be predicted
+    SYNTHESISED = 2  # a long gap, in which most of the sound may be texture
+    KEPT = 3
+    TOO_LONG = 4
+    NO_FILL = 5
+    UNLISTED = 6  # found, and to be changed only if a person lists it
 
     @property
     def word(self) -> str:
@@ -45,6 +46,10 @@ class Repairs(NamedTuple):
     change_db: Levels  # the largest change to a sample, against full scale
     band_db: Levels  # half the width of the 95% band at even steps through the span; may have no columns
 
+    def select(self, rows: np.ndarray) -> "Repairs":
+        """By flags or by indices."""
+        return Repairs(*(column[rows] for column in self))
+
 
 class Row(NamedTuple):
     start: int
@@ -58,7 +63,7 @@ class Row(NamedTuple):
 
     @property
     def is_done(self) -> bool:
-        return self.outcome in (Outcome.REPAIRED.word, Outcome.SYNTHESISED.word)
+        return self.outcome in (Outcome.REPAIRED.word, Outcome.TEXTURED.word, Outcome.SYNTHESISED.word)
 
 
 def levels_db(amplitudes: Floats) -> Levels:

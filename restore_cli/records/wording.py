@@ -40,8 +40,9 @@ def damage_in_words(totals: Totals) -> str:
         (kind for word, kind in KINDS.items() if word in totals.repairs), key=lambda kind: kind.is_continuous
     )
     parts = [_kind_in_words(kind, totals) for kind in kinds]
-    if totals.synthesised:
-        parts.insert(sum(not kind.is_continuous for kind in kinds), f"among them {totals.synthesised:,} synthesised")
+    invented = {"with texture": totals.textured, "synthesised": totals.synthesised}
+    if counts := [f"{count:,} {words}" for words, count in invented.items() if count]:
+        parts.insert(sum(not kind.is_continuous for kind in kinds), f"among them {' and '.join(counts)}")
     return ", ".join(parts)
 
 

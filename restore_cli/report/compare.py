@@ -18,7 +18,7 @@ from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.settings.options import Settings
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK
-from restore_cli.stages.gaps import GAPS
+from restore_cli.stages.gaps import GAPS, MISSING
 from restore_cli.stages.gaps.lengths import is_estimable
 from restore_cli.streaming.source import Source, read_sound
 from restore_cli.streaming.workers import Workers
@@ -50,10 +50,15 @@ def compare(source: Source, damage: DamageMap, settings: Settings, workers: Work
         trial for span in _sampled_gaps(source, damage).tolist() for trial in _trials_near(source, damage, *span[:3])
     ]
     if not trials:
-        raise RestoreError("there is no gap of up to 100 ms with intact music near it, so there is nothing to compare")
+        raise RestoreError(
+            "there is no gap of up to 100 ms with intact music near it, "
+            "so there is nothing to compare; if you have the undamaged recording, give it as --reference"
+        )
     scores = []
     for method in ENGINES:
-        attempt = partial(_attempt, source.rate, replace(settings.for_repairs_alone(), method=method, remove=()))
+        attempt = partial(
+            _attempt, source.rate, replace(settings.for_repairs_alone(), method=method, remove=(), kind=MISSING.word)
+        )
         attempt(trials[0])  # loads the engine's kernels
         sdr_db, energy_db, milliseconds = np.mean(list(workers.map(method, attempt, trials)), axis=0).round(2).tolist()
         scores.append(Score(method, sdr_db, energy_db, milliseconds, len(trials)))

@@ -32,6 +32,8 @@ def doubt(row: Row) -> float | None:
         return None
     if row.outcome == "synthesised":
         return 2.0
+    if row.outcome == "textured":
+        return 1.0
     if row.confidence is not None:
         return 1 - row.confidence if row.confidence < 0.99 else None
     return min(1.0, 10 ** ((max(row.band_db) - row.change_db) / 20)) if row.band_db else None

@@ -38,6 +38,6 @@ def repair_facts(row: Row, channels: Sequence[int], audio: Audio) -> list[str]:
     facts.append(f"changed by {row.change_db} dBFS".replace("-", "\u2212"))
     if row.confidence is not None:
         facts.append(f"{row.confidence:.0%} sure")
-    elif row.outcome == "synthesised":
-        facts.append("synthesised")
+    if row.outcome in ("textured", "synthesised"):
+        facts.append(row.outcome)
     return facts

@@ -45,9 +45,8 @@ def test_a_long_gap_keeps_its_level_and_joins_smoothly(seconds, room_seconds):
     ]
     assert 0.75 < min(levels) <= max(levels) < 1.3
     assert np.abs(np.diff(result.audio, 2, axis=0)).max() < 2 * np.abs(np.diff(truth, 2, axis=0)).max()
-    assert result.totals.synthesised == 2 and np.array_equal(
-        cut(result.audio, [(start, end)]), cut(truth, [(start, end)])
-    )
+    assert result.totals.synthesised == 2
+    assert np.array_equal(cut(result.audio, [(start, end)]), cut(truth, [(start, end)]))
 
 
 def test_a_repeated_passage_is_borrowed():

@@ -15,7 +15,7 @@ from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Ints, runs
 from restore_cli.engines.windows.changes import FRAME_MS
 
-LONGEST_GAP_MS = 100
+LONGEST_GAP_MS = 100  # that is filled together with its neighbours, or without a person having listed it
 CELL_MS = 200
 LONE_MS = 70  # a gap this far from other damage gets windows of its own
 HIGHEST_ORDER = 4096
@@ -91,6 +91,11 @@ class Layout:
             frames_in(SCALES[self.effort].long_gap[-1].reach_ms, self.rate), 3 * (self.order or 0), self.length or 0
         )
 
+    def has_two_windows(self, gap_frames: int) -> bool:
+        """Whether a lone gap's fill is the mean of a small and a large window's."""
+        is_planned = not (self.order or self.length)
+        return is_planned and len(SCALES[self.effort].long_gap) > 1 and gap_frames > frames_in(SHORT_GAP_MS, self.rate)
+
 
 class _Runs:
     """Sorted spans as plain lists. For single numbers, numpy is slower, and releases the GIL at a cost."""
@@ -112,11 +117,12 @@ class _Runs:
 
 
 def place_windows(
-    wanted: Flags, missing: Flags, changes: Ints, unfilled: Flags, origin: int, layout: Layout
+    wanted: Flags, missing: Flags, changes: Ints, unfilled: Flags, origin: int, layout: Layout, provisional: Flags
 ) -> Iterator[Placement]:
     """Windows for the `wanted` samples of one channel whose first frame is `origin` in the file.
 
-    No window enters `unfilled`, the damage that this pass leaves, or goes far past one of `changes`.
+    No window enters `unfilled`, the damage that this pass leaves, or goes far past one of `changes`. Gaps that
+    are `provisional` will be filled again in their largest window, so they get only their smallest.
     """
     (starts, ends), guard = runs(wanted), frames_in(GUARD_MS, layout.rate)
     # Clicks that run through several cells are cut at their borders. Gaps stay whole.
@@ -145,6 +151,8 @@ def place_windows(
         latest = min(stretch_stops[own_stretch], max(segment_stops[closing], core_stop + guard))
         damaged, steady = wanted_runs.frames(core_start, core_stop), (earliest, latest)
         scales, is_sparse = _scales(gaps, core_start, core_stop, layout)
+        if is_sparse and provisional[core_start:core_stop][missing[core_start:core_stop]].all():
+            scales = scales[:1]
         if is_sparse and layout.effort == "best":  # trial gaps will judge what lies beyond a change
             earliest, latest = stretch_starts[own_stretch], stretch_stops[own_stretch]
         for scale in scales:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from restore_cli.damage.spans import is_longer, paint
+from restore_cli.damage.spans import is_longer, join, paint, select
 from restore_cli.dsp.arrays import Flags, expand, runs
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.pipeline.context import Context
@@ -13,7 +13,7 @@ from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.corrupt import CORRUPT
-from restore_cli.stages.gaps import MISSING
+from restore_cli.stages.gaps import MISSING, TEXTURE_MS
 from restore_cli.streaming.blocks import blocks, with_margins
 from restore_cli.streaming.source import Source, block_frames, is_corrupt
 
@@ -49,7 +49,11 @@ def _with_lucky_runs(is_huge: Flags) -> Flags:
     return is_huge
 
 
-def apply(source: Source, _: Finding, context: Context) -> Source:
+def apply(source: Source, finding: Finding, context: Context) -> Source:
+    found = finding.damage.tables(source, MISSING)
+    context.damage.unlisted_gaps = join(
+        *(select(spans, is_longer(spans, TEXTURE_MS[0], source.rate)) for spans in found)
+    )
     for spans in context.damage.tables(source, CORRUPT):
         enter_left(spans, context, Outcome.TOO_LONG, REASON)
     return source

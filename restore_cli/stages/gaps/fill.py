@@ -1,4 +1,4 @@
-"""Sending short gaps to an engine, block by block, with any damage that shares their windows."""
+"""The first pass: sending short gaps to an engine, block by block, with any damage that shares their windows."""
 
 from functools import partial
 from typing import NamedTuple
@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.basics.declarations import Kind
-from restore_cli.basics.errors import UsageError
-from restore_cli.basics.times import frames_in, parse_time
+from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import NO_SPANS, Spans, in_time_order, join, of_kind, paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, expand
 from restore_cli.dsp.band import occupied_band
@@ -23,7 +22,8 @@ from restore_cli.pipeline.work import Disturbance
 from restore_cli.records.repairs import Outcome, Repairs
 from restore_cli.settings.options import Settings
 from restore_cli.stages.gaps import GAPS
-from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable
+from restore_cli.stages.gaps.engine_setup import layout_for, lone_gap_engine
+from restore_cli.stages.gaps.lengths import NO_FILL_REASON, absent_near, is_estimable, is_worth_refill
 from restore_cli.streaming.blocks import blocks, held_for
 from restore_cli.streaming.source import Source, read_sound
 from restore_cli.streaming.workers import MB
@@ -31,7 +31,7 @@ from restore_cli.streaming.workers import MB
 BLOCK_MS = 4000
 SCENE_BYTES, DISTURBED_SCENE_BYTES = 28, 56  # for each sample
 LARGEST_MATRIX_BYTES = 64 * MB
-WINDOW_FRAMES = range(8, 2**21)
+SHORTEST_CONTEXT_FRAMES = 16  # in a window; with fewer, the window is to blame if no fill is found
 
 
 class Targets(NamedTuple):
@@ -48,7 +48,14 @@ class Targets(NamedTuple):
 class Filled(NamedTuple):
     changes: list[Replacement]
     spreads: list[Replacement]
-    repairs: list[Repairs]
+    repairs: Repairs
+    is_worth_refill: Flags  # for each row of `repairs`
+
+
+class FirstPass(NamedTuple):
+    source: Source
+    pending: list[Repairs]  # rows that are not yet in the ledger, since the second pass may change their fills
+    left: Spans  # gaps for which no fill was found
 
 
 class Scene(NamedTuple):
@@ -63,12 +70,14 @@ class Scene(NamedTuple):
     floors: Floats  # for each channel that is disturbed
 
 
-def fill(source: Source, context: Context, targets: Targets) -> Source:
-    layer, layout = Layer(source, context.damage), _layout(context.settings, source.rate)
-    work = partial(_fill_block, source, context, layout, targets, _engines(context.settings))
+def fill(source: Source, context: Context, targets: Targets) -> FirstPass:
+    layer, layout = Layer(source, context.damage), layout_for(context.settings, source.rate)
+    engines = load_engine(context.settings.method), partial(with_other_channels, lone_gap_engine(context.settings))
+    work = partial(_fill_block, source, context, layout, targets, engines)
     grid = _grid(source, context, layout, targets)
     if not grid:
-        return source
+        return FirstPass(source, [], NO_SPANS)
+    pending, left = [], [NO_SPANS]
     frames = max(map(len, grid), default=0) + 2 * layout.reach
     scene_bytes = held_for(
         source, frames, (DISTURBED_SCENE_BYTES if targets.disturbance else SCENE_BYTES) * source.channels
@@ -79,9 +88,24 @@ def fill(source: Source, context: Context, targets: Targets) -> Source:
         if context.ledger.on_spread:
             for spread in filled.spreads:
                 context.ledger.on_spread(spread)
-        for repairs in filled.repairs:
-            context.ledger.enter(repairs, NO_FILL_REASON)
-    return layer
+        rows, is_left = filled.repairs, filled.repairs.outcomes == Outcome.NO_FILL
+        if (is_pending := filled.is_worth_refill & (rows.outcomes == Outcome.REPAIRED)).any():
+            pending.append(rows.select(is_pending))
+            rows = rows.select(~is_pending)
+        if is_left.any():
+            left.append(of_kind(select(filled.repairs.spans, is_left), *GAPS))
+        context.ledger.enter(rows, _no_fill_reason(select(filled.repairs.spans, is_left), context.settings, layout))
+    return FirstPass(layer, pending, join(*left))
+
+
+def _no_fill_reason(left: Spans, settings: Settings, layout: Layout) -> str:
+    longest = int((left["end"] - left["start"]).max(initial=0))
+    if not layout.length or longest + SHORTEST_CONTEXT_FRAMES <= layout.length:
+        return NO_FILL_REASON
+    return (
+        f"--window {settings.window} is {layout.length:,} samples, which leaves no audio around a gap of {longest:,}; "
+        f"give --window {5 * longest} or more, or leave the option out"
+    )
 
 
 def _grid(source: Source, context: Context, layout: Layout, targets: Targets) -> list[range]:
@@ -105,32 +129,6 @@ def _damage_around(block: range, context: Context, layout: Layout, targets: Targ
     return join(select(absent, fits & targets.has_gaps), _in_pieces(disturbed, layout.rate)), select(absent, ~fits)
 
 
-def _engines(settings: Settings) -> tuple[Engine, Engine]:
-    """The chosen engine, and the same with all that a lone gap is worth."""
-    engine = careful = load_engine(settings.method)
-    if settings.effort == "best" and not (settings.order or settings.window):
-        from restore_cli.engines.ensemble import best_fill
-
-        careful = partial(best_fill, engine)
-    return engine, partial(with_other_channels, careful)
-
-
-def _layout(settings: Settings, rate: int) -> Layout:
-    length = None
-    if settings.window:
-        time = parse_time(settings.window)
-        length = time.nearest_frame(rate, "samples" if time.denominator == 1 else "seconds")
-        if length not in WINDOW_FRAMES:
-            raise UsageError(
-                f"window: {settings.window} is {length} samples; give 8 to {WINDOW_FRAMES[-1]}, or a time like 200ms"
-            )
-        if settings.order and 3 * settings.order > length:
-            raise UsageError(
-                f"a window of {length} samples is too short for order {settings.order}; make it three times the order"
-            )
-    return Layout(rate, settings.effort, settings.order, length)
-
-
 def _fill_block(
     source: Source,
     context: Context,
@@ -140,28 +138,53 @@ def _fill_block(
     block: range,
 ) -> Filled:
     spans, unfilled = _damage_around(block, context, layout, targets)
-    owned, filled = in_time_order(select(spans, starts_in(spans, block))), Filled([], [], [])
+    owned = in_time_order(select(spans, starts_in(spans, block)))
     if not len(owned) or context.purpose is not Purpose.REPAIR:
-        return Filled([], [], [describe(owned, unless_kept(owned, Outcome.REPAIRED, context))])
+        return Filled(
+            [], [], describe(owned, unless_kept(owned, Outcome.REPAIRED, context)), np.zeros(len(owned), bool)
+        )
+    with context.ledger.timing(owned):
+        return _fill_spans(source, context, layout, targets, engines, block, owned, spans, unfilled)
+
+
+def _fill_spans(
+    source: Source,
+    context: Context,
+    layout: Layout,
+    targets: Targets,
+    engines: tuple[Engine, Engine],
+    block: range,
+    owned: Spans,
+    spans: Spans,
+    unfilled: Spans,
+) -> Filled:
+    """Fill the spans that the block owns. `spans` has their neighbours too, and `unfilled` the holes among them."""
     # Analysis frames count from the start, which must therefore not depend on the damage.
     start, stop = max(0, block.start - layout.reach), min(source.frames, int(owned["end"].max()) + layout.reach)
     stop = max(stop, block.stop) if targets.disturbance else stop
     scene = _scene(source, spans, unfilled, targets.disturbance, range(start, stop), block)
     wanted = paint(owned, source.channels, start, stop) & scene.damaged
-    kept = np.zeros_like(wanted)
+    is_refilled = is_worth_refill(owned, spans, source.rate)
+    provisional, kept = paint(select(owned, is_refilled), source.channels, start, stop), np.zeros_like(wanted)
     for kind in targets.kinds:
         if len(held := context.damage.kept(start, stop, kind)):
             kept |= paint(held, source.channels, start, stop) & paint(
                 of_kind(owned, kind), source.channels, start, stop
             )
-    repaired, spread = scene.samples.copy(), None
+    repaired, spread, new_samples, new_spreads = scene.samples.copy(), None, [], []
     for channel in np.flatnonzero(wanted.any(axis=1)).tolist():
         where = np.flatnonzero(scene.damaged[channel])
         # A click keeps the music under it, so a change of note beside it costs next to nothing.
         has_gaps = scene.missing[channel].any()
         changes = find_changes(scene.samples[channel], scene.damaged[channel], source.rate) if has_gaps else where[:0]
         placements = place_windows(
-            wanted[channel], scene.missing[channel], changes, scene.unfilled[channel], scene.origin, layout
+            wanted[channel],
+            scene.missing[channel],
+            changes,
+            scene.unfilled[channel],
+            scene.origin,
+            layout,
+            provisional[channel],
         )
         stitched = overlap_add(
             where, placements, partial(_window, scene, channel, context.settings, source.rate), *engines
@@ -170,20 +193,18 @@ def _fill_block(
         wanted[channel][where[good]] = False
         good &= ~kept[channel][where]
         repaired[channel][where[good]] = stitched.estimate[good]
-        filled.changes.append(Replacement(channel, where[good] + start, stitched.estimate[good]))
+        new_samples.append(Replacement(channel, where[good] + start, stitched.estimate[good]))
         if stitched.spread is not None:
             spread = np.zeros_like(repaired) if spread is None else spread
             spread[channel][where] = stitched.spread
-            filled.spreads.append(Replacement(channel, where[good] + start, stitched.spread[good]))
+            new_spreads.append(Replacement(channel, where[good] + start, stitched.spread[good]))
 
     samples, firsts = span_samples(owned, start, stop - start)
     outcomes = np.where(np.logical_or.reduceat(wanted.take(samples), firsts), Outcome.NO_FILL, Outcome.REPAIRED)
     change = np.abs(repaired.take(samples) - scene.samples.take(samples))
     spreads = None if spread is None else spread.take(samples)
-    filled.repairs.append(
-        describe(owned, unless_kept(owned, outcomes, context), np.maximum.reduceat(change, firsts), spreads)
-    )
-    return filled
+    rows = describe(owned, unless_kept(owned, outcomes, context), np.maximum.reduceat(change, firsts), spreads)
+    return Filled(new_samples, new_spreads, rows, is_refilled)
 
 
 def _in_pieces(clicks: Spans, rate: int) -> Spans:
