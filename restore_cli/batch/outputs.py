@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, cast
 
@@ -32,6 +33,7 @@ def new_record(job: Job, source: Fingerprint, lists: dict[str, Fingerprint]) -> 
     return Record(
         format=FORMAT_VERSION,
         tool=f"restore {__version__}",
+        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         state="done",
         settings=job.settings.as_json(),
         asked=job.asked,

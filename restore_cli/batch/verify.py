@@ -35,6 +35,15 @@ def problems(path: Path, with_inputs: bool, near: Surroundings) -> list[str]:
         return [f"it was not restored: {record.error}"]
     if record.state == "pending":
         return ["its run was cut short; run restore fix again"]
+    files = vouched_for(path, record, with_inputs)
+    faults = [f"the {what} {fault}" for what, known in files if (fault := _mismatch(known, path))]
+    if with_inputs and (changes := _changed_lists(path, record, near)):
+        faults.append(f"it is out of date: {', and '.join(f'the list {change}' for change in changes)}")
+    return faults
+
+
+def vouched_for(path: Path, record: Record, with_inputs: bool) -> list[tuple[str, Fingerprint]]:
+    """The files that should match the record at `path`, each with a noun for messages."""
     files = []
     for role, known in record.written.items():
         # A record vouches for the files that are named after it, even if it was copied there or the output was a pipe.
@@ -44,10 +53,7 @@ def problems(path: Path, with_inputs: bool, near: Surroundings) -> list[str]:
             files.append((_NOUNS.get(role, "output"), known))
     if with_inputs:
         files.append(("input", record.input))
-    faults = [f"the {what} {fault}" for what, known in files if (fault := _mismatch(known, path))]
-    if with_inputs and (changes := _changed_lists(path, record, near)):
-        faults.append(f"it is out of date: {', and '.join(f'the list {change}' for change in changes)}")
-    return faults
+    return files
 
 
 def _changed_lists(path: Path, record: Record, near: Surroundings) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from restore_cli.basics.errors import UsageError
 from restore_cli.cli.console import Bar, say
 from restore_cli.cli.options import jobs_option, json_option, quiet_option
 
@@ -15,12 +16,14 @@ from restore_cli.cli.options import jobs_option, json_option, quiet_option
 @click.command(short_help="Check outputs against their records.")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=False, path_type=Path))
 @click.option("--inputs", "with_inputs", is_flag=True, help="Check the inputs too, and that no list is new or changed.")
+@click.option("--manifest", is_flag=True, help="Print the recorded checksums, as lines for sha256sum -c.")
 @jobs_option
 @json_option
 @quiet_option
-def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool, quiet: bool) -> None:
+def verify(paths: tuple[Path, ...], with_inputs: bool, manifest: bool, jobs: int, as_json: bool, quiet: bool) -> None:
     """Check by SHA-256 that the outputs in PATHS (files or folders) are as they were written."""
     from restore_cli.batch.inventory import take_inventory
+    from restore_cli.batch.manifest import manifest_lines
     from restore_cli.batch.originals import Originals
     from restore_cli.batch.plan import Surroundings
     from restore_cli.batch.tree import files_named_by
@@ -28,6 +31,8 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool,
     from restore_cli.records.wording import counted
     from restore_cli.streaming.workers import Workers
 
+    if manifest and as_json:
+        raise UsageError("--manifest and --json cannot share stdout; leave one out")
     records, unreadable = take_inventory(paths)
     Originals(files_named_by(records)).check_streams()
     with closing(Bar(quiet)) as bar:
@@ -38,6 +43,9 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, jobs: int, as_json: bool,
     bad = {output: faults for output, faults in found.items() if faults}
     for output, faults in found.items() if as_json else ():
         click.echo(json.dumps({"output": output, "status": "failed" if faults else "ok", "problems": faults}))
+    if manifest:
+        sys.stdout.buffer.writelines(manifest_lines(records, with_inputs))
+        sys.stdout.flush()
     if not quiet:
         say(f"{counted(len(found), 'output')}: {len(found) - len(bad):,} match their records")
     for output, faults in bad.items():

@@ -98,6 +98,7 @@ class Totals(_Figures):  # type: ignore[misc]
 class Record(Struct, kw_only=True, omit_defaults=True):
     format: int
     tool: str
+    created: str | None = None  # in UTC, as 2027-01-31T02:30:00Z. Releases before 0.3 did not store it
     state: Literal["done", "pending", "failed"]
     settings: dict[str, Any]
     asked: Asked
