@@ -148,7 +148,7 @@ main()
         (["--iterations", "5", "--burn-in", "5"], "leaves none"),
         (["--mask", "absent.npy"], "absent.npy"),
         (["--profile", "shelac"], "gentle, shellac, tape, vinyl"),
-        (["-o", "out.m4a"], "must end in"),
+        (["-o", "out.wma"], "must end in"),
         (["-o", "-", "--json"], "cannot share stdout"),
         (["song.wav", "gaps.yaml"], "several inputs"),
     ],
