@@ -4,6 +4,7 @@ import base64
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ CODINGS = {
     "m4a": Coding("M4A", max(aac.LAYOUTS), _USUAL_RATES),  # AAC has higher rates, but not every phone plays them
 }
 _PIECE_FRAMES = 2**14  # libvorbis copies each write to the stack, which a large one would overflow
+_OPUS_PACKET_FRAMES, _OPUS_DELAY_FRAMES = 960, 312
 
 
 class Encoding(NamedTuple):
@@ -42,6 +44,11 @@ class Encoding(NamedTuple):
     format: SampleFormat  # of the samples that the encoder is given
     frames: int
     kbps: int | None = None  # None: the format's default
+
+    @property
+    def padding(self) -> int:
+        """Frames of silence that fill Opus's last packet. libsndfile would shorten it, which garbles the last 6 ms."""
+        return -(self.frames + _OPUS_DELAY_FRAMES) % _OPUS_PACKET_FRAMES if self.file_type == "opus" else 0
 
 
 def nearest_rate(file_type: str, rate: int) -> int:
@@ -93,7 +100,7 @@ def encode(spool: IO[bytes], encoding: Encoding, blocks: Iterable[bytes]) -> flo
     order = np.argsort(VORBIS_ORDERS[wanted.channels][1]) if wanted.channels > 2 else slice(None)
     try:
         with soundfile.SoundFile(spool.fileno(), "w", wanted.rate, wanted.channels, closefd=False, **options) as coder:
-            for raw in blocks:
+            for raw in chain(blocks, [bytes(encoding.padding * wanted.frame_bytes)]):
                 samples = wanted.decode(raw)[:, order]
                 for start in range(0, len(samples), _PIECE_FRAMES):
                     coder.write(samples[start : start + _PIECE_FRAMES])
@@ -123,4 +130,4 @@ def write_tagged(out: IO[bytes], spool: IO[bytes], encoding: Encoding, tags: Tag
     else:
         comments = [f"{name.upper()}={value}".encode() for name, value in tags.fields]
         comments += [b"METADATA_BLOCK_PICTURE=" + base64.b64encode(each) for each in tags.pictures]
-        ogg.copy_with_comments(out, spool, comments)
+        ogg.copy_with_comments(out, spool, comments, encoding.padding)

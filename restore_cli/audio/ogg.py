@@ -212,8 +212,8 @@ def _decode_link(identity: bytes, link: IO[bytes], spool: Spool, extras: Extras)
         spool.add(decoder, None, order=order)
 
 
-def copy_with_comments(out: IO[bytes], encoded: IO[bytes], comments: list[bytes]) -> None:
-    """Copy a newly encoded Vorbis or Opus stream, with `comments` as its tags.
+def copy_with_comments(out: IO[bytes], encoded: IO[bytes], comments: list[bytes], padding: int) -> None:
+    """Copy a new Vorbis or Opus stream, with `comments` as its tags, so that it ends `padding` frames sooner.
 
     The encoder's random serial number is replaced by a checksum of the content, so that runs are repeatable.
     """
@@ -224,6 +224,8 @@ def copy_with_comments(out: IO[bytes], encoded: IO[bytes], comments: list[bytes]
     for number, (flags, granule, sizes, body) in enumerate(
         _with_comments(_pages(encoded, 0, size, Extras()), comments)
     ):
+        if flags & _LAST:
+            granule = (int.from_bytes(granule, "little") - padding).to_bytes(8, "little")
         head = MAGIC + bytes([0, flags]) + granule + struct.pack("<II", digest >> 1, number)
         rest = bytes([len(sizes)]) + sizes + body
         out.write(head + ogg_crc(head + bytes(4) + rest) + rest)
