@@ -121,13 +121,12 @@ def _user_data(tags: Tags, skipped: int, frames: int) -> bytes:
         values["description"] = "; ".join(descriptions)
     items = []
     for number, total in TOTALS.items():
-        pair = re.fullmatch(r"([0-9]{1,4})(?:/([0-9]{1,4}))?.*", f"{values.get(number)}/{values.get(total)}")
-        if pair and re.fullmatch("[0-9/]+", values[number]):
+        first, _, last = values.get(number, "").partition("/")
+        pair = first, values.get(total, last or "0")
+        if all(re.fullmatch("[0-9]{1,4}", each) for each in pair):  # a position such as A1 stays text
             item, layout = _PAIR_ITEMS[number]
-            items.append(_box(item, _data(_BINARY, struct.pack(layout, int(pair[1]), int(pair[2] or 0)))))
-            del values[number]
-            if values.get(total) == pair[2]:
-                values.pop(total, None)
+            items.append(_box(item, _data(_BINARY, struct.pack(layout, *map(int, pair)))))
+            values = {name: value for name, value in values.items() if name not in (number, total)}
     for name, value in values.items():
         item, size = _INTEGER_ITEMS.get(name, (b"", 0))
         if size and re.fullmatch("[0-9]{1,3}", value) and int(value) < 256**size:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from restore_cli.audio import bext, flac, id3, wave, wave64
 from restore_cli.audio.chunks import ID3_NAMES, Chunk, Chunked
-from restore_cli.audio.conversion import AIFF_IDS, EMPTY_WAVES, Carried, with_flac_tags
+from restore_cli.audio.conversion import AIFF_IDS, EMPTY_WAVES, Carried, all_fields, with_flac_tags
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.tags import (
     FRONT_COVER,
@@ -37,6 +37,10 @@ def with_tags(recording: Recording, values: Mapping[str, str], cover: bytes | No
     for number, total in TOTALS.items():
         if "/" in values.get(number, ""):  # as in 3/12
             fields[number], _, fields[total] = (part.strip() for part in values[number].partition("/"))
+    if "comment" in values and not isinstance(recording.container, Chunked):
+        names = {name for name, _ in all_fields(recording)}
+        if "description" in names and "comment" not in names:  # FFmpeg stores a comment so, in FLAC and Ogg
+            fields.setdefault("description", "")
     pictures = earlier.pictures if cover is None else [picture(FRONT_COVER, _image_type(cover), "", cover)]
     return replace(recording, extras=replace(recording.extras, stated=Tags(list(fields.items()), pictures)))
 

@@ -16,7 +16,10 @@ from restore_cli.settings.options import overlaid
 from restore_cli.settings.profiles import read_settings, read_tags
 from restore_cli.stages import KINDS_BY_CODE
 
-_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio", "settles", "settings", "tags")} | {"units": "unit"}
+_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio", "settles", "settings", "tags")} | {
+    "units": "unit",
+    "tag": "tags",
+}
 _ENTRY_KEYS = {key: key for key in ("start", "end", "length", "channel", "kind", "label", "confidence")} | {
     "duration": "length",
     "channels": "channel",

@@ -1,0 +1,3 @@
+tags:
+  title: Zoë
+  artist: [A, B]
