@@ -18,6 +18,7 @@ from tests.formats import metered
 from tests.support import RATE, RESTORE, ROOT, SAMPLES, needs, read, sdr
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TESTED_APART = ["cassettes.md"]  # walk-throughs with files of their own
 # Each documented output that is transformed: the speed that it is played at, and the playback curves.
 RECIPES = {
     "78s/side.mp3": (78 / 45, "riaa:columbia-78"),
@@ -30,7 +31,7 @@ ACCESS_LUFS = -18  # the loudness that the access profiles ask for
 
 @needs("ffmpeg")
 @needs("flac")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name not in TESTED_APART], ids=lambda page: page.name)
 def test_the_documented_commands_repair(page):
     """Blocks marked sh, cron and python are run. Those marked console need a network or a cluster, or are slow."""
     shutil.copytree(SAMPLES, "sample_audio")

@@ -1,0 +1,77 @@
+"""The walk-through in docs/cassettes.md, followed to the letter."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import wavinfo
+
+from tests.formats import heard, metered, probed
+from tests.support import RESTORE, ROOT, SAMPLES, needs, read, record, sdr
+
+PAGE = (ROOT / "docs" / "cassettes.md").read_text()
+SIDES = ("box-12/c001-a", "box-12/c001-b")
+
+
+def here(text):
+    return text.replace("/opt/restore/bin/restore", str(RESTORE)).replace("/srv/audio", str(Path.cwd()))
+
+
+def blocks(language):
+    return [here(text) for text in re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)]
+
+
+def shell(command):
+    """As cron runs it. Returns its status, and what cron would mail."""
+    environment = {"PATH": "/usr/bin:/bin", "PYTHONPATH": str(ROOT)}
+    done = subprocess.run(["/bin/sh", "-c", command], env=environment, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def times():
+    return {path.as_posix(): path.stat().st_mtime_ns for path in Path().glob("*/box-12/c001-?.???")}
+
+
+@needs("ffmpeg")
+@needs("sha256sum")
+def test_a_box_of_cassettes_gets_preservation_and_access_copies():
+    Path("archive/box-12").mkdir(parents=True)
+    for side in SIDES:
+        shutil.copy2(SAMPLES / "side.wav", f"archive/{side}.wav")
+    for name, text in zip(re.findall(r"Save this.*? as `(.*?)`", PAGE), blocks("yaml"), strict=True):
+        Path(here(name)).write_text(text)
+    jobs = [line.split(maxsplit=5)[5] for line in blocks("cron")[0].splitlines()]
+    assert [shell(job) for job in jobs + blocks("sh")] == [(0, "")] * 4
+
+    transfer, truth = read(SAMPLES / "side.wav"), read(SAMPLES / "song.clean.wav")
+    assert all(np.array_equal(read(f"preservation/{side}.wav"), transfer) for side in SIDES)
+    first, second = (wavinfo.WavInfoReader(f"preservation/{side}.wav", info_encoding="utf-8") for side in SIDES)
+    assert (first.bext.originator_ref, first.bext.originator_date) == ("RSA-C001-A", "2026-11-03")
+    assert first.bext.originator == second.bext.originator == first.info.archival_location
+    assert first.bext.coding_history.splitlines() == [
+        "A=ANALOGUE,M=mono,T=Nakamichi Dragon; type I cassette; no Dolby",
+        "A=PCM,F=44100,W=16,M=mono,T=input of restore",
+    ]
+
+    copy = f"access/{SIDES[0]}.m4a"
+    tags, audio = probed(copy)[1], heard(copy, 1)
+    assert tags["title"] == first.info.title == "Interview with Zoë Adler, side A"
+    assert (tags["album"], tags["date"]) == ("Riverside oral histories", "1987-06-21")
+    assert metered(copy)[0] == pytest.approx(-18, abs=0.3) and np.abs(audio).max() <= 1
+    assert sdr(truth, audio * np.vdot(truth, truth) / np.vdot(truth, audio)) > sdr(truth, transfer) + 2
+
+    before, made = times(), record(f"preservation/{SIDES[0]}.wav")["created"]
+    Path(f"archive/{SIDES[1]}.gaps.yaml").write_text("tags:\n  title: Side B\n")
+    assert [shell(job) for job in jobs + blocks("sh")] == [(0, "")] * 4
+    redone = {name for name, time in times().items() if time != before[name]}
+    assert redone == {f"preservation/{SIDES[1]}.wav", f"access/{SIDES[1]}.m4a"}
+    assert record(f"preservation/{SIDES[0]}.wav")["created"] == made
+
+    with Path(f"preservation/{SIDES[0]}.wav").open("r+b") as file:
+        file.seek(5000)
+        file.write(b"rot")
+    for status, mail in map(shell, (jobs[2], *blocks("sh"))):
+        assert status == 1 and "c001-a.wav" in mail and "c001-b.wav" not in mail
