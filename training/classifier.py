@@ -37,7 +37,7 @@ DEFAULT_SENSITIVITY = 0.5
 # In tuning, the outputs for true clicks are held near the shipped network's. The thresholds that choose among the
 # peaks were set on its log odds, far out in a tail where cross entropy alone would let them drift.
 ANCHOR_WEIGHT = 0.1
-# Half the examples have no clicks, which lowers all the log odds. This is added back at export. It was chosen on the
+# Half the examples have no clicks, which lowers all the log odds. This is added back after training. It was chosen on the
 # `check` split, as the least that finds as many clicks as the weights on which the thresholds were set.
 ADDED_LOG_ODDS = 1.25
 
@@ -123,7 +123,6 @@ class Classifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.layers = perceptron(*WIDTHS)
-        self.added_log_odds = 0.0
         self.register_buffer("mean", torch.zeros(WIDTHS[0]))
         self.register_buffer("deviation", torch.ones(WIDTHS[0]))
 
@@ -141,9 +140,12 @@ class Classifier(nn.Module):
         self.deviation.copy_(deviation)
 
 
+def _calibrate(model: Classifier) -> None:
+    model.layers[-1].bias.data[0] += ADDED_LOG_ODDS
+
+
 def _export(model: Classifier, folder: Path) -> None:
     model.standardise(torch.zeros(WIDTHS[0]), torch.ones(WIDTHS[0]), keep_outputs=True)
-    model.layers[-1].bias.data[0] += model.added_log_odds
     save_layers(model, folder / FILE)
 
 
@@ -156,7 +158,6 @@ def _objective(model: Classifier, clips: Clips, from_nothing: bool) -> LossAtSte
     some = rows[:: 1 + len(rows) // 50_000].float()
     model.standardise(some.mean(0), some.std(0) + 0.01, keep_outputs=not from_nothing)
     shipped = deepcopy(model).requires_grad_(False)
-    model.added_log_odds = ADDED_LOG_ODDS
 
     def loss_at(_: int) -> Tensor:
         batch = torch.randint(len(rows), (BATCH,))
@@ -226,4 +227,5 @@ NETWORK = Network(
     tolerances={"share of clean clips with any": 0, "share of clicks missed": 0.003, "click energy left, dB": 0.05},
     from_nothing=Schedule(1, 44_000, 1.5e-3),
     from_shipped=Schedule(0.32, 5000, 4e-4),
+    calibrate=_calibrate,
 )

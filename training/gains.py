@@ -184,5 +184,5 @@ NETWORK = Network(
     validate=_validate,
     tolerances={"change of A-weighted error, dB": 0.01, "error of the bands' levels, dB": 0.01},
     from_nothing=Schedule(1, 30_000, 2e-3),
-    from_shipped=Schedule(1, 2500, 2e-4),
+    from_shipped=Schedule(1, 1500, 1.5e-4),
 )

@@ -33,6 +33,7 @@ class Network(NamedTuple):
     tolerances: Errors
     from_nothing: Schedule
     from_shipped: Schedule
+    calibrate: Callable[[nn.Module], None] = lambda _: None  # adjusts the trained model before it is exported
 
 
 def mean_of(values: Tensor) -> float:
@@ -57,6 +58,7 @@ def train(name: str, network: Network, work: Path, from_nothing: bool, scale: fl
     for folder in (checkpoint.parent, candidates_folder(work)):
         folder.mkdir(exist_ok=True)
     optimise(model.train(), loss_at, steps, peak_rate, checkpoint)
+    network.calibrate(model)
     network.export(model.eval(), candidates_folder(work))
 
 
