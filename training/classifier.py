@@ -37,8 +37,8 @@ DEFAULT_SENSITIVITY = 0.5
 # In tuning, the outputs for true clicks are held near the shipped network's. The thresholds that choose among the
 # peaks were set on its log odds, far out in a tail where cross entropy alone would let them drift.
 ANCHOR_WEIGHT = 0.1
-# Half the examples have no clicks, which lowers all the log odds. This is added back after training. It was chosen on the
-# `check` split, as the least that finds as many clicks as the weights on which the thresholds were set.
+# Half the examples have no clicks, which lowers all the log odds, so this is added after training. It was chosen on
+# the `check` split, to find as many clicks as the weights on which the thresholds were set.
 ADDED_LOG_ODDS = 1.25
 
 
