@@ -1,7 +1,7 @@
 """What several stages need to know of one recording. Each thing is measured once, when it is first asked for."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from restore_cli.streaming.source import Source
 from restore_cli.streaming.workers import Workers
@@ -13,8 +13,18 @@ if TYPE_CHECKING:
     from restore_cli.analysis.statistics import Statistics
 
 
+class ChannelGroup(NamedTuple):
+    """One channel, or a pair that carries the same sound, so that each is evidence about the other."""
+
+    channels: slice
+    is_inverted: bool = False  # its second channel has the opposite polarity
+
+
 class Measurements:
-    """Each measurement imports its own module, so that a run which needs none starts sooner."""
+    """Each measurement imports its own module, so that a run which needs none starts sooner.
+
+    Threads may ask at the same time. At worst, a thing is then measured twice with the same result.
+    """
 
     def __init__(self, source: Source, workers: Workers) -> None:
         self.source, self._workers = source, workers
@@ -30,6 +40,18 @@ class Measurements:
         from restore_cli.analysis.channels import channel_relations
 
         return channel_relations(self.source, self._workers)
+
+    @cached_property
+    def channel_groups(self) -> list[ChannelGroup]:
+        """Every channel, in order."""
+        pairs = {pair.first: pair for pair in self.channels if pair.shares_sound}
+        alone = [channel for channel in range(self.source.channels) if channel & ~1 not in pairs]
+        groups = {channel: ChannelGroup(slice(channel, channel + 1)) for channel in alone}
+        groups |= {
+            first: ChannelGroup(slice(first, first + 2), pair.inverted_probability > 0.5)
+            for first, pair in pairs.items()
+        }
+        return [groups[first] for first in sorted(groups)]
 
     @cached_property
     def overview(self) -> "Overview":

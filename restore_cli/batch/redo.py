@@ -10,7 +10,7 @@ from restore_cli.batch.plan import Surroundings, with_files
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import PIPE, Record, read_record, record_path
-from restore_cli.settings.options import Settings
+from restore_cli.settings.options import Settings, Unnamed
 from restore_cli.settings.profiles import AUTO, read_profile
 from restore_cli.streaming.workers import Progress
 
@@ -49,6 +49,8 @@ def recorded_job(output: Path, record: Record, near: Surroundings, moved_input: 
     )
     settings = Settings.from_json(record.base_settings)
     asked = record.asked
+    if settings.remove and not Settings().with_values({"remove": asked.settings.get("remove")}).named:
+        settings = settings.with_values({"remove": Unnamed(settings.remove)})
     removed = record.removed and record.removed.location(anchor)
     template = Job(None, None, None, settings, asked, given, removed if removed and removed.exists() else None)
     return with_files(template, near, source, output, asked.chosen_by)

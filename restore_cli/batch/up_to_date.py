@@ -133,7 +133,17 @@ def _asks_the_same(job: Job, record: Record) -> bool:
         return is_known and is_same_value(value, base.get(name, _DEFAULTS[name]))
 
     replaced = job.overridden.keys() - {"tags"}  # a list's tags add to the command's, which therefore still count
+    if "remove" not in replaced and not is_asked_alike("remove") and _left_any(record, job.settings.named):
+        return False
     return all(
         name in replaced or is_unchanged(name, value) or is_asked_alike(name)
         for name, value in (job.settings.as_json() | job.overridden).items()
     )
+
+
+def _left_any(record: Record, names: tuple[str, ...]) -> bool:
+    """True if the run left one of these kinds for want of evidence, or of a programme. Naming it may change that."""
+    if not (record.totals and names):
+        return False
+    doubted = {name for name, each in record.totals.judged.items() if not each.is_believed}
+    return record.totals.has_programme is False or not doubted.isdisjoint(names)

@@ -118,6 +118,7 @@ def _fields(result: "JobResult", file: "Surveyed") -> dict[str, object]:
         "message": result.message or None,
         "state": file.survey.state,
         "found": file.survey.found,
+        "probabilities": file.survey.probabilities,
         "faults": file.survey.faults,
         "measures": file.survey.measures,
         "suggested": file.survey.suggested,

@@ -17,6 +17,7 @@ from restore_cli.settings.options import REMOVABLE, as_options
 from restore_cli.streaming.source import Source
 
 SLIGHT, MARKED, SEVERE = 1, 2, 3
+SURE_PROBABILITY = 0.95  # under this, the words give the probability
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Assessment:
     severity: float = 0.0
     words: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)  # as in `Finding`
+    advice: Mapping[str, Any] = field(default_factory=dict)  # settings that a survey suggests, but `auto` never picks
 
     @property
     def is_worth_repair(self) -> bool:
@@ -50,7 +52,10 @@ def assess(stage: Stage, finding: Finding, context: Context) -> Assessment:
     """A stage's `assess` is given its finding, the input, and the mean power of the sound above the deepest bass."""
     own: Callable[[Finding, Source, float], Assessment] = import_module(f"{stage.package}.measures").assess
     sound_power = float(context.measured.statistics.powers.mean())
-    return replace(own(finding, context.input, sound_power), settings=finding.settings)
+    assessment, judgement = own(finding, context.input, sound_power), context.ledger.totals.judged.get(stage.name)
+    is_in_doubt = judgement and judgement.probability < SURE_PROBABILITY
+    doubt = f" ({judgement.probability:.0%} likely)" if judgement and is_in_doubt else ""
+    return replace(assessment, words=assessment.words + doubt, settings=finding.settings)
 
 
 def suggested_settings(assessments: Mapping[str, Assessment]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
+from restore_cli.analysis.judge import Judge, Row
 from restore_cli.analysis.measurements import Measurements
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.finding import Finding
@@ -36,6 +37,8 @@ class Context:
     speaker_mask: int | None = None  # as in WAV, if the input states one
     stretch: range | None = None  # the only frames that need be right, as in a preview
     known: Mapping[str, Finding] = field(default_factory=dict)  # from an earlier run, by stage; not searched for again
+    judge: Judge = field(default_factory=Judge)
+    summaries: dict[str, Row] = field(default_factory=dict)  # of each earlier stage's suspects, for the judge
     pickup: Pickup = field(default_factory=Pickup)
     ledger: Ledger = field(default_factory=Ledger)
     assessments: dict[str, "Assessment"] = field(default_factory=dict)  # by stage, in a survey and under `auto`

@@ -42,6 +42,9 @@ class DamageMap:
     def __contains__(self, kind: Kind) -> bool:
         return kind in self._stores
 
+    def __bool__(self) -> bool:
+        return bool(self._stores)
+
     def __iter__(self) -> Iterator[Kind]:
         return iter(self._stores)
 

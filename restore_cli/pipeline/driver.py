@@ -9,8 +9,10 @@ from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.assessment import assess, enter_choices
 from restore_cli.pipeline.chosen_channels import narrowed, widened
 from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.excerpts import excerpts_to_repair
 from restore_cli.pipeline.finding import Finding
+from restore_cli.pipeline.judgement import judgement_of, searched_stages
 from restore_cli.pipeline.layer import Masked
 from restore_cli.pipeline.ledger import Ledger
 from restore_cli.pipeline.noise_print import noise_print_frames
@@ -58,7 +60,8 @@ def run_stages(context: Context, removals: Collection[str]) -> Source:
 
 def _run_stages(context: Context, removals: Collection[str]) -> Source:
     source = context.input
-    searching = [stage for stage in STAGES if stage.name in removals or not stage.is_optional]
+    wanted = [stage for stage in STAGES if stage.name in removals or not stage.is_optional]
+    searching = searched_stages(context, wanted) if source.frames else []
     due = [stage for stage in STAGES if source.frames and (stage in searching or context.damage.mentions(*stage.kinds))]
     if any("noise_from" in stage.setting_names for stage in due):
         noise_print_frames(source, context.settings)  # refuses a wrong one before the long work
@@ -75,11 +78,14 @@ def _run_stages(context: Context, removals: Collection[str]) -> Source:
 
 
 def _find(stage: Stage, source: Source, context: Context, search: bool) -> Finding:
-    """What a search finds joins the context's damage, unless `auto` thinks it too slight to repair."""
+    """What a search finds joins the context's damage, unless the judge doubts it or `auto` finds it too slight."""
     find = load_work(stage).find
     if stage.name in context.known or find is None:
         return context.known.get(stage.name, Finding())
     finding = find(source, context, search)
+    if search and (judgement := judgement_of(stage, finding, context)):
+        context.ledger.totals.judged[stage.name] = judgement
+        finding.damage = finding.damage if judgement.is_believed else DamageMap()
     if search and stage.measures and context.is_assessing:
         assessment = context.assessments[stage.name] = assess(stage, finding, context)
         search = assessment.is_worth_repair or not (stage.is_optional and "remove" in context.open_settings)

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from restore_cli.analysis.judge import Suspects
 from restore_cli.basics.errors import RestoreError
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.streaming.spill import SpillStore
@@ -19,9 +20,10 @@ INDEX = "findings.json"
 
 @dataclass
 class Finding:
-    """Plain data. Its spans reach the disk in the table of repairs, and `scratch` and `settings` do not at all."""
+    """Plain data. Its spans reach the disk in the table of repairs, and only its figures, notes and arrays here."""
 
     damage: DamageMap = field(default_factory=DamageMap)  # the spans that the search found
+    suspects: dict[str, Suspects] = field(default_factory=dict)  # what was put to the judge, by model
     figures: dict[str, float] = field(default_factory=dict)  # by the name of each `Figure`
     notes: list[str] = field(default_factory=list)
     arrays: SpillStore = field(default_factory=SpillStore)  # what the repair needs, such as a noise floor

@@ -79,6 +79,14 @@ class LeftAlone(Struct):
     reason: str
 
 
+class Judgement(Struct):
+    """Whether the recording has one kind of damage."""
+
+    probability: float
+    needed: float  # the probability from which it is repaired; less for a kind that a person named
+    is_believed: bool
+
+
 _Figures: Any = msgspec.defstruct("Figures", [(figure.name, float | None, None) for figure in FIGURES])
 
 
@@ -92,6 +100,8 @@ class Totals(_Figures):  # type: ignore[misc]
     changed_samples: Count = 0
     removed_dbfs: float | None = None  # the RMS level of input minus output
     gain_db: float = 0.0
+    judged: dict[str, Judgement] = msgspec.field(default_factory=dict)  # by stage, for each that suspected anything
+    has_programme: bool | None = None  # None if the run had no need to know
     transformed: Audio | None = None  # the output, if it was changed as a whole; all else counts in the input
 
 

@@ -62,6 +62,7 @@ def survey_csv(files: list[Surveyed]) -> bytes:
         faults=(" ".join(file.survey.faults) for file in files),
         summary=(row.words for row in table.rows),
         suggested=(file.command or "" for file in files),
+        probabilities=(", ".join(f"{name} {p:.0%}" for name, p in file.survey.probabilities.items()) for file in files),
     )
 
 

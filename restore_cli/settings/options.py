@@ -16,8 +16,13 @@ from restore_cli.engines import ENGINES
 from restore_cli.stages import STAGES
 from restore_cli.transforms import TRANSFORMS
 
+
+class Unnamed(tuple[str, ...]):
+    """A value of `remove` that no person spelt out: the default, or a built-in profile's."""
+
+
 REMOVABLE = tuple(stage.name for stage in STAGES if stage.is_optional)
-REMOVED_BY_DEFAULT = ("clicks",)
+REMOVED_BY_DEFAULT = Unnamed(["clicks"])
 EFFORTS = ("fast", "normal", "best")
 FILE_TYPES = ("wav", "flac", "mp3", "ogg", "opus", "m4a", "aiff", "w64")
 LIST_KINDS = ("missing", "click")
@@ -105,6 +110,12 @@ class Settings(_Declared, _Shared):  # type: ignore[misc]
             return () if damage_is_given else REMOVED_BY_DEFAULT
         return self.remove
 
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The kinds that a person has named in `remove`, and so vouches for. `all` names none."""
+        is_named = self.remove and not isinstance(self.remove, Unnamed) and len(self.remove) < len(REMOVABLE)
+        return self.remove if self.remove and is_named else ()
+
     def chosen_channels(self, count: int) -> list[int]:
         """The indices of those that are worked on, in audio that has `count`."""
         if self.channels and max(self.channels) > count:
@@ -134,6 +145,8 @@ OPTIONS = {each.name: each for each in fields(Settings)}
 
 def parse_option(name: str, value: object) -> Any:
     """Check one value, given as text or in its own type."""
+    if isinstance(value, Unnamed):
+        return value
     text = ",".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
     if name in FINISHING and text.strip().lower() in _OFF:
         return None

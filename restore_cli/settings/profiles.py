@@ -8,7 +8,7 @@ from typing import Any
 from restore_cli.basics.errors import UsageError, shown
 from restore_cli.basics.tag_values import parse_tags
 from restore_cli.basics.textfiles import YamlReader, read_text
-from restore_cli.settings.options import FINISHING, OPTIONS, Settings, overlaid, parse_option
+from restore_cli.settings.options import FINISHING, OPTIONS, Settings, Unnamed, overlaid, parse_option
 
 AUTO = "auto"  # the built-in profile that surveys each file
 MOST_PROFILE_BYTES = 2**20
@@ -43,7 +43,8 @@ def read_profile(name: str) -> dict[str, Any]:
     path = built_in_profiles().get(name.lower(), Path(name))
     if not path.exists():
         raise UsageError(f"profile {shown(name)} is not a file, nor one of {', '.join(built_in_profiles())}")
-    return parse_profile(read_text(path, MOST_PROFILE_BYTES), str(path))
+    options = parse_profile(read_text(path, MOST_PROFILE_BYTES), str(path))
+    return options | {"remove": Unnamed(options["remove"])} if name.lower() in built_in_profiles() else options
 
 
 def parse_profile(text: str, name: str) -> dict[str, Any]:

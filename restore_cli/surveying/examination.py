@@ -1,11 +1,13 @@
 """Surveying one recording: the search that `fix` makes, how bad each finding is, and the faults of the file."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from restore_cli.analysis.statistics import FINEST_BITS
 from restore_cli.audio.recording import Recording
 from restore_cli.basics.declarations import Measure
-from restore_cli.pipeline.assessment import SEVERE, Assessment, decibels, suggested_settings
+from restore_cli.pipeline.assessment import SEVERE, SLIGHT, Assessment, decibels, suggested_settings
 from restore_cli.pipeline.context import Context, Purpose
 from restore_cli.pipeline.driver import prepared, run_stages
 from restore_cli.settings.options import REMOVABLE, Settings
@@ -16,6 +18,8 @@ from restore_cli.surveying.bandwidth import bandwidth_of
 from restore_cli.surveying.faults import Fault, Stored, faults_of
 from restore_cli.surveying.result import MEASURES, Survey
 
+NO_PROGRAMME_WORDS = "no programme: it is blank, or a recording of noise such as rain"
+
 
 def survey(whole: Source, settings: Settings, workers: Workers) -> Survey:
     """Of the channels that the settings choose."""
@@ -23,7 +27,9 @@ def survey(whole: Source, settings: Settings, workers: Workers) -> Survey:
         return _summed_up({}, [Fault("silent", SEVERE, "it holds no audio")], {result.SECONDS: 0}, settings)
     indices = settings.chosen_channels(whole.channels)
     chosen = whole if len(indices) == whole.channels else ChannelSubset(whole, indices)
-    context = prepared(Context.of(chosen, settings.with_values({"channels": None}), workers, purpose=Purpose.SURVEY))
+    context = prepared(
+        Context.of(chosen, settings.with_values({"channels": None, "remove": None}), workers, purpose=Purpose.SURVEY)
+    )
     statistics, seconds = context.measured.statistics, whole.frames / whole.rate
     run_stages(context, () if statistics.is_silent else REMOVABLE)
     band = bandwidth_of(statistics)
@@ -37,7 +43,10 @@ def survey(whole: Source, settings: Settings, workers: Workers) -> Survey:
     faults = faults_of(
         statistics, context.measured.channels, band, _stored(whole), seconds, [index + 1 for index in indices]
     )
-    return _summed_up(context.assessments, list(faults), measures, settings)
+    totals = context.ledger.totals
+    blank = [Fault("no-programme", SLIGHT, NO_PROGRAMME_WORDS)] * (totals.has_programme is False)
+    probabilities = {name: each.probability for name, each in totals.judged.items()}
+    return replace(_summed_up(context.assessments, [*blank, *faults], measures, settings), probabilities=probabilities)
 
 
 def _loudness(source: Source, speaker_mask: int | None, workers: Workers) -> dict[Measure, float]:
@@ -74,7 +83,7 @@ def _summed_up(
         [fault.name for fault in faults],
         {each.name: _rounded(measures[each], each.decimals) if each in measures else None for each in MEASURES},
         [words for _, words in ranked],
-        suggested | stated,
+        suggested | {name: value for each in said.values() for name, value in each.advice.items()} | stated,
     )
 
 

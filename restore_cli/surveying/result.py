@@ -29,6 +29,7 @@ class Survey:
     measures: dict[str, float | None] = field(default_factory=lambda: dict.fromkeys(each.name for each in MEASURES))
     words: list[str] = field(default_factory=list)  # on each of those, worst first
     settings: dict[str, Any] = field(default_factory=dict)  # to repair it with
+    probabilities: dict[str, float] = field(default_factory=dict)  # of each kind that was suspected, found or not
 
     @classmethod
     def of_failure(cls, message: str, fault: str | None) -> "Survey":

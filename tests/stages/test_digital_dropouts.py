@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from restore_cli import Settings, find_damage, fix
 from tests.support import RATE, cut, quantised, sdr, song
@@ -32,3 +33,38 @@ def test_dropouts_are_found_exactly():
 )
 def test_other_flat_stretches_are_no_dropouts(audio):
     assert find_damage(quantised(audio), RATE, settings=Settings(remove="dropouts")) == []
+
+
+def keyed(hertz, on_ms, off_ms, restarts):
+    """Tones with pauses of digital silence, both of whose lengths go round the given ones."""
+    lengths = np.column_stack([np.resize(on_ms, 24), np.resize(off_ms, 24)]).ravel() * RATE // 1000
+    part = np.arange(48).repeat(lengths)
+    time = (np.arange(len(part)) - restarts * (np.cumsum(lengths) - lengths)[part]) / RATE
+    return sum(0.2 * np.sin(2 * np.pi * each * time) for each in hertz)[:, None] * (part % 2 == 0)[:, None]
+
+
+def gated_notes():
+    level = np.convolve(song()[:, 0] ** 2, np.ones(441) / 441, "same")
+    is_open = ndimage.binary_closing(level > np.quantile(level, 0.3), np.ones(RATE // 25))  # a gate holds for a while
+    return song() * ndimage.binary_opening(is_open, np.ones(RATE // 25))[:, None]
+
+
+@pytest.mark.parametrize(
+    "audio",
+    [
+        keyed([750], [60, 180, 60, 60, 180], [60, 60, 180], restarts=False),
+        keyed([852, 1209], [100], [60], restarts=True),
+        keyed([2048, 6144], [70], [70, 70, 70, 450], restarts=True),
+        gated_notes(),
+    ],
+    ids=["Morse", "dialling", "alarm", "gate"],
+)
+@pytest.mark.parametrize("remove", ["dropouts", "all"])
+def test_silence_that_is_meant_is_no_dropout(audio, remove):
+    assert [gap for gap in find_damage(quantised(audio), RATE, remove=remove) if gap.kind in ("dropout", "dip")] == []
+
+
+def test_a_dropout_in_a_steady_tone_is_found():
+    tone = quantised(0.3 * np.sin(np.arange(6 * RATE) / 7.1))[:, None]
+    gaps = [(50_000, 52_000), (190_000, 191_024)]
+    assert [gap[:2] for gap in find_damage(cut(tone, gaps), RATE, remove="dropouts")] == gaps

@@ -7,9 +7,6 @@ import pytest
 from scipy import signal
 
 from restore_cli import Settings, find_damage, fix
-from restore_cli.damage.spans import make_spans
-from restore_cli.stages.dropouts import DIP
-from restore_cli.stages.dropouts.witnesses import is_believed
 from tests.support import RATE, chord, cut, noise, read, record, run, sdr, song, write
 
 DROPOUTS = Settings(remove="dropouts")
@@ -96,8 +93,3 @@ def test_a_lull_in_crackle_is_no_dropout_but_a_deep_dip_in_it_is():
     run("fix", "disc.wav", "--remove", "dropouts")
     assert np.array_equal(read("disc.restored.wav"), before)
     assert len(find_damage(lifted(tape() + crackle(3 * RATE) / 3), RATE, settings=DROPOUTS)) >= 3
-
-
-def test_a_sure_dip_is_believed_beside_witnesses_but_not_far_from_them():
-    spans = make_spans([0, 3, 6, 9, 20, 21], 99, 0, DIP, [0.9999, 0.9999, 0.9999, 0.9, 0.9999, 0.9999])
-    assert is_believed(spans, np.array([0, 1, 1, 0, 0, 1.0]), 4).tolist() == [True] * 3 + [False] * 3

@@ -174,8 +174,8 @@ def test_slight_wow_shows_in_a_few_seconds_of_several_voices():
 def test_pilot_pulses_show_the_wow_and_are_no_hum():
     turns = 2 * np.pi * 100 * wobbling(times(5), (0.001, 2.4))
     write("a.wav", 0.005 * sum(np.cos(k * turns) for k in range(1, 50)) + 1e-5 * noise(len(turns)), RATE)
-    line = json.loads(run("survey", "a.wav", "--json").stdout)
-    assert "hum" not in line["found"] and line["measures"]["wow_hz"] == pytest.approx(2.4, abs=0.05)
+    totals = json.loads(run("fix", "a.wav", "--remove", "hum,wow", "--json").stdout)["totals"]
+    assert "hum" not in totals["repairs"] and totals["wow_hz"] == pytest.approx(2.4, abs=0.05)
 
 
 def test_corrupt_samples_stay_in_a_channel_that_is_left_out():

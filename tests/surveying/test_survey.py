@@ -95,7 +95,7 @@ def test_faults_of_the_file_are_named_and_stop_no_other():
     cases = {
         "silent": np.zeros((RATE, 2)),
         "silent-channel": np.hstack([left, 1e-3 * right]),
-        "inverted-channel": np.hstack([left, -right]),
+        "inverted-channel": song()[:RATE] * [1, -0.7] + 20 * dither,
         "dual-mono": np.hstack([left, 0.9 * left]) + dither,
         "offset": left + 0.02,
         "upsampled": signal.resample_poly(left, 2, 1, axis=0, window=("kaiser", 9)),
@@ -114,6 +114,7 @@ def test_faults_of_the_file_are_named_and_stop_no_other():
     Path("in/truncated.wav").write_bytes(Path("in/sound.wav").read_bytes()[:9000])
     lines = {Path(name).stem: line for name, line in surveyed("in", status=1).items()}
     expected = {name: [name] for name in lines} | {"sound": [], "tiny": [], "empty": ["silent"]}
+    expected["upsampled"].insert(0, "no-programme")  # only this noise lasts long enough to be judged
     assert {name: line["faults"] for name, line in lines.items()} == expected and len(lines) == 13
     assert {name for name, line in lines.items() if line["status"] == "failed"} == {"checksum", "truncated"}
     assert lines["silent"]["found"] == [] and lines["silent"]["measures"]["snr_db"] is None

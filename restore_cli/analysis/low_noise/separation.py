@@ -6,9 +6,12 @@ the share that is rumble, and how far to trust the line that was fitted through 
 under a note.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import fft, ndimage, special
 
+from restore_cli.analysis.measurements import ChannelGroup
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.dsp.networks import run_graph
 from restore_cli.dsp.stft import analyse, power_of, synthesise
@@ -63,14 +66,17 @@ def evidence(pair: Singles) -> tuple[np.ndarray, np.ndarray, Singles]:
     return spectra, lines, np.array(np.broadcast_arrays(*planes), np.float32)
 
 
-def rumble_in(audio: Floats, whole_power: Floats) -> tuple[Floats, Floats]:
+def rumble_in(audio: Floats, whole_power: Floats, groups: Sequence[ChannelGroup]) -> tuple[Floats, Floats]:
     """Each channel's rumble, supposing that there is some, and the probability that there is.
 
-    Channels are taken in pairs. `whole_power` is each channel's power over the full band.
+    `whole_power` is each channel's power over the full band.
     """
-    pairs = [slice(first, first + 2) for first in range(0, len(audio), 2)]
-    rumbles, chances = zip(*(_rumble_in_pair(audio[pair], whole_power[pair].mean()) for pair in pairs))
-    return np.vstack(rumbles), np.repeat(chances, 2)[: len(audio)]
+    rumble, chances = np.empty_like(audio), np.empty(len(audio))
+    for channels, is_inverted in groups:
+        signs = np.array([[1], [-1]] if is_inverted else 1)  # so that the bass is in the mid channel
+        own, chances[channels] = _rumble_in_pair(signs * audio[channels], whole_power[channels].mean())
+        rumble[channels] = signs * own
+    return rumble, chances
 
 
 def _rumble_in_pair(audio: Floats, whole_power: float) -> tuple[Floats, float]:

@@ -1,11 +1,12 @@
 """Classifying every peak: how likely it is to be a click, and how far it extends."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import Spans, make_spans
+from restore_cli.damage.spans import Spans, join, make_spans
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.band import Band, occupied_band
 from restore_cli.dsp.networks import perceptron
@@ -35,6 +36,14 @@ class Judged(NamedTuple):
     thump_log_odds: Singles
     log_size: Singles  # natural log of its energy
 
+    @classmethod
+    def joined(cls, parts: Sequence["Judged"]) -> "Judged":
+        spans, *scores = zip(*parts)
+        return cls(join(*spans), *map(np.concatenate, scores))
+
+    def only(self, wanted: Flags) -> "Judged":
+        return Judged._make(np.compress(wanted, column) for column in self)
+
 
 def judge_peaks(
     samples: Floats,
@@ -43,11 +52,12 @@ def judge_peaks(
     origin: int,
     least_log_odds: float = LEAST_LOG_ODDS,
     deviations: float = PEAK_DEVIATIONS,
+    groups: Sequence[slice] = (slice(0, 2),),
 ) -> list[Judged]:
-    """One result for each channel. Channels are paired as they are stored."""
+    """One result for each channel. Each of `groups` is a channel alone, or a pair that carries the same sound."""
     judged = []
-    for first in range(0, len(samples), 2):
-        stride, pair = whitened_pair(samples[first : first + 2], excluded[first : first + 2], rate)
+    for group in groups:
+        first, (stride, pair) = group.start, whitened_pair(samples[group], excluded[group], rate)
         for index, own in enumerate(pair):
             peaks = find_peaks(own, deviations)
             peaks = peaks[

@@ -10,28 +10,25 @@ from restore_cli.damage.spans import Spans, join, overlapping, paint, select, st
 from restore_cli.dsp.arrays import Floats, runs
 from restore_cli.engines.ar.head_start import start_compiling
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.work import Disturbance, Work
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import CLICK, THUMP
 from restore_cli.stages.clicks.candidates import CONTEXT_MS, PEAK_DEVIATIONS
+from restore_cli.stages.clicks.choice import chosen_clicks
 from restore_cli.stages.clicks.envelope import BANDS, click_precision
+from restore_cli.stages.clicks.evidence import surroundings
 from restore_cli.stages.clicks.finder import Judged, judge_peaks
 from restore_cli.stages.clicks.measures import PER_MINUTE, clicks_per_minute
-from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps, tails_after
-from restore_cli.stages.clicks.verdict import NEIGHBOURHOOD_SECONDS, accepted, are_breaks
+from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps
+from restore_cli.stages.clicks.verdict import NEIGHBOURHOOD_SECONDS
 from restore_cli.streaming.blocks import blocks, held_for, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_sound
 from restore_cli.streaming.spill import SpillStore
 
-WEIGHED_BLOCKS = 4  # are decided at once, so that little of the work goes on the neighbourhood around them
 JUDGING_BYTES = 42  # held for each sample, of the pair of channels in hand and of the pair before it
 POINT_REACH_MS = 15  # how far from its click a hand-placed marker may be
-PILE_SHARES, PILE_RATIO = (
-    (0.996, 0.999),
-    1.04,
-)  # where these quantiles of the level lie this close, peaks may be clipped
+PILE_SHARES, PILE_RATIO = (0.996, 0.999), 1.04  # where these quantiles of the level are this close, peaks may be cut
 FAST_DEVIATIONS = 5.2  # which halves the peaks to judge, and costs under 0.1 dB
 POINT_DEVIATIONS = 2.0  # low enough that any stretch of sound has peaks
 WORN_SENSITIVITY = 0.6  # as in the shellac profile
@@ -43,11 +40,11 @@ def find(source: Source, context: Context, search: bool) -> Finding:
     if context.workers.threads > 1:
         start_compiling()
     peaks = _judged_peaks(context.pickup.signal(source), context)
-    finding = Finding(_chosen(peaks, source, context, context.settings.sensitivity))
+    finding = chosen_clicks(peaks, source, context, context.settings.sensitivity)
     if context.is_assessing and clicks_per_minute(finding, source) >= PER_MINUTE.severe:
-        finding.settings["sensitivity"] = WORN_SENSITIVITY
         if "sensitivity" in context.open_settings:
-            finding.damage = _chosen(peaks, source, context, WORN_SENSITIVITY)
+            finding = chosen_clicks(peaks, source, context, WORN_SENSITIVITY)
+        finding.settings["sensitivity"] = WORN_SENSITIVITY
     return finding
 
 
@@ -67,31 +64,19 @@ def _grid(source: Source) -> list[range]:
 
 
 def _judged_peaks(source: Source, context: Context) -> SpillStore:
-    """The columns of `Judged`, for each block."""
+    """The columns of `Judged` and of `Surroundings`, for each block."""
     grid, peaks = context.needed(_grid(source), NEIGHBOURHOOD_SECONDS * source.rate), SpillStore()
     deviations = FAST_DEVIATIONS if context.settings.effort == "fast" else PEAK_DEVIATIONS
-    judge = partial(_judge, source, context, deviations=deviations)
-    for judged, block in zip(context.workers.map("finding clicks", judge, grid, _held_bytes(source)), grid):
-        peaks.put(block.start, block.stop, *_only(judged, starts_in(judged.spans, block)))
+
+    def measure(block: range) -> tuple[np.ndarray, ...]:
+        samples, origin = _read(source, block)
+        judged = _judge(samples, origin, source.rate, context, deviations=deviations)
+        own = judged.only(starts_in(judged.spans, block))
+        return *own, *surroundings(own.spans, samples, origin, source.rate)
+
+    for columns, block in zip(context.workers.map("finding clicks", measure, grid, _held_bytes(source)), grid):
+        peaks.put(block.start, block.stop, *columns)
     return peaks
-
-
-def _chosen(peaks: SpillStore, source: Source, context: Context, sensitivity: float) -> DamageMap:
-    """The peaks that are to be repaired as clicks, and the thumps that follow some of them."""
-    reach, damage, breaks = NEIGHBOURHOOD_SECONDS * source.rate, DamageMap(), []
-
-    def choose(block: range) -> tuple[Spans, Spans]:
-        nearby = _joined([Judged(*arrays) for _, arrays in peaks.get(block.start - reach, block.stop + reach)])
-        wanted = accepted(nearby, source.rate, source.frames, sensitivity)
-        is_break, mine = are_breaks(nearby, wanted, sensitivity), starts_in(nearby.spans, block)
-        return select(nearby.spans, (wanted | is_break) & mine), select(nearby.spans, is_break & mine)
-
-    grid = context.needed(blocks(source, WEIGHED_BLOCKS * len(_grid(source)[0])))
-    for clicks, cracks in context.workers.map("choosing clicks", choose, grid):
-        damage.add(clicks)
-        breaks.append(cracks)
-    damage.add(tails_after(join(*breaks), source))
-    return damage
 
 
 def _held_bytes(source: Source) -> int:
@@ -107,9 +92,8 @@ def _resolve_points(source: Source, context: Context) -> None:
     points = select(points, ~is_stretch)
 
     def likeliest(frame: int) -> Spans:
-        judged = _judge(
-            source, context, range(frame - reach, frame + reach), least_log_odds=-np.inf, deviations=POINT_DEVIATIONS
-        )
+        samples, origin = _read(source, range(frame - reach, frame + reach))
+        judged = _judge(samples, origin, source.rate, context, least_log_odds=-np.inf, deviations=POINT_DEVIATIONS)
         spans, channels = judged.spans, points["channel"][points["start"] == frame]
         near = (spans["start"] < frame + reach) & (spans["end"] > frame - reach) & np.isin(spans["channel"], channels)
         likely = near & (judged.log_odds > 0)
@@ -125,7 +109,7 @@ def _search_stretches(source: Source, context: Context, stretches: Spans) -> Non
     """Where a person heard clicks, every peak that is likelier a click than not is taken."""
 
     def likely(block: range) -> Spans:
-        judged = _judge(source, context, block, least_log_odds=0.0)
+        judged = _judge(*_read(source, block), source.rate, context, least_log_odds=0.0)
         is_inside = starts_in(judged.spans, block) & overlapping(judged.spans, stretches)
         return select(judged.spans, is_inside & (judged.log_odds > 0))
 
@@ -134,13 +118,18 @@ def _search_stretches(source: Source, context: Context, stretches: Spans) -> Non
         context.damage.add(found)
 
 
-def _judge(source: Source, context: Context, block: range, **thresholds: float) -> Judged:
+def _read(source: Source, block: range) -> tuple[Floats, int]:
+    """The block with its margins, and the frame at which they begin."""
     wide = with_margins(block, frames_in(CONTEXT_MS, source.rate), source.frames)
-    start, stop = wide.start, wide.stop
-    excluded = paint(context.damage.near(start, stop, *ABSENT), source.channels, start, stop)
-    samples = read_sound(source, start, stop)
-    judged = judge_peaks(samples, excluded, source.rate, start, **thresholds)
-    return _joined([_without_corners(each, x, start, source.rate) for each, x in zip(judged, samples)])
+    return read_sound(source, wide.start, wide.stop), wide.start
+
+
+def _judge(samples: Floats, origin: int, rate: int, context: Context, **thresholds: float) -> Judged:
+    stop = origin + samples.shape[1]
+    excluded = paint(context.damage.near(origin, stop, *ABSENT), len(samples), origin, stop)
+    groups = [group.channels for group in context.measured.channel_groups]
+    judged = judge_peaks(samples, excluded, rate, origin, groups=groups, **thresholds)
+    return Judged.joined([_without_corners(each, x, origin, rate) for each, x in zip(judged, samples)])
 
 
 def _without_corners(judged: Judged, x: Floats, origin: int, rate: int) -> Judged:
@@ -153,16 +142,7 @@ def _without_corners(judged: Judged, x: Floats, origin: int, rate: int) -> Judge
     first = ends.searchsorted(judged.spans["start"] - origin, "right")
     is_at_corner = first < starts.searchsorted(judged.spans["end"] - origin)
     suspects = len(np.unique(first[is_likely & is_at_corner]))
-    return _only(judged, ~is_at_corner) if 2 * suspects < len(starts) else judged
-
-
-def _joined(parts: list[Judged]) -> Judged:
-    spans, *scores = zip(*parts)
-    return Judged(join(*spans), *map(np.concatenate, scores))
-
-
-def _only(judged: Judged, wanted: np.ndarray) -> Judged:
-    return Judged._make(np.compress(wanted, column) for column in judged)
+    return judged.only(~is_at_corner) if 2 * suspects < len(starts) else judged
 
 
 WORK = Work(find, apply, Disturbance(CLICK, BANDS, click_precision))

@@ -1,44 +1,36 @@
-"""Dips through a whole recording: which of the likely ones to believe, and their repair."""
+"""Dips through a whole recording: finding the likely ones, and raising them."""
 
 from functools import partial
 
 import numpy as np
 
-from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in
-from restore_cli.dsp.arrays import Floats
+from restore_cli.analysis.judge import Evidence, Suspects, joined
+from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in, touching
 from restore_cli.pipeline.context import Context
-from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.entering import enter_left
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP
+from restore_cli.stages.dropouts.dip_evidence import NEAR_SECONDS, in_context, likely_dips
 from restore_cli.stages.dropouts.dips import band_powers, hop_frames, levels_of, lost_sound, spectra_of
-from restore_cli.stages.dropouts.witnesses import NEAR_SECONDS, is_believed, likely_dips
 from restore_cli.streaming.blocks import blocks, held_for, window_from
 from restore_cli.streaming.source import Source, read_sound
-from restore_cli.streaming.spill import SpillStore
 
 BLOCK_HOPS, MARGIN_HOPS = 2048, 512  # floors are measured over 6 s
 LONGEST_DIP_SECONDS = 2
 TOO_LONG_REASON = f"it is a dip of over {LONGEST_DIP_SECONDS} s"
 
 
-def mark_dips(source: Source, context: Context, found_so_far: DamageMap) -> None:
-    """Add the dips to `found_so_far`, which holds the digital dropouts."""
-    likely, reach, maps = SpillStore(), NEAR_SECONDS * source.rate, (context.damage, found_so_far)
-    grid = context.needed(_grid(source), 2 * reach)
-    results = context.workers.map("finding dips", partial(_likely, source, maps), grid, _held_bytes(source))
-    for block, found in zip(grid, results):
-        likely.put(block.start, block.stop, *found)
-    for start, (spans, _) in likely.get():
-        if len(spans):
-            block = range(start, start + len(grid[0]))
-            parts = [arrays for _, arrays in likely.get(block.start - 2 * reach, block.stop + 2 * reach)]
-            around, weights = join(*(part[0] for part in parts)), np.concatenate([part[1] for part in parts])
-            believed = select(around, is_believed(around, weights, reach) & starts_in(around, block))
-            known = join(*(each.near(start, int(spans["end"].max()), DIP) for each in maps))
-            found_so_far.add(select(believed, ~overlapping(believed, known)))
+def suspected_dips(source: Source, context: Context, holes: Spans) -> Suspects:
+    """But for those that overlap the `holes` that the search has found, or listed damage."""
+    grid = context.needed(_grid(source), 2 * NEAR_SECONDS * source.rate)
+    found = list(
+        context.workers.map("finding dips", partial(_likely, source, context, holes), grid, _held_bytes(source))
+    )
+    return context.judge.weigh(
+        "dip", join(*(spans for spans, _ in found)), joined(rows for _, rows in found), in_context
+    )
 
 
 def leave_long_dips(source: Source, context: Context) -> None:
@@ -74,19 +66,20 @@ def _window(source: Source, block: range) -> range:
     return window_from(block.start - MARGIN_HOPS * hop, (BLOCK_HOPS + 2 * MARGIN_HOPS) * hop, source.frames, hop)
 
 
-def _likely(source: Source, maps: tuple[DamageMap, ...], block: range) -> tuple[Spans, Floats]:
-    """With the weight of each as a witness."""
-    window = _window(source, block)
-    found = [likely_dips(x, source.rate) for x in read_sound(source, window.start, window.stop)]
-    spans = join(
-        *(
-            make_spans(each.starts + window.start, each.ends + window.start, channel, DIP, each.chances)
-            for channel, each in enumerate(found)
-        )
-    )
-    holes = join(*(each.near(window.start, window.stop, *ABSENT) for each in maps))
-    is_own = starts_in(spans, block) & ~overlapping(spans, holes)
-    return select(spans, is_own), np.concatenate([each.weights for each in found])[is_own]
+def _likely(source: Source, context: Context, holes: Spans, block: range) -> tuple[Spans, Evidence]:
+    window, hop, places, rows = _window(source, block), hop_frames(source.rate), [], []
+    samples = read_sound(source, window.start, window.stop)
+    levels = [levels_of(band_powers(spectra_of(x, source.rate))) for x in samples]
+    paired = {pair.first for pair in context.measured.channels if pair.shares_sound}
+    for channel, x in enumerate(samples):
+        partner = levels[channel ^ 1] if channel & ~1 in paired else None
+        starts, ends, evidence = likely_dips(x, source.rate, levels[channel], partner)
+        places.append(make_spans(starts * hop + window.start, ends * hop + window.start, channel, DIP))
+        rows.append(evidence)
+    spans = join(*places)
+    known = join(touching(holes, window), context.damage.near(window.start, window.stop, DIP, *ABSENT))
+    is_own = starts_in(spans, block) & ~overlapping(spans, known)
+    return select(spans, is_own), {name: column[is_own] for name, column in joined(rows).items()}
 
 
 def _raised(source: Source, context: Context, block: range) -> list[Replacement]:

@@ -1,5 +1,6 @@
 """Finding dropouts in a whole recording, and raising the analogue ones."""
 
+from restore_cli.analysis.judge import Evidence, joined
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.spans import Spans, is_longer, join, make_spans, overlapping, select, starts_in
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS
@@ -10,8 +11,9 @@ from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE
-from restore_cli.stages.dropouts.lifted import leave_long_dips, mark_dips, raise_dips
+from restore_cli.stages.dropouts.lifted import leave_long_dips, raise_dips, suspected_dips
 from restore_cli.stages.dropouts.runs import LONGEST_DROPOUT_MS, find_dropouts
+from restore_cli.stages.dropouts.silence_evidence import in_context, silence_evidence
 from restore_cli.streaming.blocks import blocks, held_for, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_sound
 
@@ -23,21 +25,27 @@ def find(source: Source, context: Context, search: bool) -> Finding:
     if not search:
         return finding
 
-    def found(block: range) -> Spans:
-        wide = with_margins(block, margin, source.frames)
-        each = enumerate(find_dropouts(x, source.rate) for x in read_sound(source, wide.start, wide.stop))
-        spans = join(
-            *(make_spans(starts + wide.start, ends + wide.start, channel, DROPOUT) for channel, (starts, ends) in each)
-        )
-        spans["kind"][is_longer(spans, LONGEST_GAP_MS, source.rate)] = SILENCE.code
+    def runs_in(block: range) -> tuple[Spans, Evidence]:
+        wide, places, rows = with_margins(block, margin, source.frames), [], []
         listed = context.damage.near(block.start, block.stop + margin, *ABSENT)
-        return select(spans, starts_in(spans, block) & ~overlapping(spans, listed))
+        for channel, x in enumerate(read_sound(source, wide.start, wide.stop)):
+            starts, ends = find_dropouts(x, source.rate)
+            spans = make_spans(starts + wide.start, ends + wide.start, channel, DROPOUT)
+            is_own = starts_in(spans, block) & ~overlapping(spans, listed)
+            places.append(select(spans, is_own))
+            rows.append(silence_evidence(x, source.rate, starts[is_own], ends[is_own]))
+        return join(*places), joined(rows)
 
     frames = max(block_frames(source), 4 * margin)
-    grid = context.needed(blocks(source, frames), margin)
-    for spans in context.workers.map("finding dropouts", found, grid, held_for(source, frames + 2 * margin, 16)):
-        finding.damage.add(spans)
-    mark_dips(source, context, finding.damage)
+    grid, held_bytes = context.needed(blocks(source, frames), margin), held_for(source, frames + 2 * margin, 16)
+    found = list(context.workers.map("finding dropouts", runs_in, grid, held_bytes))
+    holes = join(*(spans for spans, _ in found))
+    holes["kind"][is_longer(holes, LONGEST_GAP_MS, source.rate)] = SILENCE.code
+    finding.suspects["silence"] = context.judge.weigh("silence", holes, joined(rows for _, rows in found), in_context)
+    finding.suspects["dip"] = suspected_dips(source, context, holes)
+    for suspects in finding.suspects.values():
+        if (suspects.log_odds > 0).any():  # the two sorts have different causes, so neither vouches for the other
+            finding.damage.add(select(suspects.weighed_spans, suspects.are_plausible))
     return finding
 
 

@@ -10,7 +10,6 @@ from restore_cli.stages.hiss.floor import without_rumble
 from restore_cli.streaming.source import Source
 
 RATIO_DB = Scale(45, 30, 15)  # of the mean level; a good tape or LP reaches the first
-SHORTEST_SECONDS = 2  # in less, one note is as steady as noise
 LOWEST_RATIO = 0.1  # where there is nothing but noise, what is left over is only the error of its estimate
 
 
@@ -19,9 +18,8 @@ def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
     steps = [mean_power(without_rumble(floor, rate), rate).mean(axis=0) for _, (floor,) in finding.arrays.get()]
     noise = float(np.median(np.concatenate(steps)))
     ratio_db = decibels(max(sound_power / noise - 1, LOWEST_RATIO))
-    is_heard = HISS in finding.damage and source.frames >= SHORTEST_SECONDS * rate
     return Assessment(
         {NOISE_DBFS: decibels(noise), SNR_DB: ratio_db},
-        RATIO_DB.severity(ratio_db) if is_heard else 0,
+        RATIO_DB.severity(ratio_db) if HISS in finding.damage else 0,
         f"hiss at {decibels(noise):.0f} dBFS",
     )

@@ -4,6 +4,9 @@ from functools import partial, reduce
 
 import numpy as np
 
+from restore_cli.analysis.judge import Row, as_columns
+from restore_cli.analysis.measurements import ChannelGroup
+from restore_cli.analysis.neighbours import each_block_and_channel
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.entering import enter_changes, whole_channels
@@ -14,6 +17,8 @@ from restore_cli.pipeline.noise_print import noise_print_frames
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.hiss import HISS, HISS_DBFS
 from restore_cli.stages.hiss.bands import centres_hz, mean_power, step_frames
+from restore_cli.stages.hiss.believed import believed_floors
+from restore_cli.stages.hiss.evidence import PART_STEPS, in_context, stretch_evidence
 from restore_cli.stages.hiss.floor import (
     MEAN,
     estimate_floor,
@@ -24,7 +29,7 @@ from restore_cli.stages.hiss.floor import (
 )
 from restore_cli.stages.hiss.low_end import with_low_end
 from restore_cli.stages.hiss.separation import evened, music_in
-from restore_cli.streaming.blocks import blocks, crossfade, held_for, with_margins
+from restore_cli.streaming.blocks import blocks, crossfade, equal_blocks, held_for, with_margins
 from restore_cli.streaming.source import Source, read_singles, spare_silence
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import LIGHT_BYTES, MB
@@ -57,16 +62,24 @@ def find(source: Source, context: Context, search: bool) -> Finding:
     seen = range(grid[0].start, grid[-1].stop)
     stretches = [seen[at : at + STRETCH_STEPS * step] for at in range(0, len(seen), STRETCH_STEPS * step)]
     held_bytes = FLOOR_HELD_BYTES + held_for(source, LOW_END_SECONDS * source.rate, 0)
-    estimate = partial(_floor, source, cells, seen, noise_print)
-    for (floor, music), stretch in zip(
+    estimate, floors = partial(_floor, source, context, cells, seen, noise_print), SpillStore()
+    parts, rows = list[range](), list[Row]()
+    for (floor, music, evidence), stretch in zip(
         context.workers.map("measuring hiss", estimate, stretches, held_bytes), stretches
     ):
+        floors.put(stretch.start, stretch.stop, floor, music)
+        parts += evidence
+        rows += [row for channels in evidence.values() for row in channels]
+    spans, places = each_block_and_channel(parts, source.channels, HISS)
+    is_certain = np.full(len(spans), float(noise_print is not None))
+    suspects = context.judge.weigh("hiss", spans, as_columns(rows) | places | {"_is_certain": is_certain}, in_context)
+    for stretch, floor, music in believed_floors(floors, suspects, step):
         finding.arrays.put(stretch.start, stretch.stop, floor)
         floor = without_rumble(floor, source.rate)
         treble = mean_power(floor * (centres_hz(source.rate) > TREBLE_HZ), source.rate)
         is_audible = treble > np.maximum(music * 10 ** (INAUDIBLE_DB / 10), 10 ** (INAUDIBLE_DBFS / 10))
         levels.append(mean_power(floor, source.rate).mean(axis=0)[is_audible.any(axis=0) | (noise_print is not None)])
-    heard = np.concatenate(levels)
+    heard, finding.suspects["hiss"] = np.concatenate(levels), suspects
     if len(heard) >= min(AUDIBLE_SHARE * len(seen) / step, AUDIBLE_STEPS):
         finding.damage.add(whole_channels(context.input, range(source.channels), HISS))
     if len(heard):
@@ -123,9 +136,12 @@ def _cells(source: Source, block: range) -> Singles:
 
 
 def _floor(
-    source: Source, cells: SpillStore, seen: range, noise_print: Singles | None, stretch: range
-) -> tuple[Singles, Floats]:
-    """The floor through a stretch, and each channel's mean power around it. `cells` covers the frames `seen`."""
+    source: Source, context: Context, cells: SpillStore, seen: range, noise_print: Singles | None, stretch: range
+) -> tuple[Singles, Floats, dict[range, list[Row]]]:
+    """The floor through a stretch, each channel's mean power around it, and the evidence of each part and channel.
+
+    `cells` covers the frames `seen`.
+    """
     own, whole = _steps(source, stretch), _steps(source, seen)
     around = range(max(whole.start, own.start - CONTEXT_STEPS), min(whole.stop, own.stop + CONTEXT_STEPS))
     measured = _stored_steps(source, cells, around)
@@ -134,8 +150,15 @@ def _floor(
     else:
         floors = list(noise_print[:, None].repeat(len(own), axis=1))
     powers = mean_power(np.exp(measured[:, MEAN]), source.rate).mean(axis=1, keepdims=True)
-    floor = with_low_end(np.array(floors), powers, source, stretch)
-    return np.array([without_cliffs(each, source.rate) for each in floor]), powers
+    step, evidence, measured = step_frames(source.rate), {}, measured[:, :, own.start - around.start :]
+    for part in equal_blocks(len(own), max(1, round(len(own) / PART_STEPS))):
+        steps = slice(part.start, part.stop)
+        evidence[stretch[part.start * step : part.stop * step]] = [
+            stretch_evidence(each[:, steps], without_rumble(floor[steps], source.rate), source.rate)
+            for each, floor in zip(measured, floors)
+        ]
+    floor = with_low_end(np.array(floors), powers, source, stretch, context)
+    return np.array([without_cliffs(each, source.rate) for each in floor]), powers, evidence
 
 
 def _noise_print(source: Source, context: Context) -> Singles | None:
@@ -158,7 +181,7 @@ def _lower(source: Source, floors: SpillStore, context: Context, block: range) -
     settings, rate, steps = context.settings, source.rate, _steps(source, block, MARGIN_STEPS)
     samples, floor = _read(source, steps), _stored_steps(source, floors, steps)
     share = np.float32(10 ** (-settings.reduction / 20))
-    for group in _groups(mean_power(floor, rate).mean(axis=1)):
+    for group in _groups(mean_power(floor, rate).mean(axis=1), context.measured.channel_groups):
         generator = np.random.default_rng([settings.seed, block.start]) if settings.method == "gabor-smc" else None
         shared = floor[group].mean(axis=0)
         noise = samples[group] - music_in(samples[group], shared, rate, settings.effort, generator)
@@ -174,12 +197,12 @@ def _lower(source: Source, floors: SpillStore, context: Context, block: range) -
     return kept.start, correction
 
 
-def _groups(noise_powers: Floats) -> list[slice]:
+def _groups(noise_powers: Floats, related: list[ChannelGroup]) -> list[slice]:
     """Pairs of channels that share a gain, so that the stereo image holds still, and channels that stand alone."""
-    groups = []
-    for first in range(0, len(noise_powers), 2):
-        is_alike = np.ptp(10 * np.log10(noise_powers[first : first + 2])) < UNLIKE_DB
-        groups += [slice(first, first + 2)] if is_alike else [slice(first, first + 1), slice(first + 1, first + 2)]
+    groups: list[slice] = []
+    for channels, _ in related:
+        is_alike = np.ptp(10 * np.log10(noise_powers[channels])) < UNLIKE_DB
+        groups += [channels] if is_alike else [slice(each, each + 1) for each in range(channels.start, channels.stop)]
     return groups
 
 

@@ -27,6 +27,7 @@ PHASE_CURVATURES = (2e-5, 2e-4, 1e-3, 5e-3, 2.5e-2)
 GAIN_CURVATURES = (2e-5, 3e-4, 2e-3, 1e-2)
 CURVATURE_COST = 3.0  # log likelihood that each more flexible choice must gain
 LOCAL_FRAMES = 15  # over which the smoothed gain is checked against the audio
+CLEAR_RATIO = 8  # of a harmonic's power to the variance of its estimate
 OVERCOUNT = 2.0  # multiplies variances, because neighbouring tiles are not independent
 
 
@@ -152,3 +153,8 @@ def smoothest(values: Floats, precisions: Floats, parts: Ints, curvatures: tuple
 
 def _blurred(powers: Floats) -> Floats:
     return np.asarray(ndimage.correlate1d(powers, [0.3, 0.4, 0.3], axis=0, mode="nearest"))
+
+
+def is_clear(fit: Fit) -> Flags:
+    """Which harmonics stand out from the other sound."""
+    return np.asarray(power_of(fit.amplitudes) > CLEAR_RATIO * fit.variances)

@@ -3,19 +3,20 @@
 Its waveform is learned where it is clearest, followed through time, and then extended to higher harmonics.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.analysis.judge import HOPELESS_LOG_ODDS, Row
+from restore_cli.dsp.arrays import Flags, Floats, Singles
 from restore_cli.dsp.resample import resample
 from restore_cli.dsp.stft import power_of
-from restore_cli.stages.hum.fit import Fit, blind_weights, fit_amplitudes, part_slices, refine_path
+from restore_cli.stages.hum.evidence import comb_evidence, sustain
+from restore_cli.stages.hum.fit import Fit, blind_weights, fit_amplitudes, is_clear, part_slices, refine_path
 from restore_cli.stages.hum.lines import Lines, Spectra, frame_times, turned
 from restore_cli.stages.hum.path import JUMP_COST, Path, follow
 from restore_cli.stages.hum.search import HARMONICS, Candidate, candidates
-from restore_cli.stages.hum.verdict import Verdict, is_clear, judge, tone_tiles
 from restore_cli.stages.hum.waveform import Hum, hum_along
 
 LOW_RATE = 4000  # Hz; high enough for the harmonics by which hum is found
@@ -26,6 +27,8 @@ LONE_JUMP_COST = 4 * JUMP_COST  # for a candidate of only one or two lines, whos
 HIGHEST_HZ = 22_000
 LEAST_CLEAR_SHARE = 0.05  # of an octave's harmonics that must stand out, for the next octave to be tried
 BODY_HARMONICS = 6  # a hum with none of this many lowest harmonics is a buzz, which may track better in the treble
+TONE_AMPLITUDE, TONE_SHARE = 0.02, 0.8  # a test tone is over -34 dBFS, and nearly all that there is
+RICH_HARMONICS = 5  # a test tone has fewer
 # A test tone's tiles get a noise power of this many times the tone's, so that the fit ignores them.
 TONE_NOISE_FACTOR = 100
 LEAST_SHARE = 1e-7  # of the signal's power; a weaker comb may be no more than rounding error
@@ -34,9 +37,9 @@ PULSE_PEAK = 0.01
 NO_AMPLITUDES = np.zeros(0, complex)
 
 
-class Comb(NamedTuple):
-    hum: Hum
-    verdict: Verdict
+class Suspect(NamedTuple):
+    evidence: Row
+    hum: Hum | None  # only for the one comb that is worth subtracting, should the judge agree
 
 
 class _Track(NamedTuple):
@@ -45,22 +48,26 @@ class _Track(NamedTuple):
     fit: Fit
 
 
-def find_comb(x: Singles, rate: int, with_buzz: bool) -> Comb | None:
-    """The first candidate that is surely hum, or else the first that may be."""
+def find_combs(x: Singles, rate: int, with_buzz: bool, weigh: Callable[[Row], float]) -> list[Suspect]:
+    """Each candidate that was tried, until one was likely to be hum. `weigh` gives log odds from this stretch alone."""
     low = resample(x, rate, LOW_RATE)
-    least_power = LEAST_SHARE * float(np.mean(low**2))
-    best: tuple[_Track, Verdict] | None = None
+    least_power, tried, best, best_log_odds = LEAST_SHARE * float(np.mean(low**2)), list[Row](), None, HOPELESS_LOG_ODDS
     for track in _tracks(x, rate, low, with_buzz):
         is_audible = power_of(track.fit.trusted).sum() * track.fit.path.gains.max() ** 2 > least_power
-        verdict = judge(track.fit, track.hertz) if is_audible else Verdict.MUSIC
-        if verdict == Verdict.HUM or (verdict and not best):
-            best = track, verdict
-        if verdict == Verdict.HUM and is_clear(track.fit)[:BODY_HARMONICS].any():
+        if not (is_audible and (evidence := comb_evidence(track.fit, track.hertz))):
+            continue
+        evidence["sustain"] = tried[0]["sustain"] if tried else sustain(low)
+        tried.append(evidence)
+        # A later likely one wins, since the search goes on only after a buzz, which its treble may show better.
+        if (log_odds := weigh(evidence)) > min(best_log_odds, 0):
+            best, best_log_odds = (track, evidence), log_odds
+        if log_odds > 0 and is_clear(track.fit)[:BODY_HARMONICS].any():
             break
     if best is None:
-        return None
+        return [Suspect(evidence, None) for evidence in tried]
     track = best[0] if len(best[0].fit.amplitudes) > HARMONICS else _extended(x, rate, best[0], LEAST_CLEAR_SHARE)
-    return Comb(hum_along(track.fit.path, track.times, track.hertz, track.fit.trusted, low, LOW_RATE), best[1])
+    hum = hum_along(track.fit.path, track.times, track.hertz, track.fit.trusted, low, LOW_RATE)
+    return [Suspect(evidence, hum if evidence is best[1] else None) for evidence in tried]
 
 
 def _tracks(x: Singles, rate: int, low: Singles, with_buzz: bool) -> Iterator[_Track]:
@@ -135,6 +142,20 @@ def _lines(spectra: Spectra, times: Floats, hertz: float, path: Path | None, har
             if frames.stop - frames.start > 1:
                 speeds[frames] += np.gradient(path.phases[frames], times[frames]) / (2 * np.pi)
     phasors, noise = lines = spectra.lines(speeds, harmonics)
-    tones = tone_tiles(lines)
+    tones = _tone_tiles(lines)
     noise[tones], phasors[tones] = TONE_NOISE_FACTOR * power_of(phasors[tones]), 0
     return Lines(turned(phasors, -2 * np.pi * hertz * times), noise)
+
+
+def _tone_tiles(lines: Lines) -> Flags:
+    """The tiles of a loud tone that sounds alone. Hum lies under a programme, whereas a line-up tone is one.
+
+    A fundamental at the mains with many harmonics is left to hum, as in the pauses of a badly earthed transfer.
+    """
+    powers = power_of(lines.phasors)
+    loudest, numbers = powers.max(axis=1), powers.argmax(axis=1) + 1
+    is_own = np.arange(1, powers.shape[1] + 1) % numbers[:, None] == 0
+    is_own &= powers > 30 * lines.noise + 1e-5 * loudest[:, None]
+    is_alone = (powers * is_own).sum(axis=1) > TONE_SHARE * (powers + 4 * lines.noise).sum(axis=1)
+    is_mains = (numbers == 1) & (is_own.sum(axis=1) >= RICH_HARMONICS)
+    return np.asarray(is_own & (is_alone & (loudest > TONE_AMPLITUDE**2) & ~is_mains)[:, None])

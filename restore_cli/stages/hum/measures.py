@@ -8,12 +8,15 @@ from restore_cli.dsp.stft import power_of
 from restore_cli.pipeline.assessment import Assessment, Scale, decibels
 from restore_cli.pipeline.finding import Finding
 from restore_cli.stages.hum import FREQUENCY, HUM, HUM_HZ, LEVEL
+from restore_cli.stages.hum.search import MAINS_HZ
 from restore_cli.stages.hum.stored import PlacedHum
 from restore_cli.stages.hum.waveform import Hum
 from restore_cli.stages.hum.whistle import LOWEST_PRINTED_HZ
 from restore_cli.streaming.source import Source
 
 DB_UNDER_SOUND = Scale(60, 35, 20)
+# The mains itself strays by less than the first. Beyond the second, the hum could have come from either mains.
+SPEED_ERRORS = (0.006, 0.08)
 
 
 def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
@@ -25,11 +28,13 @@ def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
         powers[placed.window, placed.channel] += _power(placed.hum)
     power, hertz = float(np.median(list(powers.values()))), finding.figures[HUM_HZ.name]
     name = f"a whistle at {hertz:,.0f} Hz" if hertz > LOWEST_PRINTED_HZ else f"hum at {hertz:.2f} Hz"
-    return Assessment(
-        {FREQUENCY: hertz, LEVEL: decibels(power)},
-        DB_UNDER_SOUND.severity(decibels(sound_power) - decibels(power)),
-        f"{name} and {decibels(power):.0f} dBFS",
-    )
+    words, advice = f"{name} and {decibels(power):.0f} dBFS", {}
+    speed = min((mains / hertz for mains in MAINS_HZ), key=lambda ratio: abs(ratio - 1))
+    if SPEED_ERRORS[0] < abs(speed - 1) < SPEED_ERRORS[1]:
+        words += f", as if played {abs(1 / speed - 1):.1%} {'slow' if speed > 1 else 'fast'}"
+        advice = {"speed": f"{speed:.4f}"}
+    severity = DB_UNDER_SOUND.severity(decibels(sound_power) - decibels(power))
+    return Assessment({FREQUENCY: hertz, LEVEL: decibels(power)}, severity, words, advice=advice)
 
 
 def _power(hum: Hum) -> float:

@@ -1,8 +1,11 @@
 """Finding hum window by window and channel by channel, and subtracting it."""
 
+from functools import partial
+
 import numpy as np
 
-from restore_cli.damage.spans import make_spans
+from restore_cli.analysis.judge import Row, as_columns
+from restore_cli.damage.spans import Spans, join, make_spans
 from restore_cli.dsp.arrays import Singles
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.entering import drop_listed, enter_changes
@@ -11,12 +14,13 @@ from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.noise_print import noise_print_frames
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.hum import HUM, HUM_HZ
+from restore_cli.stages.hum.evidence import in_context
 from restore_cli.stages.hum.sources import find_sources
 from restore_cli.stages.hum.stored import PlacedHum
-from restore_cli.stages.hum.verdict import Verdict
 from restore_cli.stages.hum.whistle import Line, steady_lines
 from restore_cli.streaming.blocks import blocks, crossfade, equal_blocks, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_singles, read_sound, spare_silence
+from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import MB
 
 WINDOW_SECONDS, MARGIN_SECONDS = 22, 2
@@ -24,33 +28,28 @@ FADE_SECONDS = 0.5  # on each side of a border between windows
 LONGEST_PRINT_SECONDS = 10
 CHANNELS_AT_ONCE, SAMPLES_AT_ONCE = 2, 2**23  # which bound memory
 HELD_BYTES, HELD_BYTES_A_FRAME = 14 * MB, 16
-SAME_HERTZ = 0.004  # as a share: frequencies this near, in neighbouring windows, are one hum
-
-Judged = list[tuple[PlacedHum, Verdict]]
 
 
 def find(source: Source, context: Context, search: bool) -> Finding:
-    """Its arrays are each `PlacedHum`, stored under the frames that it changes."""
+    """Its arrays are each `PlacedHum`, stored under the frames that it changes. Listed hum needs the same search."""
     windows = equal_blocks(source.frames, max(1, round(source.frames / source.rate / WINDOW_SECONDS)))
-    windows, printed = context.needed(windows, len(windows[0])), _printed_lines(source, context)
-
-    def measure(window: range) -> Judged:
-        is_due = search or context.damage.touches(window, HUM)
-        return _hums_in(source, window, printed, context.settings.effort) if is_due else []
-
-    finding, hertz, before, now = Finding(), list[float](), Judged(), Judged()
+    windows, hums, rows, places = context.needed(windows, len(windows[0])), SpillStore(), list[Row](), list[Spans]()
+    measure = partial(_suspects_in, source, context, _printed_lines(source, context))
     held_bytes = HELD_BYTES + HELD_BYTES_A_FRAME * (len(windows[0]) + 2 * MARGIN_SECONDS * source.rate)
-    results = context.workers.map("finding hum", measure, windows, held_bytes)
-    for _ in range(len(windows) + 1):
-        after = next(results, [])
-        sure = [placed.hum.hertz for placed, verdict in before + now + after if verdict == Verdict.HUM]
-        for placed, _ in now:
-            if any(abs(placed.hum.hertz / other - 1) < SAME_HERTZ for other in sure):
-                frames = with_margins(placed.window, FADE_SECONDS * source.rate, source.frames)
-                finding.arrays.put(frames.start, frames.stop, *placed.as_arrays())
-                finding.damage.add(make_spans([frames.start], frames.stop, placed.channel, HUM))
-                hertz.append(placed.hum.hertz)
-        before, now = now, after
+    for place, found in enumerate(context.workers.map("finding hum", measure, windows, held_bytes)):
+        frames = with_margins(windows[place], FADE_SECONDS * source.rate, source.frames)
+        for channel, evidence, placed in found:
+            if placed:
+                hums.put(len(rows), len(rows) + 1, *placed.as_arrays())
+            rows.append(evidence | {"_place": place, "_places": len(windows), "_channels": source.channels})
+            places.append(make_spans([frames.start], frames.stop, channel, HUM))
+    suspects = context.judge.weigh("hum", join(*places), as_columns(rows), in_context)
+    finding, hertz, spans = Finding(suspects={"hum": suspects}), list[float](), suspects.weighed_spans
+    for index, arrays in hums.get():
+        if suspects.are_plausible[index]:
+            finding.arrays.put(int(spans["start"][index]), int(spans["end"][index]), *arrays)
+            finding.damage.add(spans[index : index + 1])
+            hertz.append(PlacedHum.from_arrays(*arrays).hum.hertz)
     if hertz:
         finding.figures[HUM_HZ.name] = round(float(np.quantile(hertz, 0.25, method="lower")), 2)
     return finding
@@ -78,15 +77,19 @@ def apply(source: Source, finding: Finding, context: Context) -> Source:
     return layer
 
 
-def _hums_in(source: Source, window: range, printed: list[list[Line]], effort: str) -> Judged:
-    stretch, judged = with_margins(window, MARGIN_SECONDS * source.rate, source.frames), Judged()
+def _suspects_in(
+    source: Source, context: Context, printed: list[list[Line]], window: range
+) -> list[tuple[int, Row, PlacedHum | None]]:
+    """Each with its channel."""
+    stretch, found = with_margins(window, MARGIN_SECONDS * source.rate, source.frames), []
     at_once = max(1, min(CHANNELS_AT_ONCE, SAMPLES_AT_ONCE // len(stretch)))
+    weigh = partial(context.judge.weigh_alone, "hum")
     for first in range(0, source.channels, at_once):
         samples = read_singles(source, stretch.start, stretch.stop, slice(first, first + at_once))
         for channel, x in enumerate(samples, first):
-            for hum, verdict in find_sources(x, source.rate, printed[channel], effort):
-                judged.append((PlacedHum(window, channel, stretch.start, hum), verdict))
-    return judged
+            for evidence, hum in find_sources(x, source.rate, printed[channel], context.settings.effort, weigh):
+                found.append((channel, evidence, hum and PlacedHum(window, channel, stretch.start, hum)))
+    return found
 
 
 def _printed_lines(source: Source, context: Context) -> list[list[Line]]:

@@ -10,7 +10,7 @@ DB_UNDER_SOUND = Scale(35, 10, -5)  # the ear is dull there, so it takes much to
 
 def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
     dbfs = finding.figures.get(RUMBLE_DBFS.name)
-    if dbfs is None:
+    if dbfs is None or not finding.damage:
         return Assessment()
     severity = DB_UNDER_SOUND.severity(decibels(sound_power) - dbfs)
     return Assessment({LEVEL: dbfs}, severity, f"rumble at {dbfs:.0f} dBFS")

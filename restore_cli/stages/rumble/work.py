@@ -4,10 +4,21 @@ from functools import partial
 
 import numpy as np
 
-from restore_cli.analysis.low_noise.presence import SHORTEST_SECONDS, WINDOW_SECONDS, is_present, lowered, steady_power
+from restore_cli.analysis.judge import Evidence, joined
+from restore_cli.analysis.low_noise.evidence import (
+    QUIETEST_DBFS,
+    SHORTEST_SECONDS,
+    WINDOW_SECONDS,
+    in_context,
+    lowered,
+    steady_power,
+    window_evidence,
+)
 from restore_cli.analysis.low_noise.separation import RATE, low_frames, rumble_in
-from restore_cli.damage.spans import make_spans
-from restore_cli.dsp.arrays import Flags, Floats, Singles
+from restore_cli.analysis.measurements import ChannelGroup
+from restore_cli.analysis.neighbours import each_block_and_channel
+from restore_cli.damage.spans import select
+from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.dsp.resample import resample
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.entering import enter_changes
@@ -33,17 +44,18 @@ def find(source: Source, context: Context, search: bool) -> Finding:
         frames = low_frames(block, source.rate)
         low.put(frames.start, frames.stop, samples)
         powers.put(frames.start, frames.stop, power)
-    grid, verdicts, levels = context.needed(whole, WINDOW_SECONDS * source.rate), list[Flags](), list[float]()
-    for start, estimate, steady, verdict in context.workers.map(
-        "measuring rumble", partial(_estimated, source, low, powers), grid
+    grid, rows, levels = context.needed(whole, WINDOW_SECONDS * source.rate), list[Evidence](), list[float]()
+    for start, estimate, steady, evidence in context.workers.map(
+        "measuring rumble", partial(_estimated, source, context.measured.channel_groups, low, powers), grid
     ):
         finding.scratch.put(start, start + estimate.shape[1], estimate)
-        verdicts.append(verdict)
+        rows.append(evidence)
         levels.append(float(steady.mean()))
-    if search and source.frames >= SHORTEST_SECONDS * source.rate:
-        index, channel = _bridged(np.array(verdicts)).nonzero()
-        starts, stops = np.array([(block.start, block.stop) for block in grid])[index].T
-        finding.damage.add(make_spans(starts, stops, channel, RUMBLE))
+    if search and any(rows):
+        spans, places = each_block_and_channel(grid, source.channels, RUMBLE)
+        suspects = finding.suspects["rumble"] = context.judge.weigh("rumble", spans, joined(rows) | places, in_context)
+        is_audible = suspects.evidence["_level_dbfs"] > QUIETEST_DBFS
+        finding.damage.add(select(suspects.weighed_spans, suspects.are_plausible & is_audible))
     is_rumbling = (context.damage.touches(block, RUMBLE) or finding.damage.touches(block, RUMBLE) for block in grid)
     if heard := [level for level, is_due in zip(levels, is_rumbling) if level and is_due]:
         finding.figures[RUMBLE_DBFS.name] = round(float(10 * np.log10(np.median(heard))), 1)
@@ -81,21 +93,19 @@ def _summed(store: SpillStore, source: Source, frames: range, margin: int = 0) -
     return np.pad(total, ((0, 0), (wide.start - frames.start + margin, frames.stop + margin - wide.stop)), "reflect")
 
 
-def _estimated(source: Source, low: SpillStore, powers: SpillStore, block: range) -> tuple[int, Floats, Floats, Flags]:
-    """Where the block's estimate starts; the estimate, faded to meet its neighbours'; its power; and a verdict."""
+def _estimated(
+    source: Source, groups: list[ChannelGroup], low: SpillStore, powers: SpillStore, block: range
+) -> tuple[int, Floats, Floats, Evidence]:
+    """Where the block's estimate starts; the estimate, faded to meet its neighbours'; its power; and its evidence."""
     own, length = low_frames(block, source.rate), _low_length(source)
     window = window_from(own.start - MARGIN_SECONDS * RATE, WINDOW_SECONDS * RATE, length)
     samples = _summed(low, source, window)
     music = np.mean([power for _, (power,) in powers.get(window.start, window.stop)], axis=0)
-    estimate, chances = rumble_in(samples, music)
+    estimate, chances = rumble_in(samples, music, groups)
     faded = estimate * crossfade(window, own, FADE_SECONDS * RATE, length)
-    return window.start, faded, steady_power(estimate), is_present(estimate, chances, samples, music)
-
-
-def _bridged(verdicts: Flags) -> Flags:
-    """A majority vote of each block and its two neighbours. Loud bass may hide rumble for a block, or mimic it."""
-    padded = np.pad(verdicts.astype(int), ((1, 1), (0, 0)), "reflect")
-    return np.asarray(padded[:-2] + padded[1:-1] + padded[2:] >= 2) if len(verdicts) > 2 else verdicts
+    is_judged = source.frames >= SHORTEST_SECONDS * source.rate
+    evidence = window_evidence(estimate, chances, samples, music, groups) if is_judged else {}
+    return window.start, faded, steady_power(estimate), evidence
 
 
 WORK = Work(find, apply)

@@ -1,58 +1,70 @@
 """The wow of one block of audio: from a test tone if that is what it holds, and otherwise from its partials."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
 
+from restore_cli.analysis.judge import Row
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
+from restore_cli.stages.wow.evidence import credible_part, does_harm, is_like_vibrato
 from restore_cli.stages.wow.modulation import MOMENT_STEPS, Fit, Search, lead_seconds
 from restore_cli.stages.wow.partials import HOP, RATE, STEPS_PER_SECOND, find_pieces
 from restore_cli.stages.wow.tone import tone_speed
-from restore_cli.stages.wow.verdict import MOST_DISC_HARM, MOST_HARM, harm, is_like_vibrato, machine_modulations
 from restore_cli.stages.wow.voices import without_steady_hum
 
 CURVE_RATE = 400  # points a second
-POLISHES = 3
+POLISHES = 3  # times that the corrected audio is measured again
 LEAST_PIECES = 5
 CLEAR_GAIN = 2.0  # in one moment
 PHASE_DOUBT, DISC_PHASE_DOUBT = 0.8, 0.4  # radians, as far from the evidence as the evidence is long
 LEAST_TONE_DEPTH = 1e-4
 LOWEST_FLUTTER_TONE_HZ = 2500  # above what is sung; tones for measuring flutter lie at 3000 and 3150 Hz
 LINE_UP_HZ = 1000
+TONE_GAIN = 1000.0  # a test tone speaks for the blocks around it as the clearest music would
 
 
 class Wow(NamedTuple):
     shift: Floats  # seconds, at `CURVE_RATE`: how much later in the block lies what belongs at each time
     rates_hz: list[float]  # the deepest first
     depth: float  # the peak of a sinusoid of the same power
-    is_tone: bool
 
 
-def measure_wow(samples: Floats, expected_hz: Sequence[float] = ()) -> Wow | None:
-    """`samples` is one channel at `RATE`. A wobble at an expected rate needs less evidence."""
+def measure_wow(
+    samples: Floats, is_promising: Callable[[Row], bool], expected_hz: Sequence[float] = ()
+) -> tuple[Row, Wow | None] | None:
+    """The evidence of a wobble in one channel at `RATE`, and its curve if that is promising and does no harm.
+
+    If any rates are expected, only those are tried.
+    """
     if tone := tone_speed(samples, CURVE_RATE):
-        return _from_tone(*tone)
+        wow = _from_tone(*tone)
+        return wow and ({"_is_certain": 1, "hertz": wow.rates_hz[0], "depth": wow.depth, "gain": TONE_GAIN}, wow)
     pieces, steps = without_steady_hum(find_pieces(samples)), len(samples) // HOP + 1
     if len(pieces) < LEAST_PIECES:
         return None
     search = Search(pieces, steps, expected_hz)
-    if not (fit := machine_modulations(search, _levels(samples))):
+    if not (credible := credible_part(search, _levels(samples))):
         return None
+    fit, evidence = credible
+    return evidence, _polished(samples, search, fit) if is_promising(evidence) else None
+
+
+def _polished(samples: Floats, search: Search, fit: Fit) -> Wow | None:
     polished = fit
     for turn in range(POLISHES):  # wow smears partials and noise does not follow it, so a first fit is too shallow
         again, refit = _measured_again(samples, search, polished)
-        if turn == 0 and harm(search, fit, again, refit) > (MOST_DISC_HARM if fit.is_disc else MOST_HARM):
+        if turn == 0 and does_harm(search, fit, again, refit):
             return None
         polished = again.improved(refit)
     lead = _lead(samples, polished)
     rates_hz = [
         modulation.hertz for modulation in sorted(polished.modulations, key=lambda modulation: -modulation.depth)
     ]
-    return Wow(_shift(lead * _trust(search, fit, len(lead))), rates_hz, _depth(lead), False)
+    return Wow(_shift(lead * _trust(search, fit, len(lead))), rates_hz, _depth(lead))
 
 
 def _levels(samples: Floats) -> Floats:
@@ -95,7 +107,7 @@ def _from_tone(tone_hz: float, speed: Floats) -> Wow | None:
     )
     if could_be_played or _depth(lead) < LEAST_TONE_DEPTH:
         return None
-    return Wow(_shift(lead - lead.mean()), [hertz], _depth(lead), True)
+    return Wow(_shift(lead - lead.mean()), [hertz], _depth(lead))
 
 
 def _depth(lead: Floats) -> float:

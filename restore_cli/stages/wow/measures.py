@@ -10,7 +10,7 @@ FLUTTER_HZ = 4
 
 
 def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
-    if not finding.arrays:
+    if not finding.damage:
         return Assessment()
     percent, hertz = finding.figures[WOW_PERCENT.name], finding.figures[WOW_HZ.name]
     words = f"{'flutter' if hertz > FLUTTER_HZ else 'wow'} of {percent:.2f}% at {hertz:.2f} Hz"

@@ -1,9 +1,11 @@
 """Finding wow block by block, and undoing it by resampling."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from restore_cli.analysis.judge import HOPELESS_LOG_ODDS, Row, as_columns
+from restore_cli.damage.spans import make_spans
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample_stream
 from restore_cli.pipeline.context import Context
@@ -15,7 +17,7 @@ from restore_cli.pipeline.transformed import Curve
 from restore_cli.pipeline.work import Work
 from restore_cli.stages.wow import WOW, WOW_HZ, WOW_PERCENT
 from restore_cli.stages.wow.estimate import CURVE_RATE, Wow, measure_wow
-from restore_cli.stages.wow.modulation import is_same_rate
+from restore_cli.stages.wow.evidence import in_context
 from restore_cli.stages.wow.partials import RATE
 from restore_cli.streaming.blocks import crossfade, equal_blocks, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_sound
@@ -28,7 +30,6 @@ FADE_SECONDS = 2  # on each side of a border
 SHORTEST_SECONDS = 2
 HELD_BYTES = 58 * MB  # for a block, at any rate
 NEIGHBOURS = 4  # blocks on each side
-AGREEING_BLOCKS = 3  # in a long recording, a wobble that lasts no longer than two is an effect in the music
 
 
 class Steadied(Shifted):
@@ -45,40 +46,49 @@ class Steadied(Shifted):
 def find(_: Source, context: Context, search: bool) -> Finding:
     """Its arrays are the parts of the `Shifts`. Blocks count whole seconds, which begin on a sample at every rate."""
     source, finding, curves = context.input, Finding(), SpillStore()
-    seconds, unprompted = source.frames / source.rate, dict[range, Wow | None]()
+    seconds, measured = source.frames / source.rate, dict[range, tuple[Row, Wow | None] | None]()
     grid = equal_blocks(seconds, max(1, round(seconds / BLOCK_SECONDS)) * (seconds >= SHORTEST_SECONDS), round)
 
-    def measured(label: str, expected_hz: dict[range, list[float]]) -> Iterator[tuple[range, Wow | None]]:
+    def measure(label: str, expected_hz: dict[range, list[float]]) -> None:
         """Each curve goes to `curves`, so that a long recording does not fill the memory."""
 
-        def measure(block: range) -> Wow | None:
-            return measure_wow(_loudest_mix(source, block), expected_hz[block])
+        def work(block: range) -> tuple[Row, Wow | None] | None:
+            def is_promising(evidence: Row) -> bool:
+                return bool(expected_hz[block]) or context.judge.weigh_alone("wow", evidence) > HOPELESS_LOG_ODDS
 
-        for wow, block in zip(context.workers.map(label, measure, list(expected_hz), HELD_BYTES), expected_hz):
-            if wow:
+            return measure_wow(_loudest_mix(source, block), is_promising, expected_hz[block])
+
+        for result, block in zip(context.workers.map(label, work, list(expected_hz), HELD_BYTES), expected_hz):
+            measured[block] = result
+            if result and (wow := result[1]):
                 curves.put(block.start, block.stop, wow.shift)
-            yield block, wow and wow._replace(shift=np.empty(0))
+                measured[block] = result[0], wow._replace(shift=np.empty(0))
 
     def wow_in(some: list[range]) -> dict[range, Wow | None] | None:
-        unprompted.update(measured("finding wow", {block: [] for block in some if block not in unprompted}))
-        wows, least = [unprompted[block] for block in some], min(AGREEING_BLOCKS, (len(some) + 1) // 2)
-        wows = [
-            wow if wow and (wow.is_tone or _agreeing(wow, _near(at, wows)) >= least) else None
-            for at, wow in enumerate(wows)
-        ]
-        return dict(zip(some, wows)) if any(wows) else None
+        measure("finding wow", {block: [] for block in some if block not in measured})
+        suspected = [(place, block, *result) for place, block in enumerate(some) if (result := measured[block])]
+        starts, stops = (
+            source.rate * np.array([(block.start, block.stop) for _, block, *_ in suspected]).reshape(-1, 2).T
+        )
+        rows = as_columns(evidence | {"_place": place, "_places": len(some)} for place, _, evidence, _ in suspected)
+        suspects = finding.suspects["wow"] = context.judge.weigh(
+            "wow", make_spans(starts, stops, 0, WOW), rows, in_context
+        )
+        believed = {block: wow for (_, block, _, wow), is_so in zip(suspected, suspects.are_plausible) if is_so and wow}
+        return {block: believed.get(block) for block in some} if believed else None
 
     if not (looked_at := from_excerpts_first(context, grid, seconds, wow_in)):
         return finding
-    wows = list(looked_at.values())
-    expected = {
-        block: [hertz for wow in _near(at, wows) for hertz in wow.rates_hz] for at, block in enumerate(looked_at)
+    # Beside blocks that have wow, a wobble at the same rate needs no more evidence.
+    wows, found = list(looked_at.values()), {block: wow for block, wow in looked_at.items() if wow}
+    expected = {block: _rates_near(place, wows) for place, block in enumerate(looked_at) if block not in found}
+    measure("following wow", {block: rates_hz for block, rates_hz in expected.items() if rates_hz})
+    found |= {
+        block: result[1]
+        for block, rates_hz in expected.items()
+        if rates_hz and (result := measured[block]) and result[1]
     }
-    looked_at.update(
-        measured("following wow", {block: hz for block, hz in expected.items() if hz and not looked_at[block]})
-    )
-    found = {block: wow for block, wow in looked_at.items() if wow}
-    for block in found:
+    for block in sorted(found, key=lambda each: each.start):
         *_earlier, (_start, (shift,)) = curves.get(block.start, block.stop)
         Shifts(CURVE_RATE, finding.arrays).add(*_faded(shift, block, grid[-1].stop))
     typical = sorted(found.values(), key=lambda wow: wow.depth)[len(found) // 2]
@@ -108,13 +118,8 @@ def _loudest_mix(source: Source, block: range) -> Floats:
     return np.asarray(np.linalg.eigh(slopes @ slopes.T)[1][:, -1].astype(np.float32) @ samples, np.float64)
 
 
-def _near(index: int, wows: Sequence[Wow | None]) -> list[Wow]:
-    return [wow for wow in wows[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1] if wow]
-
-
-def _agreeing(wow: Wow, others: list[Wow]) -> int:
-    own = np.array(wow.rates_hz)[:, None]
-    return sum(bool(is_same_rate(own, np.array(other.rates_hz)).any()) for other in others)
+def _rates_near(place: int, wows: Sequence[Wow | None]) -> list[float]:
+    return [hertz for wow in wows[max(0, place - NEIGHBOURS) : place + NEIGHBOURS + 1] if wow for hertz in wow.rates_hz]
 
 
 def _faded(shift: Floats, block: range, seconds: int) -> tuple[int, Floats]:
