@@ -1,5 +1,6 @@
 """The command that builds the material, trains the networks, and adopts their weights. See docs/training.md."""
 
+import shutil
 import subprocess
 from collections import Counter
 from importlib import import_module
@@ -11,8 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from restore_cli.dsp.networks import WEIGHTS
 from training import network
+from training.judge_evidence import SEARCHES
 from training.material import build
-from training.recordings import INDEX
+from training.recordings import INDEX, Split
 from training.sources import MANIFEST, read_manifest
 
 NETWORKS = ("classifier", "envelope", "floor", "gains", "dips", "rumble")
@@ -92,6 +94,35 @@ def adopt(work: Path, names: tuple[str, ...], scale: float, dry_run: bool, shipp
             click.echo(f"{name}: adopted")
     if refused:
         raise click.ClickException(f"No better than the shipped weights, and so not adopted: {', '.join(refused)}")
+
+
+@main.command()
+@work_argument
+@click.argument("stages", nargs=-1, type=click.Choice(list(SEARCHES)))
+@scale_option
+@click.option("--adopt", "is_adopted", is_flag=True, help="Replace the shipped judge with the new one.")
+def judge(work: Path, stages: tuple[str, ...], scale: float, is_adopted: bool) -> None:
+    """Gather the evidence of these STAGES, or of all, and fit the judge to WORK/weights."""
+    from training import judge
+
+    _networks(work, ())
+    judge.gather_all(work, stages or list(SEARCHES), scale)
+    for line in judge.fit(work, scale):
+        click.echo(line)
+    if is_adopted:
+        shutil.copy(network.candidates_folder(work) / judge.FILE, WEIGHTS)
+
+
+@main.command("false-alarms")
+@work_argument
+@click.option("--split", type=click.Choice(["check", "test"]), default="test")
+def false_alarms(work: Path, split: Split) -> None:
+    """Run `--profile auto` on the undamaged recordings, and count what it takes."""
+    from training.false_alarms import report
+
+    _networks(work, ())
+    for line in report(work, split):
+        click.echo(line)
 
 
 if __name__ == "__main__":

@@ -130,7 +130,7 @@ def make_example(
         if kind == RECORDED_GROOVE:
             labels.append(_add_groove(generator, clips, chain, level, truth, noise))
             continue
-        for shapes, per_second, low_db, high_db in _click_populations(generator, clips, kind, rate, is_old):
+        for shapes, per_second, low_db, high_db in click_populations(generator, clips, kind, rate, is_old):
             count = max(1, round(per_second * seconds))
             shares = generator.random(count) ** generator.choice([1, 2.5])  # wear leaves more small clicks than large
             sizes = level * 10 ** ((low_db + (high_db - low_db) * shares) / 20) * generator.choice([-1, 1], count)
@@ -157,7 +157,7 @@ def make_example(
     )
 
 
-def _click_populations(
+def click_populations(
     generator: Generator, clips: Clips, kind: int, rate: int, is_old: bool
 ) -> Iterator[tuple[list[Array], float, float, float]]:
     """Shapes, how many a second, and the range of their peaks in decibels against the music."""

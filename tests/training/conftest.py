@@ -1,3 +1,7 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -15,3 +19,19 @@ def training():
         return result.output
 
     return run
+
+
+@pytest.fixture(scope="module")
+def material(training, tmp_path_factory):
+    from training.material import save, synthesised, write_index
+
+    work, generator = tmp_path_factory.mktemp("material"), np.random.default_rng(0)
+    crackles = [("disc", generator.standard_t(2, (88200, 2)), 44100) for _ in range(2)]
+    noise = save(work, "crackle", crackles, "synthesised", ("learn", "check"), "noise")
+    write_index(work, [*synthesised(work, most=3), *noise])
+    return work
+
+
+@pytest.fixture
+def work(material):
+    return Path(shutil.copytree(material, "work"))

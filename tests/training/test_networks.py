@@ -14,22 +14,6 @@ from restore_cli.dsp.networks import WEIGHTS
 NAMES = ("classifier", "envelope", "floor", "gains", "dips", "rumble")
 
 
-@pytest.fixture(scope="module")
-def material(training, tmp_path_factory):
-    from training.material import save, synthesised, write_index
-
-    work, generator = tmp_path_factory.mktemp("material"), np.random.default_rng(0)
-    crackles = [("disc", generator.standard_t(2, (88200, 2)), 44100) for _ in range(2)]
-    noise = save(work, "crackle", crackles, "synthesised", ("learn", "check"), "noise")
-    write_index(work, [*synthesised(work, most=3), *noise])
-    return work
-
-
-@pytest.fixture
-def work(material):
-    return Path(shutil.copytree(material, "work"))
-
-
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
