@@ -13,7 +13,7 @@ from restore_cli.dsp.arrays import Floats
 from restore_cli.engines import ENGINES
 
 GAPS_PER_CLIP = 3
-GAP_LENGTHS_MS = (10, 40, 80, 200, 500, 1000, 2000)
+GAP_LENGTHS_MS = (40, 80, 200, 500, 1000, 2000)
 LONGEST_RECORDING_SECONDS = 600
 
 
@@ -92,7 +92,10 @@ def whole_recordings(folder: Path) -> None:
 
     for group in sorted(each for each in folder.iterdir() if each.is_dir()):
         clips = load_clips(group, LONGEST_RECORDING_SECONDS)
-        rows = ([f"{ms} ms", *means(clips, ms, False, texture=0)[:2], *means(clips, ms, True)] for ms in GAP_LENGTHS_MS)
+        rows = (
+            [f"{ms} ms", *(means(clips, ms, False, texture=0)[:2] if ms < 100 else ("", "")), *means(clips, ms, True)]
+            for ms in GAP_LENGTHS_MS
+        )
         header = ["Gap", "SDR, texture 0", "Energy index, texture 0", "SDR", "Energy index", "Perceptual", "Silence"]
         table(f"Gaps in whole recordings: {group.name} ({len(clips)})", header, rows)
 

@@ -40,7 +40,8 @@ ERROR_FACTOR = 2.0  # true errors exceed a model's own figure, since music chang
 
 # Texture adds error, so it is given only where there is a hole. Both are shares of the energy that are lacking.
 TILE_HOLE = (0.15, 0.3)  # in one tile: it gets none up to the first, and all from the second
-GAP_HOLE = (0.2, 0.4)  # likewise in the whole gap, with tiles weighted by their amplitude
+GAP_HOLE = (0.2, 0.4)  # likewise in the whole gap
+HOLE_EXPONENT = 0.3  # there, tiles count by this power of their energy, so that a loud bass hides no hole in the treble
 
 
 def texture(
@@ -69,7 +70,7 @@ def texture(
         np.array([matching**2 * other[inside] + tiny, own[inside], matching * cross]), span
     )
     unpredictable = ERROR_FACTOR * _unpredictable_shares(x, unexplained, extent, centres[inside], size, edges)
-    amounts = _amounts(held / wanted, shared / wanted, unpredictable, np.sqrt(wanted))
+    amounts = _amounts(held / wanted, shared / wanted, unpredictable, wanted**HOLE_EXPONENT)
 
     gains = np.zeros(theirs.shape[1:], np.float32)
     gains[inside] = np.repeat(amounts * matching, np.diff(edges, append=hop + 1), axis=1)

@@ -1,8 +1,8 @@
 """What a recording's repeats predict about a gap.
 
 In each frequency bin, the audio beside the gap is regressed on the same bin of the matching passages. The weights
-are then applied across the gap. Each has a Gaussian prior whose variance is that passage's coherence with the audio
-nearby in frequency, so a passage counts only in the bands where it predicts well.
+are then applied across the gap. Each has a Gaussian prior whose variance grows with that passage's coherence with the
+audio, nearby in frequency. So a passage counts only in the bands where it predicts well.
 """
 
 from typing import NamedTuple
@@ -11,17 +11,20 @@ import numpy as np
 from scipy import fft
 
 from restore_cli.basics.times import frames_in
-from restore_cli.dsp.arrays import Flags, Floats, Singles
+from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.stft import analyse, frame_size, power_of, synthesise
 from restore_cli.engines.surroundings import Extent, whitening_gains
 
 FRAME_MS = 46
-WHITENING_MS, WHITENING = 46, 0.6  # the frame and the strength of `whitening_gains`
+WHITENING_MS, WHITENING = 46, 0.45  # the frame and the strength of `whitening_gains`
 FADE_MS = 3  # of the weights beside the gap, where whitening mixes in its first estimate
 POOLED_BINS = 3  # neighbouring bins that share their evidence about a weight
 PRIOR_BINS = 9  # over which a passage's coherence is averaged for its prior
-RIDGE = 3.0  # times what the prior implies, since the passages were picked for fitting this very audio
+SELECTIVITY = 2  # the passages share the prior variance by this power of their ratio of explained to unexplained power
+RIDGE = 0.75  # scales the regularisation that the prior implies
 LEAST_MISFIT = 1e-4
+# The treble has most of the bins, and only true repeats predict it. So time is saved by giving it few passages.
+TREBLE_HZ, TREBLE_PASSAGES = 3500, 4
 
 
 class Prediction(NamedTuple):
@@ -39,10 +42,24 @@ def predicted_from_repeats(x: Floats, is_estimated: Flags, repeats: Singles, ext
     gains = whitening_gains(signals[:1], extent.rate, WHITENING_MS, WHITENING, length)
     white = fft.irfft(fft.rfft(signals, length) * gains, length)[:, : len(x)] * np.sqrt(weights)
     independent_frames = max(1.0, float(weights.sum() ** 2 / (weights @ weights + 1e-30)) / size)
-    coefficients, misfits = _regression(analyse(white, size, 2, 1), independent_frames)
-    spectra = np.einsum("ktf,fk->tf", analyse(repeats, size, 2, 1), coefficients.astype(np.complex64))
+    white_spectra, split = analyse(white, size, 2, 1), min(TREBLE_HZ * size // extent.rate, size // 4)
+    spectra, parts, misfits = analyse(repeats, size, 2, 1), [], []
+    for bins in (slice(split), slice(split, None)):
+        band = white_spectra[..., bins]
+        chosen = _most_coherent(band) if bins.start else np.arange(len(repeats))
+        coefficients, misfit = _regression(band[np.append(0, chosen + 1)], independent_frames)
+        parts.append((spectra[chosen, :, bins] * coefficients.T[:, None].astype(np.complex64)).sum(axis=0))
+        misfits.append(misfit)
     power = power_of(analyse(signals[0] * np.sqrt(weights), size, 2, 1)).sum(axis=0) + 1e-30
-    return Prediction(synthesise(spectra, len(x), 2, 1).astype(np.float64), float(np.average(misfits, weights=power)))
+    samples = synthesise(np.hstack(parts), len(x), 2, 1).astype(np.float64)
+    return Prediction(samples, float(np.average(np.concatenate(misfits), weights=power)))
+
+
+def _most_coherent(spectra: np.ndarray) -> Ints:
+    """The passages that best predict the first signal, on average over the bins."""
+    powers = power_of(spectra).sum(axis=1) + np.float32(1e-18)
+    coherences = power_of((spectra[1:] * spectra[0].conj()).sum(axis=1)) / powers[1:] / powers[0]
+    return np.argsort(-coherences.mean(axis=1), kind="stable")[:TREBLE_PASSAGES]
 
 
 def _regression(spectra: np.ndarray, independent_frames: float) -> tuple[np.ndarray, Floats]:
@@ -55,7 +72,9 @@ def _regression(spectra: np.ndarray, independent_frames: float) -> tuple[np.ndar
     powers = np.einsum("fkk->fk", gram).real + 1e-12
     coherences = power_of(cross) / powers
     misfits = np.maximum(1 - coherences.max(axis=1), LEAST_MISFIT)
-    priors = np.maximum(_pooled(coherences, np.ones(PRIOR_BINS)), 1e-4) / powers
+    nearby = np.clip(_pooled(coherences, np.ones(PRIOR_BINS)), 1e-4, 0.999)
+    merits = (nearby / (1 - nearby)) ** SELECTIVITY
+    priors = nearby * merits / merits.sum(axis=1, keepdims=True) / powers
     diagonal = np.arange(len(spectra) - 1)
     gram[:, diagonal, diagonal] += (
         RIDGE * misfits[:, None] / (independent_frames * POOLED_BINS) / priors + 1e-5 * powers
