@@ -58,7 +58,15 @@ def test_a_listed_dip_is_raised_unless_it_is_too_long():
     assert np.array_equal(read("out.wav")[20_000:], worn[20_000:])
 
 
-@pytest.mark.parametrize("playing", ["staccato", "gate", "tremolo", "song"])
+def bowed(time):
+    """A melody whose level sinks by 14 dB for 70 ms at each change of bow."""
+    hertz = 220 * 2 ** (np.array([0, 2, 2, 5, 4, 7])[(time / 0.6).astype(int) % 6] / 12)
+    level = 1 - 0.8 * np.exp(-((((time + 0.3) % 0.6 - 0.3) / 0.035) ** 4))
+    turns = 2 * np.pi * np.cumsum(hertz, axis=0) / RATE
+    return level * (sum(0.1 / k * np.sin(k * turns) for k in range(1, 30)) + 1e-3 * noise(time.shape))
+
+
+@pytest.mark.parametrize("playing", ["staccato", "gate", "tremolo", "song", "legato"])
 def test_dips_that_are_played_are_left(playing):
     time = np.arange(3 * RATE)[:, None] / RATE
     notes = np.interp(time % 0.3, [0, 0.005, 0.22, 0.25], [0, 1, 1, 0])
@@ -67,6 +75,7 @@ def test_dips_that_are_played_are_left(playing):
         "gate": lambda: tape() * (0.03 + notes),
         "tremolo": lambda: tape() * (1.1 + np.sin(2 * np.pi * 6 * time)),
         "song": song,
+        "legato": lambda: bowed(time),
     }[playing]()
     assert find_damage(audio, RATE, settings=DROPOUTS) == []
 

@@ -11,13 +11,17 @@ from restore_cli.analysis.neighbours import total_near
 from restore_cli.damage.spans import Spans
 from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.quantisation import smallest_step
+from restore_cli.dsp.stft import frame_size
 from restore_cli.stages.dropouts import dips
 from restore_cli.stages.dropouts.crackle import is_lull
 from restore_cli.stages.dropouts.runs import has_coarse_steps
+from restore_cli.stages.dropouts.sides import side_shapes
 
 NEAR_SECONDS, FAR_SECONDS = 4, 30
 FIRST_HISS_BAND = 6  # above 2.4 kHz
 STEADY_DB, DIPPED_DB = 2.5, 3  # a band is hiss if its middle quantiles lie this close; it dips if it falls this far
+NOTE_MS, SAME_NOTE = 46, 0.5  # a frame that parts two notes' harmonics; and the likeness of sides that share half
+BOW_CHANGE_MS = 60  # the least that a change of bow or a consonant takes
 SURE_LOG_ODDS = 6  # of the network
 
 
@@ -53,11 +57,13 @@ def likely_dips(x: Floats, rate: int, levels: dips.Levels, partner: dips.Levels 
         "is_lull_in_crackle": is_lull(x, rate, starts * hop, ends * hop) if log_odds.max() > SURE_LOG_ODDS else np.nan,
         "_rate": rate,
     }
-    return (
-        starts,
-        ends,
-        {name: np.broadcast_to(values, len(starts)).astype(np.float64) for name, values in columns.items()},
-    )
+    evidence = {name: np.broadcast_to(values, len(starts)).astype(np.float64) for name, values in columns.items()}
+    size = frame_size(NOTE_MS, rate)
+    likeness = np.array([np.dot(*side_shapes(x, start * hop, end * hop, size)) for start, end in zip(starts, ends)])
+    # A player's level dips between two notes, and at a change of bow. Neither lowers the hiss, or one channel alone.
+    is_unplayable = (evidence["dipped_hiss_bands"] > 0) | (evidence["deeper_than_partner_db"] > DIPPED_DB)
+    is_unplayable |= (likeness > SAME_NOTE) & (evidence["milliseconds"] < BOW_CHANGE_MS)
+    return starts, ends, evidence | {"_could_be_played": np.asarray(~is_unplayable, np.float64)}
 
 
 def in_context(spans: Spans, evidence: Evidence) -> Evidence:

@@ -11,7 +11,8 @@ from restore_cli.analysis.neighbours import total_near
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans
 from restore_cli.dsp.arrays import Floats, Ints, runs
-from restore_cli.dsp.stft import frame_size, power_of, spectra_at
+from restore_cli.dsp.stft import frame_size
+from restore_cli.stages.dropouts.sides import side_shapes
 
 SHORTEST_PAUSE_MS = 8  # a shorter run is heard as a click
 SIDE_MS, AROUND_MS = 20, 600
@@ -48,8 +49,7 @@ def _row(x: Floats, rate: int, start: int, end: int, pauses: Ints) -> Row:
     before_db, after_db = (10 * np.log10(np.mean(side**2) + TINY) for side in sides)
     around_db = 10 * np.log10(np.sum(around**2) / max(1, int(np.count_nonzero(around))) + TINY)
     jumps = np.abs(x[[start - 1, end]] - x[start]) / 10 ** (np.array([before_db, after_db]) / 20)
-    spectra = power_of(spectra_at(x, np.array([start - size, end]), size, 2)) + TINY
-    shapes = np.sqrt(spectra / spectra.sum(axis=1, keepdims=True))
+    shapes = side_shapes(x, start, end, size)
     earlier = pauses[pauses[:, 1] < start, 1].max(initial=-reach)
     later = pauses[pauses[:, 0] > end, 0].min(initial=2**62)
     sounds = np.minimum([start - earlier, later - end], reach)

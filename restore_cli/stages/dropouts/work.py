@@ -1,5 +1,7 @@
 """Finding dropouts in a whole recording, and raising the analogue ones."""
 
+import numpy as np
+
 from restore_cli.analysis.judge import Evidence, joined
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.spans import Spans, is_longer, join, make_spans, overlapping, select, starts_in
@@ -44,7 +46,8 @@ def find(source: Source, context: Context, search: bool) -> Finding:
     finding.suspects["silence"] = context.judge.weigh("silence", holes, joined(rows for _, rows in found), in_context)
     finding.suspects["dip"] = suspected_dips(source, context, holes)
     for suspects in finding.suspects.values():
-        if (suspects.log_odds > 0).any():  # the two sorts have different causes, so neither vouches for the other
+        # Each sort needs one likely case that no player could have made. They have different causes.
+        if np.any((suspects.log_odds > 0) & np.equal(suspects.evidence.get("_could_be_played", 0), 0)):
             finding.damage.add(select(suspects.weighed_spans, suspects.are_plausible))
     return finding
 
