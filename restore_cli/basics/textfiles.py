@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -13,12 +14,34 @@ from restore_cli.basics.errors import UsageError, shown
 
 MOST_TEXT_BYTES = 256 * 2**20
 YamlLoader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_WORDS_OF_ANOTHER_SCRIPT = re.compile(rb"(?:[\x80-\xff][@-~]?){4,}")
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5hkscs"]
+# A key or value that is quoted, in straight or curly quotes. Group 1 is what curly ones enclose.
+_QUOTED = re.compile(
+    r"""(?<![^\s:,\[{])(?:"(?:[^"\\\n]|\\.){0,4000}+"|'[^'\n]{0,4000}+'"""
+    r"""|[\u201c\u201d\u2018\u2019]([^\u201c\u201d\u2018"\n]{0,4000}?)[\u201c\u201d\u2018\u2019])"""
+    r"""(?= *(?:[:,\]}#\r\n]|$))"""
+)
 
 
 def open_text(path: Path) -> TextIO:
-    """Open UTF-8 or UTF-16. In other encodings bad bytes are replaced, which harms only labels and comments."""
+    """Open UTF-8 or UTF-16, for a file of numbers. In other encodings bad bytes are replaced."""
     file = path.open("rb")
     return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
+
+
+def encoding_of(data: bytes) -> str:
+    """Unicode's, or else one of Windows's code pages, in which programs still save cue sheets."""
+    with suppress(UnicodeDecodeError):
+        data.decode(unicode := json.detect_encoding(data[:4]))
+        return unicode
+    if unicode != "utf-8":
+        return unicode
+    if not (words := _WORDS_OF_ANOTHER_SCRIPT.findall(data)):
+        return "cp1252"  # a detector misjudges a few accents more often than not
+    import chardet
+
+    return chardet.detect(b" ".join(words[:1000]), include_encodings=_CODE_PAGES)["encoding"] or "cp1252"
 
 
 def check_size(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> None:
@@ -29,8 +52,9 @@ def check_size(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> None:
 def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
     try:
         check_size(path, most_bytes)
-        with open_text(path) as file:
-            text = file.read(most_bytes)
+        with path.open("rb") as file:
+            data = file.read(most_bytes)
+        text = io.TextIOWrapper(io.BytesIO(data), encoding_of(data), errors="replace").read()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     if "\0" in text:
@@ -39,8 +63,14 @@ def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
 
 
 def plain(text: str) -> str:
-    """Replace the tabs, no-break spaces and curly quotes that editors insert. No value in our YAML depends on them."""
-    return text.expandtabs(2).translate({0xA0: " ", 0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
+    """Replace the tabs, no-break spaces and curly quotes that editors insert. Quotes within a title stay as typed."""
+
+    def straightened(found: re.Match[str]) -> str:
+        starts_value = text[max(0, found.start() - 80) : found.start()].rstrip(" ")[-1:] in ":,[{-\r\n"
+        return f'"{found[1]}"' if found[1] is not None and starts_value else found[0]
+
+    text = text.expandtabs(2).replace("\xa0", " ")
+    return _QUOTED.sub(straightened, text) if re.search("[\u201c\u201d\u2018\u2019]", text) else text
 
 
 class YamlReader:
