@@ -24,6 +24,7 @@ from restore_cli.damage.entries import GapList, Mark
 from restore_cli.damage.masks import array_blocks, checked_mask
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.cutting import frames_of_tracks
 from restore_cli.pipeline.driver import restore
 from restore_cli.pipeline.layer import Replacement, layers_between
 from restore_cli.pipeline.target import quantised_blocks, target_for
@@ -53,6 +54,8 @@ class Result:
     left_alone: list[LeftAlone]
     rate: int
     notes: list[str]
+    kept: range  # the frames of the input that `trim` left
+    tracks: list[slice]  # of `audio`, with the setting `split`
 
 
 def fix(
@@ -94,7 +97,9 @@ def fix(
     ledger.totals.changed_samples = int(np.count_nonzero(repaired != samples.reshape(repaired.shape)))
     final = final[:, 0] if samples.ndim == 1 and output.channels == 1 else final
     spread = _scattered(spreads, repaired.shape).reshape(samples.shape) if spreads else None
-    return Result(final, spread, ledger.totals, ledger.left_alone, output.rate, ledger.notes)
+    kept = range(*ledger.kept or (source.frames,))
+    tracks = [slice(each.start, each.stop) for each in frames_of_tracks(output, ledger.tracks, source.rate)]
+    return Result(final, spread, ledger.totals, ledger.left_alone, output.rate, ledger.notes, kept, tracks)
 
 
 def find_damage(

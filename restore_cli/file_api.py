@@ -30,9 +30,14 @@ _ERRORS = {error.exit_status: error for error in (RestoreError, UsageError, Lock
 
 
 class FileResult(NamedTuple):
-    output: Path
+    output: Path  # with `split`, the folder of tracks
     status: Literal["done", "current"]
     record: Record
+
+    @property
+    def tracks(self) -> list[Path]:
+        """Their files, in the order of `record.tracks`. There are none without `split`."""
+        return [self.output / Path(known.path).name for known in self.record.parts]
 
 
 def fix_file(
@@ -43,6 +48,7 @@ def fix_file(
     settings: Settings | None = None,
     gaps: Name | Iterable[Name] = (),
     mask: Name | None = None,
+    tracks: Name | None = None,
     removed: Name | None = None,
     force: bool = False,
     jobs: int | None = None,
@@ -57,6 +63,7 @@ def fix_file(
     request = Request((os.fspath(source),), None, None if output is None else os.fspath(output))
     if not request.is_single or {PIPE, ""} & {*request.inputs, request.output}:
         raise UsageError("fix_file takes one file to one file; call it for each file of a folder, and fix for arrays")
+    changes = {"split": True} | changes if tracks is not None else changes
     name = None if profile is None else os.fspath(profile)
     supplied = {} if name is None else read_profile(name)
     whole = (settings or Settings(**supplied)).with_values(checked_names(changes))
@@ -68,7 +75,9 @@ def fix_file(
         settings=whole,
         asked=asked_for(name, supplied, typed),
         lists=named_lists(
-            map(Path, [gaps] if isinstance(gaps, str | os.PathLike) else gaps), None if mask is None else Path(mask)
+            map(Path, [gaps] if isinstance(gaps, str | os.PathLike) else gaps),
+            None if mask is None else Path(mask),
+            None if tracks is None else Path(tracks),
         ),
         removed=None if removed is None else Path(removed),
         force=force,
@@ -78,8 +87,8 @@ def fix_file(
         (result,) = run_plan(plan_jobs(request, template), None, checked_jobs(jobs), None, _NoProgress())
     if result.error_status:
         raise _ERRORS[result.error_status](f"{result.job.name}: {result.message}")
-    assert result.job.output and result.record
-    return FileResult(result.job.output, cast(Literal["done", "current"], result.status), result.record)
+    assert result.output and result.record
+    return FileResult(result.output, cast(Literal["done", "current"], result.status), result.record)
 
 
 def survey(

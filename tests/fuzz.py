@@ -68,6 +68,17 @@ def gap_list(data):
     assert ((spans["start"] >= 0) & (spans["start"] < spans["end"]) & (spans["end"] <= 80_000)).all()
 
 
+def sheet(data):
+    from restore_cli.damage.entries import Shape
+    from restore_cli.tracks.sheets import read_sheet
+
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(data)
+        tracks = read_sheet(Path(file.name), Path("a.wav")).placed(Shape(8000, 2, 800_000))
+    starts = [track.start for track in tracks if track.start is not None]
+    assert tracks and starts == sorted(set(starts)) and all(0 <= start < 800_000 for start in starts)
+
+
 def mask(data):
     from restore_cli.damage.entries import Shape
     from restore_cli.damage.masks import read_mask
@@ -151,6 +162,12 @@ SEEDS = {
         b"1.0\t1.5\tkeep\n\\\t1\t2\n2.0\t2.0\n",
         b"Marker file version: 1\nTime format: Time\na\t00:00:01,5\t00:00:02.0\n",
         b'Name;Start (s);Duration;Time Format;Channel\n"a";1,5;0,1;decimal;left\n',
+    ],
+    sheet: [
+        b'REM DATE 1971\nFILE "a.wav" WAVE\nTRACK 01 AUDIO\nTITLE "\xe9"\nINDEX 01 00:01:74\nFILE b WAVE\n',
+        b"1.0\t1.5\tOne\n\\\t1\t2\n2,0\t2,0\n",
+        b"Side A\nA1. One (0:45)\n2) Two .... 1'02\n",
+        b"tracks:\n - {start: 0:06, end: 9s, title: a, number: 2}\n - {length: 5}\n - b\n",
     ],
     mask: [b"mask\n0,0\n1,0\n0,0\n0,0\n", _written(np.save, np.array([0, 1, 0, 0], "<i2"))],
     checksums: [

@@ -8,7 +8,10 @@ from restore_cli.streaming.workers import Workers
 
 if TYPE_CHECKING:
     from restore_cli.analysis.channels import ChannelPair
+    from restore_cli.analysis.contour import Contour
+    from restore_cli.analysis.extent import Extent
     from restore_cli.analysis.overview import Overview
+    from restore_cli.analysis.pauses import Pause
     from restore_cli.analysis.programme import Programme
     from restore_cli.analysis.statistics import Statistics
 
@@ -71,3 +74,21 @@ class Measurements:
         from restore_cli.analysis.programme import find_programme
 
         return find_programme(self.overview)
+
+    @cached_property
+    def contour(self) -> "Contour":
+        from restore_cli.analysis.contour import contour_of
+
+        return contour_of(self.overview, self.programme)
+
+    @cached_property
+    def extent(self) -> "Extent":
+        from restore_cli.analysis.extent import find_extent
+
+        return find_extent(self.programme, self.contour, self.source.frames)
+
+    @cached_property
+    def pauses(self) -> "list[Pause]":
+        from restore_cli.analysis.pauses import find_pauses
+
+        return find_pauses(self.contour, self.extent.heard) if self.programme.is_present else []

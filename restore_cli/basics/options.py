@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from restore_cli.basics.errors import shown
 from restore_cli.basics.times import Time, parse_time
 
+FLAG = ""  # the metavar of a flag
+
 
 def choose(text: str, choices: Iterable[str]) -> str:
     """The choice that `text` names, in any letter case."""
@@ -69,3 +71,8 @@ def option(
 
 def choice(default: str | None, choices: Iterable[str], text: str) -> Any:
     return option(default, "|".join(choices), lambda word: choose(word, choices), text, choices)
+
+
+def flag(text: str) -> Any:
+    """A setting that is True or None, and takes no value on the command line."""
+    return option(None, FLAG, lambda word: bool(choose(word, ("true", "yes", "on"))), text)

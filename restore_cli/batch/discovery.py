@@ -18,6 +18,7 @@ from restore_cli.batch.tree import (
     is_record_name,
     readable_record,
     record_of_own,
+    record_of_track,
     walk,
 )
 from restore_cli.records.record import OUTPUT, PIPE, ChosenBy, path_beside, record_path
@@ -88,9 +89,10 @@ def discover(request: Request) -> Discovery:
 
     def is_output_of_this_run(path: Path) -> bool:
         """A shell's `*.wav` and `find` name the last run's outputs along with their inputs."""
-        record = record_of_own(path)
+        of_track = record_of_track(path)
+        record = readable_record(of_track) if of_track else record_of_own(path)
         return record is not None and (
-            named_inputs.find(record.input.location(record_path(path))) is not None
+            named_inputs.find(record.input.location(of_track or record_path(path))) is not None
             or bool(outputs_identity and outputs_identity in map(identity, real(path).parents))
         )
 

@@ -11,7 +11,7 @@ from restore_cli.basics.errors import ChecksumError, CorruptError, RestoreError,
 from restore_cli.batch.delivery import compare
 from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import Job
-from restore_cli.batch.list_files import FOUND_ROLES, Role, is_mask_name
+from restore_cli.batch.list_files import ALBUM_ROLES, FOUND_ROLES, Role, is_mask_name
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.tree import readable_record, record_of_own
 from restore_cli.records.list_keys import role_in
@@ -63,7 +63,7 @@ class EarlierRun:
         describes_files = record and (record.parts or (record.output and record.output.path != PIPE))
         if describes_files and not (job.output or job.force):  # --record names the record of some other output
             raise _in_the_way(job.record)
-        for role in (OUTPUT, REMOVED):
+        for role in (REMOVED,) if job.settings.split else (OUTPUT, REMOVED):
             self.check_may_write(role)
 
     @property
@@ -135,7 +135,7 @@ def _lacked_list(owner: Record, lists: dict[str, Fingerprint]) -> str | None:
     for key, used in owner.lists.items():
         same = [name for name, given in lists.items() if used.path == given.path or used.sha256 == given.sha256]
         spare = {name: given for name, given in spare.items() if name not in same}
-        if not same and key not in owner.empty_lists:
+        if not same and key not in owner.empty_lists and role_in(key) not in ALBUM_ROLES:
             unmatched.append(key)
     # A list that was found may have moved with its audio and been edited too, so a new one of the same role counts.
     movable = [_sort_of(key, given) for key, given in spare.items() if role_in(key) in (*FOUND_ROLES, Role.EMBEDDED)]

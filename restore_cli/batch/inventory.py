@@ -4,7 +4,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from restore_cli.batch.originals import Originals
-from restore_cli.batch.tree import Skip, find_records, is_audio, is_record_name, readable_record, walk
+from restore_cli.batch.tree import (
+    Skip,
+    find_records,
+    is_audio,
+    is_record_name,
+    readable_record,
+    records_of_folder,
+    walk,
+)
 from restore_cli.records.record import findings_path, record_path, table_path
 
 _COMPANION_SUFFIXES = [path(Path("_.json")).name.removeprefix("_") for path in (table_path, findings_path)]
@@ -25,6 +33,7 @@ def take_inventory(paths: tuple[Path, ...]) -> Inventory:
         if not path.is_dir():
             records[find_records(path)[0]] = None
             continue
+        records |= dict.fromkeys(records_of_folder(path))
         for entry in walk(path):
             name = entry.path.name
             if entry.error:

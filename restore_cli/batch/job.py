@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from restore_cli.batch.delivery import Checksum
-from restore_cli.batch.list_files import FOUND_ROLES, ListFile
+from restore_cli.batch.list_files import ALBUM_ROLES, GIVEN_ROLES, ListFile
 from restore_cli.records.list_keys import record_keys
-from restore_cli.records.record import FINDINGS, OUTPUT, REMOVED, TABLE, Asked, Record, path_beside
+from restore_cli.records.record import FINDINGS, OUTPUT, REMOVED, TABLE, Asked, Record, parts_folder, path_beside
 from restore_cli.settings.options import Settings
 from restore_cli.settings.profiles import AUTO
 from restore_cli.surveying.result import Survey
+from restore_cli.tracks.names import track_roles
 
 CONTAINERS = {
     **dict.fromkeys((".wav", ".wave", ".bwf", ".rf64", ".bw64"), "wav"),
@@ -86,7 +87,7 @@ class Job:
     @property
     def removals(self) -> tuple[str, ...]:
         """The stages that search for damage. By default none does if --gaps or --mask gives it."""
-        return self.settings.removals(any(file.role not in FOUND_ROLES for file in self.lists))
+        return self.settings.removals(any(file.role in GIVEN_ROLES for file in self.lists))
 
     @property
     def is_auto(self) -> bool:
@@ -98,13 +99,10 @@ class Job:
         return self.record or Path("record")
 
     @property
-    def list_keys(self) -> list[str]:
-        return record_keys(file.role for file in self.lists)
-
-    @property
     def lists_by_key(self) -> dict[str, ListFile]:
-        """Under the keys that a record gives them."""
-        return dict(zip(self.list_keys, self.lists))
+        """Those that bear on the output, under the keys that a record gives them."""
+        files = [file for file in self.lists if self.settings.split or file.role not in ALBUM_ROLES]
+        return dict(zip(record_keys(file.role for file in files), files))
 
 
 @dataclass(frozen=True)
@@ -117,6 +115,21 @@ class JobResult:
     fault: str | None = None  # a survey's name for what is wrong with a broken file, such as `truncated`
     survey: Survey | None = None
     has_replaced: bool = False  # an earlier output made way for this one
+
+    @property
+    def output(self) -> Path | None:
+        """The file that was written, or the folder of tracks."""
+        is_split = self.record.tracks if self.record else self.job.settings.split
+        return parts_folder(self.job.anchor) if is_split and self.job.output else self.job.output
+
+    @property
+    def track_paths(self) -> list[Path]:
+        """Where the tracks are, or would be after a dry run."""
+        record = self.record
+        roles = (
+            (record.restored_audio or track_roles(record.tracks, self.job.anchor)) if record and record.tracks else ()
+        )
+        return [path for role in roles if (path := self.job.path_of(role))]
 
     @property
     def exit_status(self) -> int:

@@ -1,4 +1,4 @@
-"""The files that say where a job's damage is, and the part that each plays."""
+"""The files that say where a job's damage and tracks are, and the part that each plays."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -12,8 +12,14 @@ class Role(StrEnum):
     EMBEDDED = "embedded"  # the input's own markers
     SIDECAR = "sidecar"  # beside the input
     OUTPUT_SIDECAR = "output-sidecar"  # beside the output
+    TRACKS = "tracks"  # from --tracks
+    SHEET = "sheet"  # a cue sheet or labels beside the input
+    COVER = "cover"  # a picture beside the input
 
 
+GIVEN_ROLES = (Role.GAPS, Role.MASK, Role.EMBEDDED)  # with one of these, no damage is searched for unless asked
+ALBUM_ROLES = (Role.TRACKS, Role.SHEET, Role.COVER)  # they hold no damage, and count only with --split
+NAMED_ROLES = (*GIVEN_ROLES, Role.TRACKS)  # on the command line
 FOUND_ROLES = (Role.SIDECAR, Role.OUTPUT_SIDECAR)  # found by their names; unlike --gaps, they add to the search
 TEXT_ROLES = (Role.GAPS, *FOUND_ROLES)  # those that a gap list can have
 MASK_ENDING = ".mask.npy"  # of a sidecar that is a mask
@@ -45,6 +51,7 @@ def is_mask_name(name: str) -> bool:
     return name.lower().endswith(MASK_ENDING)
 
 
-def named_lists(gaps: Iterable[Path], mask: Path | None = None) -> tuple[ListFile, ...]:
+def named_lists(gaps: Iterable[Path], mask: Path | None = None, tracks: Path | None = None) -> tuple[ListFile, ...]:
     lists = tuple(ListFile(Role.EMBEDDED if str(path) == Role.EMBEDDED else Role.GAPS, path) for path in gaps)
+    lists += (ListFile(Role.TRACKS, tracks),) if tracks else ()
     return (ListFile(Role.MASK, mask), *lists) if mask else lists

@@ -14,7 +14,7 @@ from restore_cli.basics.errors import RestoreError, UsageError
 from restore_cli.basics.textfiles import check_size
 from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import CONTAINERS, Job
-from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role
+from restore_cli.batch.list_files import ALBUM_ROLES, FOUND_ROLES, TEXT_ROLES, ListFile, Role
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.damage.doubts import check_doubts
@@ -22,6 +22,7 @@ from restore_cli.damage.entries import GapList, Shape
 from restore_cli.damage.lists import read_gap_list
 from restore_cli.damage.markers import regions_list
 from restore_cli.damage.masks import has_length, read_mask
+from restore_cli.damage.track_list import TrackList
 from restore_cli.dsp.arrays import Flags
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.records.record import Fingerprint, fingerprint
@@ -38,15 +39,15 @@ def with_lists_saved_since(job: Job) -> Job:
     return job
 
 
-def list_fingerprints(job: Job) -> dict[ListFile, Fingerprint]:
-    """For all of the job's lists but embedded markers, which are part of the input."""
-    files = [file for file in job.lists if file.role is not Role.EMBEDDED]
+def list_fingerprints(job: Job, roles: tuple[Role, ...] = (Role.MASK, *TEXT_ROLES)) -> dict[ListFile, Fingerprint]:
+    """Embedded markers need none, being part of the input."""
+    files = [file for file in job.lists if file.role in roles]
     for file in files:
         if not file.path.is_file():
             raise UsageError(
                 f"{file.path} is not a file; check the name, or save the list first if it comes from a pipe"
             )
-        if file.is_text:
+        if not file.is_mask:
             check_size(file.path)
     return {file: fingerprint(file.path, job.anchor) for file in files}
 
@@ -61,7 +62,7 @@ class Lists:
         self._files: list[ListFile] = []
         self._texts: dict[ListFile, GapList] = {}
         self.empty: set[ListFile] = set()  # sidecars that say nothing about it; `damage` adds masks that mark nothing
-        for file in dict.fromkeys(files):
+        for file in dict.fromkeys(each for each in files if each.role not in ALBUM_ROLES):
             beside = output if file.role is Role.OUTPUT_SIDECAR else source
             if file.doubt and output:
                 raise _not_inherited(file.doubt, output)
@@ -73,7 +74,8 @@ class Lists:
                         output,
                     )
                 is_anothers = source and beside and file.rivals and not _is_meant_for(source, file, text, beside)
-                if is_anothers or (file.role in FOUND_ROLES and not (text.entries or text.settings or text.settles)):
+                says_nothing = not (text.entries or text.settings or text.settles or text.tracks)
+                if is_anothers or (file.role in FOUND_ROLES and says_nothing):
                     self.empty.add(file)
                 if is_anothers:
                     continue
@@ -91,6 +93,11 @@ class Lists:
     def settles(self) -> set[str]:
         """The stages that are not to search, since a list says that it has all their damage."""
         return {name for text in self._texts.values() for name in text.settles}
+
+    @property
+    def tracks(self) -> TrackList | None:
+        """Those of the last list that has any."""
+        return next((text.tracks for text in reversed(self._texts.values()) if text.tracks), None)
 
     def over(self, job: Job) -> Job:
         """The job with the lists' settings in place of its own. A later list wins."""
@@ -194,4 +201,6 @@ def _shape_of_file(path: Path) -> Shape | None:
 def _positions_agree(text: GapList, one: Shape, other: Shape) -> bool:
     """Lossless copies of one transfer agree in length within 1 ms. A lossy coder's delay adds tens of ms."""
     lasts_as_long = abs(one.frames / one.rate - other.frames / other.rate) < 0.001
-    return not text.entries or (lasts_as_long and (one.rate == other.rate or not text.counts_samples(one)))
+    return not (text.entries or text.tracks) or (
+        lasts_as_long and (one.rate == other.rate or not text.counts_samples(one))
+    )

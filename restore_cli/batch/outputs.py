@@ -2,13 +2,15 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, cast
 
 from msgspec.structs import replace
 
+from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.version import __version__
 from restore_cli.batch.guards import EarlierRun
 from restore_cli.batch.job import Job
@@ -21,12 +23,14 @@ from restore_cli.records.record import (
     TABLE,
     Fingerprint,
     Record,
+    Track,
     is_restored_audio,
     parts_folder,
     read_record,
     relative,
 )
 from restore_cli.records.repairs import Repairs, compressed_header, compressed_rows
+from restore_cli.tracks.names import track_roles
 
 
 def new_record(job: Job, source: Fingerprint, lists: dict[str, Fingerprint]) -> Record:
@@ -72,6 +76,24 @@ class Outputs:
         elif role == OUTPUT:
             self._files[role] = HashingWriter(sys.stdout.buffer)
         return cast(IO[bytes] | None, self._files.get(role))
+
+    @contextmanager
+    def writing(self, role: str) -> Iterator[IO[bytes]]:
+        """For restored audio. The file is closed at the end, since a job may have hundreds."""
+        stream = self.open(role)
+        assert stream
+        yield stream
+        if isinstance(file := self._files[role], Staged):
+            file.seal(role)
+
+    def check_room_for(self, tracks: list[Track]) -> None:
+        """Refuse, before the long work, what `open` would refuse after it."""
+        folder, roles = parts_folder(self._job.anchor), track_roles(tracks, self._job.anchor)
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise RestoreError(f"{folder} is in the way of the folder of tracks; choose another name with -o")
+        Originals(self._job.sources).check_targets(*filter(None, map(self._job.path_of, roles)))
+        for role in roles:
+            self._earlier.check_may_write(role)
 
     def add_rows(self, repairs: Repairs) -> None:
         if self._table:

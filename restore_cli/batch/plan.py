@@ -101,7 +101,10 @@ def _unread_lists(request: Request, found: Discovery, jobs: list[Job]) -> list[P
 
 def _single_job(request: Request, template: Job) -> Job:
     source = None if request.inputs[0] == PIPE else Path(request.inputs[0])
-    if folder := request.output_folder:
+    folder = request.output_folder
+    if template.settings.split and request.output not in (None, PIPE) and not has_audio_suffix(Path(request.output)):
+        folder = Path(request.output)  # tracks go in a folder, so `-o album` needs no slash
+    if folder:
         if source is None:
             raise UsageError("standard input has no name to keep; give -o a file name")
         output: Path | None = folder / _named_as_output(Path(source.name), template)
@@ -127,6 +130,8 @@ def _check_collection(request: Request, template: Job) -> None:
         raise UsageError("- stands for one recording; give it alone")
     if _has_named_lists(template):
         raise UsageError("one --gaps or --mask cannot serve several inputs; put song.gaps.yaml beside each song.wav")
+    if any(file.role is Role.TRACKS for file in template.lists):
+        raise UsageError("one --tracks cannot serve several inputs; put side.cue beside each side.wav")
     if template.removed or template.record:
         raise UsageError("--removed and --record name one file, so they take one input")
     folder, trees = request.output_folder, request.folders
@@ -162,6 +167,8 @@ def with_files(
         # The list in the output's own full name is read last, so that its settings win.
         beside = sorted(found + inherited, key=lambda file: is_named_in_full(file.path, output))
         lists += (file for file in beside if not named.find(file.path))
+    if source and (template.settings.split or any(file.is_text for file in lists)):  # a list may set `split`
+        lists += near.sidecars.of_album(source, any(file.role is Role.TRACKS for file in lists))
     record = record_path(output) if output else template.record
     asked = structs.replace(template.asked, chosen_by=chosen_by)
     checksums = near.deliveries.checksums_of(source) if source else ()
@@ -178,7 +185,7 @@ def shut_out_lists(job: Job) -> list[ListFile]:
 
 
 def _has_named_lists(job: Job) -> bool:
-    return any(file.role is not Role.EMBEDDED for file in job.lists)
+    return any(file.role in (Role.GAPS, Role.MASK) for file in job.lists)
 
 
 def _suffix(source: Path, template: Job) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.job import Job, JobResult
-from restore_cli.batch.list_files import FOUND_ROLES, ListFile, Role
+from restore_cli.batch.list_files import NAMED_ROLES, ListFile, Role
 from restore_cli.batch.plan import Surroundings, with_files
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.records.list_keys import role_in
@@ -45,7 +45,7 @@ def recorded_job(output: Path, record: Record, near: Surroundings, moved_input: 
         ListFile(role, known.location(anchor))
         for key, known in record.lists.items()
         for role in Role
-        if role == role_in(key) and role not in FOUND_ROLES
+        if role == role_in(key) and role in NAMED_ROLES
     )
     settings = Settings.from_json(record.base_settings)
     asked = record.asked

@@ -5,25 +5,29 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from restore_cli.audio.lossy import nearest_rate
 from restore_cli.audio.metadata import file_type_of
 from restore_cli.audio.output import stored_format
 from restore_cli.audio.recording import Recording
+from restore_cli.audio.tagging import with_tags
 from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError
+from restore_cli.batch.album import Album, check_splittable, read_album, tagged_tracks
 from restore_cli.batch.guards import EarlierRun, check_delivery, check_destinations
 from restore_cli.batch.inputs import Input, open_input
 from restore_cli.batch.job import CONTAINERS, Job, JobResult
-from restore_cli.batch.list_files import ListFile
+from restore_cli.batch.list_files import ALBUM_ROLES, ListFile
 from restore_cli.batch.listed import Lists, list_fingerprints, with_lists_saved_since
 from restore_cli.batch.outputs import Outputs, lock_outputs, new_record, record_failure, renew_record
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.up_to_date import result_if_not_due
 from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.cutting import frames_of_tracks
 from restore_cli.pipeline.driver import restore
 from restore_cli.pipeline.finding import write_findings
-from restore_cli.pipeline.render import render
+from restore_cli.pipeline.render import Piece, render
 from restore_cli.pipeline.transformed import transformed
 from restore_cli.records.record import (
     FINDINGS,
@@ -36,6 +40,7 @@ from restore_cli.records.record import (
 )
 from restore_cli.settings.profiles import open_settings
 from restore_cli.streaming.workers import Progress, Workers
+from restore_cli.tracks.names import track_roles
 
 SETTLED_AFTER_SECONDS = 60
 
@@ -91,6 +96,9 @@ def _run(job: Job, staging: Staging, workers: Workers) -> JobResult:
     fingerprints = list_fingerprints(job)
     lists = Lists(job.lists, job.input, job.output)
     job = lists.over(job)
+    if job.settings.split and not job.only_surveys:
+        check_splittable(job.output)
+        fingerprints |= list_fingerprints(job, ALBUM_ROLES)
     check_delivery(job)
     if result := result_if_not_due(job):
         if result.record and not job.dry_run:
@@ -116,15 +124,18 @@ def _restore(
     hashing = _start_hashing(job, given, staging)
 
     def by_key(source: Fingerprint) -> dict[str, Fingerprint]:
-        return {key: fingerprints.get(file, source) for key, file in zip(job.list_keys, job.lists)}
+        return {key: fingerprints.get(file, source) for key, file in job.lists_by_key.items()}
 
     chosen = job.settings.chosen_channels(recording.channels)
     damage = lists.damage(recording, job.settings.kind, "kind" in job.asked.settings | lists.settings, chosen)
+    album = read_album(job.lists, job.input, lists.tracks) if job.settings.split else Album()
+    with_tags(recording, {}, album.cover)  # refuses a broken picture before the long work
     context = Context.of(
         recording,
         job.settings,
         workers,
         damage=damage,
+        listed_tracks=album.tracks,
         purpose=Purpose.DRY_RUN if job.dry_run else Purpose.REPAIR,
         open_settings=open_settings(job.asked.profile, job.asked.settings | lists.settings),
         speaker_mask=recording.extras.speakers.mask,
@@ -133,20 +144,27 @@ def _restore(
     source = hashing.result() if given.piped else Fingerprint(relative(job.input or job.anchor, job.anchor), 0, 0, "")
     earlier = EarlierRun(job, source, by_key(source))
     record = _opened_record(job, source, recording, context)
-    record.notes += recording.extras.notes
-    record.empty_lists = [key for key, file in zip(job.list_keys, job.lists) if file in lists.empty]
+    record.notes += recording.extras.notes + album.notes
+    record.empty_lists = [key for key, file in job.lists_by_key.items() if file in lists.empty]
     if settled := [name for name in job.removals if name not in removals]:
         record.notes.append(f"its list settles {' and '.join(settled)}, so no more were looked for")
     outputs = None if job.dry_run else Outputs(job, staging, earlier)
     context.ledger.on_rows = outputs.add_rows if outputs else None
+    context.ledger.on_tracks = outputs.check_room_for if outputs else None
     repaired = restore(context, removals)
+    record.tracks, record.kept = context.ledger.tracks, context.ledger.kept
     record.settings = job.settings.with_values(context.ledger.chosen_settings).as_json()
     if outputs is None:
         return JobResult(job, "planned", record=record)
 
-    audio, removed = outputs.open(OUTPUT), outputs.open(REMOVED)
-    assert audio
-    render(recording, repaired, context, file_type, audio, removed, given.piped)
+    if record.tracks:
+        tagged = tagged_tracks(recording, album, record.tracks, job.settings.tags or {})
+        stretches = frames_of_tracks(repaired, record.tracks, recording.rate)
+        writers = (partial(outputs.writing, role) for role in track_roles(record.tracks, job.anchor))
+        pieces = [Piece(*each, is_track=True) for each in zip(tagged, stretches, writers)]
+    else:
+        pieces = [Piece(recording, range(repaired.frames), partial(outputs.writing, OUTPUT))]
+    render(recording, repaired, context, file_type, pieces, outputs.open(REMOVED), given.piped)
     if context.ledger.findings and (file := outputs.open(FINDINGS)):
         write_findings(context.ledger.findings, file)
     record = outputs.seal(record)

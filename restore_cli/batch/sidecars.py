@@ -19,6 +19,8 @@ from restore_cli.records.record import record_path
 
 _LIST_ENDING = ".gaps.yaml"
 _SUFFIXES = (MASK_ENDING, _LIST_ENDING, ".gaps.yml")
+_SHEET_ENDINGS = (".cue", ".tracks.txt", ".labels.txt", ".txt")
+_COVER_NAMES = [f"{stem}.{suffix}" for stem in ("cover", "folder", "front") for suffix in ("jpg", "jpeg", "png")]
 SIDECAR_NAME = re.compile(r"(.+)\.(?:gaps\.ya?ml|mask\.npy)", re.IGNORECASE | re.DOTALL)
 _LIKE_A_LIST = re.compile(r"\.(ya?ml(\.txt)?|masks?\.np[yz])$", re.IGNORECASE)
 
@@ -72,6 +74,16 @@ class _Folder:
         guesses = (self._path / (subject + suffix) for subject in dict.fromkeys(subjects) for suffix in _SUFFIXES)
         return list(filter(os.path.lexists, guesses))  # a folder may let files be opened but not listed
 
+    def files_named(self, names: Iterable[str]) -> list[Path]:
+        """Those that exist, in any letter case."""
+        found = (
+            path
+            for name in names
+            for path in (self.fitting(name) if self._is_listed else [self._path / name])
+            if folded(path.name) == folded(name)
+        )
+        return list(filter(os.path.isfile, found))
+
     def fitting(self, subject: str) -> list[Path]:
         """The files that a subject names, in any letter case."""
         return self._by_subject.get(folded(subject), [])
@@ -123,6 +135,13 @@ class Sidecars:
             rivals = tuple(each for each in others if each.exists() and not Originals([source]).find(each))
             found.append(ListFile(Role.OUTPUT_SIDECAR, path, rivals))
         return found
+
+    def of_album(self, source: Path, has_named_sheet: bool) -> list[ListFile]:
+        """The files beside an input that may give its tracks, the likeliest first, and its cover."""
+        folder, subjects = self._folder(source.parent), dict.fromkeys((source.name, source.stem))
+        names = () if has_named_sheet else (subject + ending for ending in _SHEET_ENDINGS for subject in subjects)
+        sheets = [ListFile(Role.SHEET, path) for path in folder.files_named(names)]
+        return sheets + [ListFile(Role.COVER, path) for path in folder.files_named(_COVER_NAMES)[:1]]
 
     def is_orphan(self, sidecar: Path, recordings: set[Path]) -> bool:
         """True if it is named after none of the `recordings`."""

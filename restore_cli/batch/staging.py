@@ -105,9 +105,10 @@ class Staged(HashingWriter):
 
     def seal(self, name: str) -> Fingerprint:
         """Bring the content to the disk, still under its hidden name."""
-        with self.file:
-            self.file.flush()
-            os.fsync(self.file.fileno())
+        if not self.file.closed:
+            with self.file:
+                self.file.flush()
+                os.fsync(self.file.fileno())
         return self.fingerprint(name, self._temporary.stat().st_mtime_ns)
 
     def commit(self) -> None:

@@ -13,7 +13,7 @@ from restore_cli.audio import ffmpeg_formats
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.job import CONTAINERS
 from restore_cli.batch.originals import identity, real
-from restore_cli.records.record import Record, read_record, record_path
+from restore_cli.records.record import OUTPUT, Record, part_role, path_beside, read_record, record_path
 
 # Some of these cannot be read. They fail by name, since passing them over would hide them.
 _OTHER_AUDIO = (
@@ -128,11 +128,29 @@ def is_record_name(path: Path) -> bool:
 def find_records(path: Path) -> list[Path]:
     """The records in a folder, or where the record of one output is or should be."""
     if not path.is_dir():
-        return [path if path.suffix == ".json" else record_path(path)]
+        return [path if path.suffix == ".json" else record_of_track(path) or record_path(path)]
     entries = list(walk(path))
     if unreadable := next((each for each in entries if each.error), None):
         raise RestoreError(f"{unreadable.path}: {unreadable.error}")
-    return [each.path for each in entries if is_record_name(each.path) and not each.path.name.startswith("._")]
+    records = [each.path for each in entries if is_record_name(each.path) and not each.path.name.startswith("._")]
+    return records + records_of_folder(path)
+
+
+def records_of_folder(folder: Path) -> list[Path]:
+    """If it is a folder of tracks, their records, which lie beside it. There is one for each format."""
+    folder = folder if folder.name not in ("", "..") else real(folder)
+    suffixes = (suffix for lower in CONTAINERS for suffix in (lower, lower.upper()))
+    paths = (folder.parent / f"{folder.name}{suffix}.json" for suffix in suffixes)
+    found = {identity(path): path for path in paths if (record := readable_record(path)) and record.parts}
+    return list(found.values())
+
+
+def record_of_track(path: Path) -> Path | None:
+    """The record that lists this file as one of its tracks."""
+    folder = path.parent if path.parent.name not in ("", "..") else real(path.parent)
+    place = folder.parent / f"{folder.name}{path.suffix}.json"
+    record = readable_record(place)
+    return place if record and part_role(path.name) in record.written else None
 
 
 def readable_record(path: Path) -> Record | None:
@@ -149,6 +167,11 @@ def record_of_own(output: Path) -> Record | None:
             if each and each.output and each.output.is_still(output):
                 return each
     return None
+
+
+def has_restored_audio(record: Record, path: Path) -> bool:
+    """Whether any of the audio of the record at `path` is still beside it."""
+    return any(os.path.lexists(path_beside(path, role) or "") for role in (OUTPUT, *record.restored_audio))
 
 
 def by_products(paths: Iterable[Path]) -> set[Path]:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from restore_cli.basics.version import __version__
 from restore_cli.batch.job import Job, JobResult
-from restore_cli.batch.list_files import FOUND_ROLES, Role
+from restore_cli.batch.list_files import ALBUM_ROLES, GIVEN_ROLES, NAMED_ROLES, Role
 from restore_cli.batch.tree import readable_record
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import REMOVED, ChosenBy, Fingerprint, Record, is_restored_audio, relative
@@ -74,9 +74,11 @@ def _result_from_record(job: Job, record: Record, is_same: IsSame) -> JobResult 
     """`current`, `kept` if a more specific command made the output, or None if anything has changed."""
     assert job.input and job.record
     is_tuned = _is_tuned(job, record)
-    lists = job.lists_by_key
-    if is_tuned and _had_named_lists(job, record):  # --gaps or --mask took the place of the lists beside the input
-        named = {known.path for key, known in record.lists.items() if role_in(key) not in FOUND_ROLES}
+    lists = {key: file for key, file in job.lists_by_key.items() if not (is_tuned and file.role in ALBUM_ROLES)}
+    if is_tuned and _had_named_lists(
+        job, record, GIVEN_ROLES
+    ):  # --gaps or --mask took the place of the lists beside the input
+        named = {known.path for key, known in record.lists.items() if role_in(key) in GIVEN_ROLES}
         lists = {
             key: file
             for key, file in lists.items()
@@ -115,9 +117,9 @@ def _is_tuned(job: Job, record: Record) -> bool:
     return _had_named_lists(job, record) or not (is_inferred or _asks_the_same(job, record))
 
 
-def _had_named_lists(job: Job, record: Record) -> bool:
-    """True if the output was made with --gaps or --mask, and this job lacks that option."""
-    return bool(set(map(role_in, record.lists)) - {*FOUND_ROLES, *(file.role for file in job.lists)})
+def _had_named_lists(job: Job, record: Record, roles: tuple[Role, ...] = NAMED_ROLES) -> bool:
+    """True if the output was made with --gaps, --mask or --tracks, and this job lacks that option."""
+    return bool(set(map(role_in, record.lists)).intersection(roles) - {file.role for file in job.lists})
 
 
 def _asks_the_same(job: Job, record: Record) -> bool:

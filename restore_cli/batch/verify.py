@@ -63,7 +63,8 @@ def _changed_lists(path: Path, record: Record, near: Surroundings) -> list[str]:
         lists = recorded_job(path.with_suffix(""), record, near).lists
     except RestoreError:  # it has settings that this version does not know
         lists = ()
-    roles = (Role.SIDECAR,) if record.output and record.output.path == PIPE else FOUND_ROLES
+    roles: tuple[Role, ...] = (Role.SIDECAR,) if record.output and record.output.path == PIPE else FOUND_ROLES
+    roles += (Role.SHEET, Role.COVER) * bool(record.parts)
     new = [file.path for file in lists if file.role in roles and relative(file.path, path) not in recorded]
     changes = []
     for key, known in record.lists.items():

@@ -1,7 +1,7 @@
 """What `restore detect` writes: a gap list, labels or a mask, as the output's name asks."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,8 +11,10 @@ from restore_cli.damage.entries import Shape
 from restore_cli.damage.markers import audacity_lines
 from restore_cli.damage.masks import MASK_SUFFIXES, mask_bytes
 from restore_cli.damage.spans import Spans, is_of, select
+from restore_cli.damage.track_list import ListedTrack
 from restore_cli.damage.yaml_list import yaml_lines
 from restore_cli.stages import KINDS, KINDS_BY_CODE
+from restore_cli.tracks.sheets import label_lines
 
 # A mask names no kind, and whatever it marks is rebuilt. That suits these kinds, but would destroy music under hum.
 _MASKED_KINDS = ("missing", "dropout", "click", "clipped")
@@ -45,11 +47,16 @@ class DetectOutput:
     target: Path | None  # None: standard output, which gets a mask as text
     left_out: set[str] = field(default_factory=set)  # once it is written: the kinds that a mask could not hold
 
-    def encode(self, tables: Iterable[Spans], shape: Shape, settles: Iterable[str]) -> Iterator[bytes]:
+    def encode(
+        self, tables: Iterable[Spans], shape: Shape, settles: Iterable[str], tracks: Sequence[ListedTrack]
+    ) -> Iterator[bytes]:
         if self.style == "mask":
             return mask_bytes(map(self._maskable, tables), shape, self.target.suffix.lower() if self.target else ".txt")
-        lines = audacity_lines if self.style == "audacity" else yaml_lines
-        return (line.encode() for line in lines(tables, shape, settles))
+        if self.style == "audacity":
+            lines = label_lines(tracks, shape.rate) if tracks else audacity_lines(tables, shape, settles)
+        else:
+            lines = yaml_lines(tables, shape, settles, tracks)
+        return (line.encode() for line in lines)
 
     def _maskable(self, spans: Spans) -> Spans:
         fits = is_of(spans, *(KINDS[word] for word in _MASKED_KINDS))

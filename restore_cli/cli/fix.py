@@ -35,6 +35,9 @@ from restore_cli.settings.options import parse_option
 @click.option("--output", "-o", type=NAME, help="A file, a folder, or - for stdout. Default: NAME.restored.EXT.")
 @list_options
 @settings_options()
+@click.option(
+    "--tracks", type=FILE, help="Split by this cue sheet, Audacity label file, or list of titles and lengths."
+)
 @click.option("--removed", type=FILE, help="Also write input minus output, as float WAV.")
 @click.option("--record", type=FILE, help="With -o -, where to write the record.")
 @choosing_options
@@ -56,6 +59,7 @@ def fix(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
       restore fix tape.wav --remove hiss,hum
       restore fix archive/ -o restored/ --profile shellac -q
       restore fix 78s/ -o access/ --remove all --mono best --loudness -18 --format mp3
+      restore fix side.wav -o album/ --profile access-vinyl --trim --split
     """
     from restore_cli.batch.job import Job
     from restore_cli.batch.plan import plan_jobs, shut_out_lists
@@ -65,6 +69,8 @@ def fix(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
 
     request = request_from(inputs, output, options, "repair")
     show_notices(options["quiet"])
+    if options["tracks"] and options["split"] is None:
+        options["split"] = True
     template = Job(
         input=None,
         output=None,

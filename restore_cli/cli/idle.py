@@ -6,7 +6,7 @@ from typing import Any
 
 from restore_cli.basics.declarations import Stage
 from restore_cli.basics.errors import RestoreError, UsageError
-from restore_cli.batch.list_files import FOUND_ROLES, ListFile
+from restore_cli.batch.list_files import ALBUM_ROLES, FOUND_ROLES, GIVEN_ROLES, ListFile
 from restore_cli.cli.console import say
 from restore_cli.cli.options import typed_settings
 from restore_cli.settings.options import Settings
@@ -15,7 +15,7 @@ from restore_cli.stages import STAGES
 
 def check_idle_settings(options: dict[str, Any], settings: Settings, lists: Collection[ListFile] = ()) -> None:
     """Refused, unless the command line itself says what is to be done: a script may pass all options every time."""
-    typed, is_given = typed_settings(options), any(file.role not in FOUND_ROLES for file in lists)
+    typed, is_given = typed_settings(options), any(file.role in GIVEN_ROLES for file in lists)
     removals = settings.removals(is_given)
     running = [stage for stage in STAGES if stage.name in removals or not stage.is_optional]
     for stage in reversed(STAGES):  # a setting that several stages read is named with the last of them
@@ -37,7 +37,7 @@ def _is_read(name: str, running: list[Stage], settings: Settings, lists: Iterabl
 
 
 def _is_listed(stage: Stage, settings: Settings, lists: Iterable[ListFile]) -> bool:
-    for file in lists:
+    for file in (each for each in lists if each.role not in ALBUM_ROLES):
         if not (file.role in FOUND_ROLES and file.is_text) and any(kind.word == settings.kind for kind in stage.kinds):
             return True
         if file.is_text and file.path.is_file():

@@ -10,6 +10,7 @@ import click
 
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
+from restore_cli.basics.options import FLAG
 from restore_cli.batch.list_files import ListFile, named_lists
 from restore_cli.settings.options import OPTIONS, Settings, flag_of, overlaid
 
@@ -83,7 +84,7 @@ def list_options(command: Command) -> Command:
 def lists_from(options: dict[str, Any]) -> tuple[ListFile, ...]:
     if len(options["mask"]) > 1:
         raise UsageError("--mask takes one file; join them first")
-    return named_lists(options["gaps"], *options["mask"])
+    return named_lists(options["gaps"], next(iter(options["mask"]), None), options.get("tracks"))
 
 
 def _completions(words: Callable[[], list[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -106,6 +107,9 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
             complete = _completions(about["choices"].copy)
             # `--remove hum --remove hiss` means both. click would otherwise keep only the last.
             repeats = name in ("remove", "channels", "tags")
+            if about["metavar"] == FLAG:
+                command = click.option(f"--{name}/--no-{name}", default=None, help=text)(command)
+                continue
             command = click.option(
                 flag_of(name), name, metavar=about["metavar"], help=text, shell_complete=complete, multiple=repeats
             )(command)

@@ -12,7 +12,13 @@ from restore_cli.batch.tree import Skip
 from restore_cli.batch.up_to_date import is_from_older_version
 from restore_cli.cli.console import say
 from restore_cli.records.record import Record
-from restore_cli.records.wording import counted, left_alone_in_words, own_settings_in_words, repairs_in_words
+from restore_cli.records.wording import (
+    counted,
+    left_alone_in_words,
+    own_settings_in_words,
+    repairs_in_words,
+    track_in_words,
+)
 
 MOST_NAMED = 10
 MOST_EXTENSIONS = 8
@@ -51,6 +57,9 @@ class Summary:
             say(f"{result.job.name}{_outcome(result)}")
         if own_settings and (self._single or self._verbose or result.status in ("done", "planned")):
             say(f"{result.job.name}: {own_settings_in_words(own_settings)}")
+        if result.record and (result.status == "planned" or (self._verbose and result.status == "done")):
+            for track, path in zip(result.record.tracks, result.track_paths):
+                say(f"{result.job.name}: {track_in_words(track, result.record)} -> {path}")
         if result.status == "done" and result.record:
             for note in result.record.notes:
                 say(f"{result.job.name}: {note}")
@@ -105,7 +114,8 @@ def _outcome(result: JobResult) -> str:
     states = {"current": " is up to date", "kept": " was tuned by name, and is left", "planned": " would be written"}
     state = states.get(result.status, " (replacing the earlier output)" * result.has_replaced)
     words = repairs_in_words(result.record) + _engine_in_words(result.record)
-    return f" -> {result.job.output or 'standard output'}{state}: {words}"
+    tracks = f"/ ({counted(len(result.record.tracks), 'track')})" * bool(result.record.tracks)
+    return f" -> {result.output or 'standard output'}{tracks}{state}: {words}"
 
 
 def _engine_in_words(record: Record) -> str:
@@ -129,7 +139,7 @@ def _fields(result: JobResult) -> dict[str, object]:
     record = result.record.as_json() if result.record else {}
     return {
         "input": str(result.job.input or "-"),
-        "output": result.job.output and str(result.job.output),
+        "output": result.output and str(result.output),
         "status": result.status,
         "replaced": result.has_replaced,
         "method": record.get("settings", {}).get("method"),
@@ -139,4 +149,9 @@ def _fields(result: JobResult) -> dict[str, object]:
         "totals": record.get("totals"),
         "left_alone": record.get("left_alone", []),
         "notes": record.get("notes", []),
+        "kept": record.get("kept"),
+        "tracks": [
+            {"title": "", **track, "output": str(path)}
+            for track, path in zip(record.get("tracks", ()), result.track_paths)
+        ],
     }

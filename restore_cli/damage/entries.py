@@ -17,6 +17,7 @@ from restore_cli.basics.options import choose
 from restore_cli.basics.times import Time, clock, frames_in, parse_time
 from restore_cli.damage.labels import Meaning, meaning_of, meaning_of_all
 from restore_cli.damage.spans import EVERY_KIND, SPAN, Listed, merge
+from restore_cli.damage.track_list import TrackList
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.settings.options import REMOVABLE
 from restore_cli.stages import KINDS, POINT_KIND
@@ -71,6 +72,7 @@ class GapList:
     rate: int | None = None  # at which the entries now being added count samples, if not the audio's
     settles: set[str] = field(default_factory=set)  # stages that are not to search, since this is all of their damage
     settings: dict[str, Any] = field(default_factory=dict)
+    tracks: TrackList | None = None
 
     def fault(self, line: int, message: object) -> UsageError:
         return UsageError(f"{self.name}, {self.place} {line}: {message}")

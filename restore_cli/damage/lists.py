@@ -10,7 +10,7 @@ from restore_cli.damage.markers import parse_markers
 from restore_cli.damage.yaml_list import parse_yaml_list
 
 _YAML_LINE = re.compile(
-    r"""^[ \t]*(- |\[|\{|["']?(gaps|keep|settles|settings|tags?)["']?\s*:)""", re.MULTILINE | re.IGNORECASE
+    r"""^[ \t]*(- |\[|\{|["']?(gaps|keep|settles|settings|tags?|tracks)["']?\s*:)""", re.MULTILINE | re.IGNORECASE
 )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -12,11 +12,12 @@ from restore_cli.basics.textfiles import YamlReader
 from restore_cli.basics.times import UNITS, clock
 from restore_cli.damage.entries import GapList, Mark, Shape
 from restore_cli.damage.spans import Spans
+from restore_cli.damage.track_list import ListedTrack, read_tracks, yaml_track_lines
 from restore_cli.settings.options import overlaid
 from restore_cli.settings.profiles import read_settings, read_tags
 from restore_cli.stages import KINDS_BY_CODE
 
-_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio", "settles", "settings", "tags")} | {
+_TOP_KEYS = {key: key for key in ("gaps", "unit", "keep", "audio", "settles", "settings", "tags", "tracks")} | {
     "units": "unit",
     "tag": "tags",
 }
@@ -57,6 +58,8 @@ def parse_yaml_list(text: str, name: str) -> GapList:
                 _read_audio(reader, gaps)
             elif key == "settles":
                 gaps.settle(reader.line, reader.words())
+            elif key == "tracks":
+                gaps.tracks = read_tracks(reader)
             elif key == "settings":
                 gaps.settings = overlaid(gaps.settings, read_settings(reader))
             elif key == "tags":
@@ -64,6 +67,8 @@ def parse_yaml_list(text: str, name: str) -> GapList:
             else:
                 _read_entries(reader, gaps, Mark.KEEP if key == "keep" else None, skipped)
     reader.finish()
+    if gaps.tracks:
+        gaps.tracks.unit, gaps.tracks.audio = gaps.unit, gaps.audio
     return gaps
 
 
@@ -112,10 +117,13 @@ def _read_entries(reader: YamlReader, gaps: GapList, mark: Mark | None, skipped:
             raise reader.fault(f"{shown(reader.scalar())} is no entry; write [start, end] or {{start: , end: }}", line)
 
 
-def yaml_lines(tables: Iterable[Spans], shape: Shape, settles: Iterable[str] = ()) -> Iterator[str]:
+def yaml_lines(
+    tables: Iterable[Spans], shape: Shape, settles: Iterable[str] = (), tracks: Sequence[ListedTrack] = ()
+) -> Iterator[str]:
     """A list that reads back as the same spans."""
     yield f"audio: {{rate: {shape.rate}, frames: {shape.frames}}}\n"
     yield f"settles: [{', '.join(settles)}]  # fix does not look for these again, so a deleted entry stays unrepaired\n"
+    yield from yaml_track_lines(tracks, shape.rate) if tracks else ()
     yield "unit: samples\ngaps:\n"
     for spans in tables:
         for start, end, channel, kind, confidence in spans.tolist():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from restore_cli.analysis.judge import Judge, Row
 from restore_cli.analysis.measurements import Measurements
+from restore_cli.damage.track_list import TrackList
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.ledger import Ledger
@@ -32,6 +33,7 @@ class Context:
     settings: Settings
     workers: Workers
     damage: DamageMap = field(default_factory=DamageMap)  # what is listed, and what the stages so far have found
+    listed_tracks: TrackList | None = None  # for the setting `split`; without them, the pauses decide
     purpose: Purpose = Purpose.REPAIR
     open_settings: Collection[str] = ()  # those that the run may choose for itself, as under `--profile auto`
     speaker_mask: int | None = None  # as in WAV, if the input states one

@@ -9,6 +9,7 @@ from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.assessment import assess, enter_choices
 from restore_cli.pipeline.chosen_channels import narrowed, widened
 from restore_cli.pipeline.context import Context, Purpose
+from restore_cli.pipeline.cutting import enter_layout
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.excerpts import excerpts_to_repair
 from restore_cli.pipeline.finding import Finding
@@ -22,6 +23,7 @@ from restore_cli.pipeline.work import load_work
 from restore_cli.records.record import Audio
 from restore_cli.stages import STAGES
 from restore_cli.streaming.source import Source
+from restore_cli.tracks.layout import with_kept
 
 
 def restore(context: Context, removals: Collection[str]) -> Source:
@@ -31,7 +33,8 @@ def restore(context: Context, removals: Collection[str]) -> Source:
     """
     transformed(context.input, context.settings)  # refuses what it must before the long work
     context = prepared(context)
-    output = transformed(run_stages(context, removals), context.settings)
+    enter_layout(context)
+    output = transformed(run_stages(context, removals), with_kept(context.settings, context.ledger.kept))
     for transform in reversed(transforms_of(output)):
         if context.purpose is Purpose.REPAIR:
             transform.measure(context)

@@ -12,7 +12,7 @@ import numpy as np
 from restore_cli.damage.spans import Spans
 from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.layer import Replacement
-from restore_cli.records.record import LeftAlone, Totals
+from restore_cli.records.record import LeftAlone, Totals, Track
 from restore_cli.records.repairs import UNREPAIRED, Outcome, Repairs
 from restore_cli.stages import KINDS_BY_CODE
 
@@ -27,7 +27,10 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
     findings: dict[str, Finding] = field(default_factory=dict)  # by stage: those that are to be stored
     chosen_settings: dict[str, Any] = field(default_factory=dict)  # by `auto`
+    kept: tuple[int, int] | None = None  # the frames of the input that trimming leaves, as a start and an end
+    tracks: list[Track] = field(default_factory=list)
     on_rows: Callable[[Repairs], object] | None = None
+    on_tracks: Callable[[list[Track]], object] | None = None  # is told before the long work
     on_spread: Callable[[Replacement], object] | None = None  # is told each estimate's standard deviation
     on_time: Callable[[Spans, float], object] | None = None  # is told the CPU seconds that went into filling spans
     _channels: list[int] | None = None  # where each channel that is entered lies in the input

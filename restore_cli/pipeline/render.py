@@ -1,7 +1,8 @@
 """The last pass: the audio, quantised once and written. With no transform, it is a patched copy of the input."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import IO, NamedTuple
 
@@ -14,6 +15,7 @@ from restore_cli.audio.output import patch, stored_format, write_audio
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.tagging import notes_on_tags, stated_over, tagged, with_tags
+from restore_cli.audio.tags import Tags
 from restore_cli.audio.timing import Timing, retimed
 from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.version import __version__
@@ -36,24 +38,36 @@ class Taken(NamedTuple):
     energy: float
 
 
+class Piece(NamedTuple):
+    """One file to write: the whole output, or a track."""
+
+    labelled: Recording  # the input, with any tags that are this file's own. Only its metadata is read
+    frames: range  # of the output; the pieces follow one another
+    writing: Callable[[], AbstractContextManager[IO[bytes]]]
+    is_track: bool = False
+
+
 def render(
     recording: Recording,
     source: Source,
     context: Context,
     file_type: str,
-    out: IO[bytes],
+    pieces: Sequence[Piece],
     removed: IO[bytes] | None,
     piped: bool,
 ) -> None:
-    """Write `source` with the recording's metadata, and to `removed` what the repairs took from the recording."""
+    """Write `source` with the recording's metadata, and to `removed` what the repairs took from the recording.
+
+    The pieces are cut from one stream of samples, so they share its gain and its dither.
+    """
     bits = context.settings.bits
     stored = stored_format(recording, file_type, source.channels, source.rate, bits)
-    labelled = with_tags(recording, (context.settings.tags or {}) | dict(recording.extras.stated.fields))
+    pieces = [piece._replace(labelled=_metadata_of(piece, source, context)) for piece in pieces]
     context.ledger.notes += lossy.bitrate_notes(file_type, stored, context.settings.bitrate)
-    context.ledger.notes += notes_on_tags(labelled, file_type)
+    context.ledger.notes += notes_on_tags(pieces[0].labelled, file_type)
     if file_type in lossy.CODINGS:
         _compare(recording, source, context, removed)
-        _write_lossy(_with_times_of(source, labelled, context), source, context, file_type, stored, out)
+        _write_lossy(pieces, source, context, file_type, stored)
         return
     is_requantised = bool(bits) and (stored.subtype, stored.bits) != (recording.format.subtype, recording.format.bits)
     layers = None if is_requantised else layers_between(recording, source)
@@ -67,14 +81,9 @@ def render(
     )
     depth = [target.words] * is_requantised
     context.ledger.notes += depth
-    moved = _with_times_of(source, labelled, context)
-    container, lost = tagged(carry(moved, file_type, target.format, source.frames), moved)
-    _enter_lost(context, file_type, lost)
     is_changed = layers is None or target.gain != 1 or any(layer.changes(0, source.frames) for layer in layers)
-    if is_changed:
-        done = [" ".join(context.ledger.totals.repairs), *(each.words for each in reversed(transforms_of(source)))]
-        history = "; ".join(filter(None, [f"restore {__version__}", context.settings.method, *done, *depth]))
-        container = refreshed(container, target.format, history)
+    done = [" ".join(context.ledger.totals.repairs), *(each.words for each in reversed(transforms_of(source)))]
+    history = [f"restore {__version__}", context.settings.method, *done, *depth, "split" * pieces[0].is_track]
 
     if layers is None:
         _compare(recording, source, context, removed)
@@ -83,36 +92,75 @@ def render(
         work = partial(_patched_block, recording, layers, target, removed is not None)
         patched = context.workers.map("writing", work, blocks(recording, block_frames(recording)))
         raw = _accounted(patched, recording, context, removed)
-    is_tagged = not labelled.extras.stated.is_empty
-    if is_changed or is_tagged or piped or recording.lossy or file_type_of(recording.container) != file_type:
-        write_audio(out, container, target.format, source.frames, raw)
-    else:
-        out.writelines(recording.file_bytes())
-        _drain(raw if removed else ())
+    is_tagged = not pieces[0].labelled.extras.stated.is_empty
+    is_copy = not (
+        is_changed or is_tagged or piped or recording.lossy or file_type_of(recording.container) != file_type
+    )
+    for piece, own in _shared_out(raw, pieces, target.format):
+        container, lost = tagged(carry(piece.labelled, file_type, target.format, len(piece.frames)), piece.labelled)
+        _enter_lost(context, file_type, lost)
+        if is_changed or piece.is_track:
+            container = refreshed(container, target.format, "; ".join(filter(None, history)))
+        with piece.writing() as out:
+            if is_copy:
+                out.writelines(recording.file_bytes())
+                _drain(own if removed else ())
+            else:
+                write_audio(out, container, target.format, len(piece.frames), own)
 
 
 def _write_lossy(
-    recording: Recording, source: Source, context: Context, file_type: str, stored: SampleFormat, out: IO[bytes]
+    pieces: Sequence[Piece], source: Source, context: Context, file_type: str, stored: SampleFormat
 ) -> None:
-    """Coding raises peaks, and players clip them. So it is done again, lower, until the decoded audio fits."""
+    """Coding raises peaks, and players clip them. So it is done again, lower, until all the decoded audio fits."""
     if not source.frames:
         raise RestoreError(f"{lossy.CODINGS[file_type].name} cannot hold audio with no samples; write .wav")
-    audio = Described(stored, source.frames, recording.extras.speakers)
-    tags = stated_over(only_tags(recording, audio), recording.extras.stated, keeps_id3=file_type == "mp3")
-    tags, lost = lossy.fitted(file_type, tags)
-    _enter_lost(context, file_type, lost)
-    encoding = lossy.Encoding(file_type, stored, source.frames, context.settings.bitrate)
+    encodings = [lossy.Encoding(file_type, stored, len(piece.frames), context.settings.bitrate) for piece in pieces]
     gain = 1 / max(1, peak_of(source, context))
     while True:
-        with tempfile.TemporaryFile() as spool:
+        with ExitStack() as stack:
+            spools = [stack.enter_context(tempfile.TemporaryFile()) for _ in pieces]
             raw = quantised_blocks(source, context, Target(stored, gain, None, is_encoded=True))
-            peak = lossy.encode(spool, encoding, raw)
+            owns = (own for _, own in _shared_out(raw, pieces, stored))
+            peak = max(map(lossy.encode, spools, encodings, owns))
             if peak <= 1:
-                lossy.write_tagged(out, spool, encoding, tags)
+                for piece, spool, encoding in zip(pieces, spools, encodings):
+                    with piece.writing() as out:
+                        lossy.write_tagged(out, spool, encoding, _lossy_tags(piece.labelled, encoding, context))
                 break
         gain *= CODING_MARGIN / peak
     if gain < 1:
         enter_lowering(context, gain, "its peaks when it is decoded")
+
+
+def _lossy_tags(labelled: Recording, encoding: lossy.Encoding, context: Context) -> Tags:
+    file_type, audio = encoding.file_type, Described(encoding.format, encoding.frames, labelled.extras.speakers)
+    tags = stated_over(only_tags(labelled, audio), labelled.extras.stated, keeps_id3=file_type == "mp3")
+    tags, lost = lossy.fitted(file_type, tags)
+    _enter_lost(context, file_type, lost)
+    return tags
+
+
+def _shared_out(
+    raw: Iterator[bytes], pieces: Sequence[Piece], stored: SampleFormat
+) -> Iterator[tuple[Piece, Iterator[bytes]]]:
+    """Each piece with its own part of the stream, which must be read before the next piece's."""
+    left = b""
+
+    def taken(size: int) -> Iterator[bytes]:
+        nonlocal left
+        while size:
+            block = left or next(raw)
+            block, left = block[:size], block[size:]
+            size -= len(block)
+            yield block
+
+    def rest() -> Iterator[bytes]:
+        yield from filter(None, [left])
+        yield from raw  # to its end, where the totals are entered
+
+    for piece in pieces:
+        yield piece, rest() if piece is pieces[-1] else taken(len(piece.frames) * stored.frame_bytes)
 
 
 def _compare(recording: Recording, source: Source, context: Context, removed: IO[bytes] | None) -> None:
@@ -124,16 +172,29 @@ def _compare(recording: Recording, source: Source, context: Context, removed: IO
 def _enter_lost(context: Context, file_type: str, lost: list[str]) -> None:
     if lost:
         names = ", ".join(dict.fromkeys(lost))[:2000]
-        context.ledger.notes.append(f"{file_type.upper()} cannot carry this metadata: {names}")
+        _note_once(context, f"{file_type.upper()} cannot carry this metadata: {names}")
 
 
-def _with_times_of(source: Source, recording: Recording, context: Context) -> Recording:
-    if not moves_time(source):
+def _note_once(context: Context, note: str) -> None:
+    if note not in context.ledger.notes:
+        context.ledger.notes.append(note)
+
+
+def _metadata_of(piece: Piece, source: Source, context: Context) -> Recording:
+    """With the tags of the settings under the piece's own, and with its times moved to where the audio now is."""
+    recording, frames = piece.labelled, piece.frames
+    recording = with_tags(recording, (context.settings.tags or {}) | dict(recording.extras.stated.fields))
+    if not (moves_time(source) or piece.is_track):
         return recording
-    timing = Timing(recording.rate, source.rate, partial(nearest_output_frame, source), input_frame(source, 0))
-    moved, unmoved = retimed(recording, timing)
+
+    def in_piece(frame: int) -> int:
+        return min(max(nearest_output_frame(source, frame) - frames.start, 0), len(frames))
+
+    first, last = (input_frame(source, edge) for edge in (frames.start, frames.stop))
+    kept = range(round(first), round(last)) if piece.is_track or context.ledger.kept else None
+    moved, unmoved = retimed(recording, Timing(recording.rate, source.rate, in_piece, first, kept, piece.is_track))
     if unmoved:
-        context.ledger.notes.append(f"any times in this metadata are still the input's: {', '.join(unmoved)[:2000]}")
+        _note_once(context, f"any times in this metadata are still the input's: {', '.join(unmoved)[:2000]}")
     return moved
 
 

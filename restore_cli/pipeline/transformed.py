@@ -89,6 +89,11 @@ def untransformed(source: Source) -> Source:
     return untransformed(source.base) if isinstance(source, Transformed) else source
 
 
+def input_of(source: Source) -> Source:
+    """What lies under all the transforms and layers."""
+    return input_of(source.base) if isinstance(source, Transformed | Layer) else source
+
+
 def moves_time(source: Source) -> bool:
     return any(
         (each.rate, each.frames) != (each.base.rate, each.base.frames)

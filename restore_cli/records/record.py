@@ -14,7 +14,7 @@ from restore_cli.records.upgrade import upgraded
 from restore_cli.stages import FIGURES
 
 FORMAT_VERSION = 1
-MOST_RECORD_BYTES = 2**20
+MOST_RECORD_BYTES = 2**22
 PIPE = "-"
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 RelativePath = Annotated[str, Meta(pattern="^[^\0]+$")]
@@ -72,6 +72,14 @@ class Audio(Struct):
     frames: Count
 
 
+class Track(Struct, frozen=True, omit_defaults=True):
+    number: Count
+    start: Count  # in frames of the input
+    end: Count
+    title: str = ""
+    artist: str = ""  # if it is not the album's
+
+
 class LeftAlone(Struct):
     start: Count
     end: Count
@@ -115,13 +123,15 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     overridden: dict[str, Any] = {}  # each setting that a list states, with the value that it would have had
     input: Fingerprint
     checksums: list[str] = []  # those that came with the input and were checked, such as `md5:9e10...`
-    lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, embedded, sidecar or output-sidecar
+    lists: dict[str, Fingerprint] = {}  # by role: gaps, mask, embedded, sidecar, output-sidecar, tracks, sheet or cover
     empty_lists: list[str] = []  # the keys of those that said nothing, so that nothing is lost with them
     output: Fingerprint | None = None
     removed: Fingerprint | None = None
     table: Fingerprint | None = None
     findings: Fingerprint | None = None
     parts: list[Fingerprint] = []  # audio in `parts_folder`, beside the output or in place of it
+    tracks: list[Track] = []  # one for each of the parts
+    kept: tuple[Count, Count] | None = None  # the frames of the input that trimming left, as a start and an end
     audio: Audio | None = None
     totals: Totals | None = None
     left_alone: list[LeftAlone] = []  # the first hundred; the table has them all
@@ -147,6 +157,11 @@ class Record(Struct, kw_only=True, omit_defaults=True):
         """Every file that the job wrote, by role."""
         singles = {role: known for role in _SINGLE_ROLES if (known := getattr(self, role))}
         return singles | {part_role(known.path): known for known in self.parts}
+
+    @property
+    def restored_audio(self) -> dict[str, Fingerprint]:
+        """The output, or the tracks in order, by role."""
+        return {role: known for role, known in self.written.items() if is_restored_audio(role)}
 
     def with_written(self, files: dict[str, Fingerprint]) -> "Record":
         parts = [known for role, known in files.items() if role not in _SINGLE_ROLES]

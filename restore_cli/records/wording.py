@@ -5,7 +5,7 @@ from typing import Any
 from restore_cli.basics.declarations import Kind
 from restore_cli.basics.shell import command_line
 from restore_cli.basics.times import clock
-from restore_cli.records.record import Audio, LeftAlone, Record, Totals
+from restore_cli.records.record import Audio, LeftAlone, Record, Totals, Track
 from restore_cli.settings.options import as_options
 from restore_cli.stages import KINDS
 
@@ -71,3 +71,8 @@ def left_alone_in_words(span: LeftAlone, audio: Audio) -> str:
     channel = f" in channel {span.channel}" if audio.channels > 1 else ""
     place = f"{clock(span.start, audio.rate)} to {clock(span.end, audio.rate)}{channel}"
     return f"{place} (samples {span.start} to {span.end}) was left alone: {span.reason}"
+
+
+def track_in_words(track: Track, record: Record) -> str:
+    rate = record.audio.rate if record.audio else 1
+    return f"track {track.number}, {clock(track.start, rate)} to {clock(track.end, rate)}"

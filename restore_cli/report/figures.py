@@ -72,8 +72,13 @@ def _dark_theme_colour(colour: str) -> str:
     return _DARK.get(colour, f"color-mix(in srgb, {colour} 70%, white)")
 
 
-def overview(pictures: Spectrograms, found: RepairOverview, seconds: float, rate: int, width_inches: float) -> str:
-    """Spectrograms of before, after and removed on one colour scale, above a histogram of the repairs."""
+def overview(
+    pictures: Spectrograms, found: RepairOverview, seconds: float, rate: int, width_inches: float, kept: range
+) -> str:
+    """Spectrograms of before, after and removed on one colour scale, above a histogram of the repairs.
+
+    The time axis is the input's, of which the spectrograms show the frames in `kept`.
+    """
     is_narrow = width_inches < 6
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((width_inches, 7.2 if is_narrow else 8), layout="constrained")
@@ -82,7 +87,7 @@ def overview(pictures: Spectrograms, found: RepairOverview, seconds: float, rate
         low, high = np.log10(pictures.edges_hz[[0, -1]])
         ticks = [hertz for hertz in (50, 200, 1000, 5000, 20_000, 80_000) if hertz <= pictures.edges_hz[-1]]
         for axes, levels, title in zip(panels, pictures.levels_db, ("Before", "After", "Removed")):
-            blank, extent = np.zeros_like(levels), (0, seconds, low, high)
+            blank, extent = np.zeros_like(levels), (kept.start / rate, max(1, kept.stop) / rate, low, high)
             image = axes.imshow(
                 blank, COLOURS, aspect="auto", interpolation="none", extent=extent, vmin=bottom, vmax=top
             )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.batch.tree import has_restored_audio
 from restore_cli.records.record import PIPE, Record, Totals, read_record
 from restore_cli.records.wording import changed_share, per_minute, repairs_in_words
 from restore_cli.report.table import LENGTH, Column, FileRow, Table
@@ -45,7 +46,7 @@ def _row(path: Path, name: str) -> FileRow | None:
     if record is None:
         return None
     has_input = record.input.path == PIPE or os.path.lexists(record.input.location(path))
-    has_output = os.path.lexists(path.with_suffix(""))
+    has_output = has_restored_audio(record, path)
     if has_input and (record.error or record.state != "done"):
         older = "; the output is from an earlier run" * (has_output and record.state == "done")
         return FileRow(name, "failed", (record.error or "its run was cut short") + older, {})

@@ -1,6 +1,7 @@
 """The page for one file."""
 
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def page(repaired: RepairedFile, workers: Workers, overview_link: str | None) ->
     pictures = spectrograms(repaired.pair.only(repaired.chosen_channels), range(repaired.after.frames), workers)
     seconds = max(audio.frames, 1) / audio.rate
     wide, narrow = (
-        figures.overview(pictures, found, seconds, audio.rate, width) for width in (WIDE_INCHES, NARROW_INCHES)
+        figures.overview(pictures, found, seconds, audio.rate, width, repaired.kept)
+        for width in (WIDE_INCHES, NARROW_INCHES)
     )
     is_recoded = totals.gain_db or repaired.after.lossy or repaired.settings.bits
     return render_template(
@@ -54,6 +56,10 @@ def page(repaired: RepairedFile, workers: Workers, overview_link: str | None) ->
         is_changed_throughout=is_recoded or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
         figures=_figures(repaired),
         left_alone=[left_alone_in_words(span, audio) for span in record.left_alone],
+        tracks=[
+            f"{Path(known.path).name}: {clock(track.start, audio.rate)} to {clock(track.end, audio.rate)}"
+            for track, known in zip(record.tracks, record.parts)
+        ],
         undone=_undone(repaired),
         wide=wide,
         narrow=narrow,

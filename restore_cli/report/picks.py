@@ -12,6 +12,7 @@ from restore_cli.dsp.arrays import Ints
 from restore_cli.records.repairs import Row, read_rows
 from restore_cli.report.repaired_file import RepairedFile
 from restore_cli.stages import KINDS, STAGES
+from restore_cli.streaming.blocks import overlaps
 
 TIMELINE_BINS = 160
 PICKS_PER_RANKING = 6
@@ -66,7 +67,7 @@ def pick_repairs(repaired: RepairedFile) -> RepairOverview:
             continue
         if row.kind not in CONTINUOUS:
             counts[row.kind][row.start * TIMELINE_BINS // repaired.audio.frames] += 1
-        if row.change_db < FAINTEST_DB:
+        if row.change_db < FAINTEST_DB or not overlaps(range(row.start, row.end), repaired.kept):
             continue
         if row.kind in CONTINUOUS:
             continuous.setdefault(row.kind, row)

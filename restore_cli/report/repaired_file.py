@@ -17,11 +17,13 @@ from restore_cli.pipeline.finding import Finding, read_findings
 from restore_cli.pipeline.transformed import output_frame, transformed
 from restore_cli.records.record import PIPE, Audio, Fingerprint, Record, Totals, read_record
 from restore_cli.records.repairs import Row
+from restore_cli.report.joined import JoinedTracks
 from restore_cli.report.pair import AudioPair
 from restore_cli.settings.options import Settings
 from restore_cli.stages import STAGES
 from restore_cli.streaming.source import Source, read_sound, shape_of
 from restore_cli.streaming.workers import Workers
+from restore_cli.tracks.layout import with_kept
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,21 @@ class RepairedFile:
     totals: Totals
     record_path: Path
     input_path: Path
-    output_path: Path
+    output_path: Path  # of a split output, the name that its record and its list are named after
     table_path: Path
     findings: dict[str, Finding]  # by stage
     original: Recording
     before: Source  # the input after the same transforms, so that it differs from the output by the repairs alone
-    after: Recording
+    after: Recording | JoinedTracks
 
     @property
     def shape(self) -> Shape:
         return shape_of(self.original)
+
+    @property
+    def kept(self) -> range:
+        """The frames of the input that are in the output."""
+        return range(*self.record.kept or (self.original.frames,))
 
     @property
     def pair(self) -> AudioPair:
@@ -75,11 +82,11 @@ def open_repaired_file(
         named = record_path.with_suffix("")
         fault = f"has no record ({record_path.name})" if named.exists() else "does not exist"
         raise RestoreError(f"{named} {fault}; name an output of restore fix, with its record beside it")
-    if record.state != "done" or not (record.output and record.table and record.audio and record.totals):
+    if record.state != "done" or not (record.restored_audio and record.table and record.audio and record.totals):
         raise RestoreError(
             f"{record_path}: the run did not finish ({record.error or 'cut short'}); run restore fix again"
         )
-    if record.output.path == PIPE:
+    if record.output and record.output.path == PIPE:
         raise RestoreError(f"{record_path}: the output went to a pipe; write it to a file to get a report")
     if record.input.path == PIPE and moved_input is None:
         raise RestoreError(f"{record_path}: the input came from a pipe; save the same bytes and name them with --input")
@@ -95,18 +102,17 @@ def open_repaired_file(
         return path
 
     source = checked("input", record.input, "name the original with --input", moved_input)
-    output, table = (
-        checked(*each, "run restore fix again") for each in (("output", record.output), ("table", record.table))
-    )
+    outputs = [checked("output", known, "run restore fix again") for known in record.restored_audio.values()]
+    table = checked("table", record.table, "run restore fix again")
     findings = (
         read_findings(checked("file of findings", record.findings, "run restore fix again")) if record.findings else {}
     )
     with ExitStack() as stack:
-        before, after = (
+        before, *after = (
             stack.enter_context(
                 open_recording(stack.enter_context(path.open("rb")), piped, opus_rate=record.audio.rate)
             )
-            for path, piped in ((source, record.input.path == PIPE), (output, False))
+            for path, piped in ((source, record.input.path == PIPE), *((output, False) for output in outputs))
         )
         settings = Settings.from_json(record.settings)
         yield RepairedFile(
@@ -116,12 +122,12 @@ def open_repaired_file(
             record.totals,
             record_path,
             source,
-            output,
+            record_path.with_suffix("") if record.parts else outputs[0],
             table,
             findings,
             before,
-            transformed(_retimed(before, settings, record.totals, findings), settings),
-            after,
+            transformed(_retimed(before, settings, record.totals, findings), with_kept(settings, record.kept)),
+            JoinedTracks(after) if record.parts else after[0],
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from restore_cli.basics.channels import parse_channels
 from restore_cli.basics.errors import UsageError, shown
-from restore_cli.basics.options import checked_text, choice, choose, number, option
+from restore_cli.basics.options import FLAG, checked_text, choice, choose, flag, number, option
 from restore_cli.basics.tag_values import parse_tags
 from restore_cli.basics.times import parse_time
 from restore_cli.engines import ENGINES
@@ -73,6 +73,7 @@ class _Shared:
 class _Output:
     bits: str | None = choice(None, ("16", "24", "float"), "The output's depth. 16 is dithered.")
     format: str | None = choice(None, FILE_TYPES, "The output's container, where no extension of -o picks it.")
+    split: bool | None = flag("Write a folder with a file for each track, from a list, a cue sheet or the pauses.")
     bitrate: int | None = option(
         None, "KBPS", _kilobits, "Of MP3, Ogg, Opus or M4A, in kbit/s. Default in stereo: 128 for Opus, else about 190."
     )
@@ -177,6 +178,11 @@ def as_options(values: dict[str, Any]) -> list[str]:
             return ",".join(map(str, value)) or "none"
         return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
-    pairs = [(name, typed(name, value)) for name, value in values.items() if name != "tags"]
-    pairs += [("tags", f"{key}={value}") for key, value in (values.get("tags") or {}).items()]
-    return [word for name, value in pairs for word in (flag_of(name), value)]
+    def words(name: str, value: Any) -> list[str]:
+        if name == "tags":
+            return [word for key, text in (value or {}).items() for word in (flag_of(name), f"{key}={text}")]
+        if name in OPTIONS and OPTIONS[name].metadata["metavar"] == FLAG:
+            return [f"--{name}" if value else f"--no-{name}"]
+        return [flag_of(name), typed(name, value)]
+
+    return [word for name, value in values.items() for word in words(name, value)]

@@ -34,6 +34,9 @@ ACCESS_LUFS = -18  # the loudness that the access profiles ask for
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in TESTED_APART], ids=lambda page: page.name)
 def test_the_documented_commands_repair(page):
     """Blocks marked sh, cron and python are run. Those marked console need a network or a cluster, or are slow."""
+    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()))
+    if page.name == "albums.md":  # it needs a whole side, and tests/tracks/test_walkthrough.py runs it on one
+        return
     shutil.copytree(SAMPLES, "sample_audio")
     Path("archive").mkdir()
     for name, source in {
@@ -66,7 +69,6 @@ def test_the_documented_commands_repair(page):
         elif language == "python":
             subprocess.run([sys.executable, "-c", text], check=True)
     _check_outputs(any("fix" in text for language, text in blocks if language in ("sh", "cron", "python")))
-    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()))
 
 
 def _check_outputs(are_expected):

@@ -1,0 +1,9 @@
+TITLE "Album"
+FILE "side.wav" WAVE
+  TRACK 01 AUDIO
+    TITLE "One"
+    INDEX 01 00:00:00
+  TRACK 02 AUDIO
+    TITLE "Two"
+    PERFORMER "A Guest"
+    INDEX 01 00:00:30
