@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from restore_cli.damage.entries import GapList, Mark
+from restore_cli.damage.track_list import ListedTrack
 from restore_cli.report.decisions import Decision
 from restore_cli.settings.options import OPTIONS
 
@@ -15,10 +16,15 @@ class Draft(NamedTuple):
     added: tuple[Decision, ...] = ()
     withdrawn: tuple[Decision, ...] = ()
     settings: tuple[tuple[str, Any], ...] = ()  # a value of None takes the setting out of the list
+    tracks: tuple[ListedTrack, ...] = ()  # all of them, if any has changed
 
     @property
     def changes(self) -> int:
-        return sum(map(len, self))
+        return len(self.added) + len(self.withdrawn) + len(self.settings) + bool(self.tracks)
+
+    @property
+    def audible(self) -> "Draft":
+        return self._replace(tracks=())
 
     def adding(self, decision: Decision) -> "Draft":
         if decision in self.withdrawn:
@@ -40,6 +46,7 @@ class Draft(NamedTuple):
             tuple(each for each in self.added if each not in present),
             tuple(each for each in self.withdrawn if each in present),
             tuple((name, value) for name, value in self.settings if value != settings.get(name)),
+            self.tracks,
         )
 
     def near(self, frames: range) -> "Draft":

@@ -20,6 +20,7 @@ from restore_cli.review.playback import PlaybackAudio
 from restore_cli.review.requests import ChannelRequest, EmptyRequest
 from restore_cli.review.reviewed import is_reviewed
 from restore_cli.review.session import ReviewSession
+from restore_cli.review.tracks import track_rows
 from restore_cli.stages import STAGES
 
 PAGE_REPAIRS = 6  # repairs on one page of the list
@@ -42,6 +43,8 @@ def state(session: ReviewSession, _: EmptyRequest) -> dict[str, Any]:
         "are_all_restored": len(repaired.chosen_channels) == repaired.after.channels,
         "frames": repaired.after.frames,
         "frames_a_second": repaired.original.rate * opened.timeline.frame_ratio,  # output frames in a second of input
+        "first_second": repaired.kept.start / repaired.original.rate,  # of the input, at which the output begins
+        "tracks": track_rows(opened, draft),
         "sound": {"rate": sound.rate, "chunk_frames": sound.chunk_frames},
         "settings": {
             name: {

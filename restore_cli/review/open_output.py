@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.damage.spans import touching
 from restore_cli.records.record import Fingerprint
 from restore_cli.report.repaired_file import open_repaired_file
 from restore_cli.review.events import Events, read_table
@@ -28,8 +29,8 @@ class OpenOutput:
         self._stamps |= {
             path: _stamp(path) for path in (repaired.input_path, repaired.output_path, self.config.output_list.path)
         }
-        self.timeline = Timeline(repaired.original, repaired.before)
-        self._table = read_table(repaired.table_path)
+        self.timeline = Timeline(repaired.kept, repaired.before)
+        self._table = touching(read_table(repaired.table_path), repaired.kept)
         self._events: dict[int | None, Events] = {}
         self.previews = Previews(repaired, self.config, self._table, self.timeline, threads)
         self.waveform = WaveformSummary(repaired.pair)

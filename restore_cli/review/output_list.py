@@ -1,7 +1,6 @@
 """The gap list beside an output, which holds the review's decisions: reading it, and writing a draft into it."""
 
 import hashlib
-import json
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -9,10 +8,11 @@ from pathlib import Path
 import yaml
 
 from restore_cli.basics.errors import RestoreError
-from restore_cli.basics.textfiles import check_size
+from restore_cli.basics.textfiles import check_size, encoding_of
 from restore_cli.basics.times import clock
 from restore_cli.damage.entries import GapList, Shape
 from restore_cli.damage.lists import parse_gap_list
+from restore_cli.damage.track_list import entry_text
 from restore_cli.report.decisions import Decision, decisions_in
 from restore_cli.review.draft import Draft, cells_of
 from restore_cli.review.yaml_text import Item, NewItem, YamlText
@@ -38,10 +38,11 @@ class OutputList:
     def __init__(self, path: Path, content: bytes | None, shape: Shape) -> None:
         """`content` is None if there is no such file yet."""
         self.path, self.content, self._shape = path, content, shape
-        self._encoding = json.detect_encoding((content or b"")[:4])
+        self._encoding = encoding_of(content or b"")
         self.digest = hashlib.sha256(content or b"").hexdigest()
         listed = self._parsed(content or b"")
         self.settings, self.settles, self.decisions = listed.settings, listed.settles, decisions_in(listed, shape)
+        self.tracks = tuple(listed.tracks.placed(shape)) if listed.tracks else ()
         self._lines = [entry.line for entry in listed.entries]
 
     def with_draft(self, draft: Draft) -> bytes:
@@ -53,7 +54,8 @@ class OutputList:
             content = self._edited(draft).encode(self._encoding, "surrogateescape")
             written = OutputList(self.path, content, self._shape)
             has_decisions = Counter(written.decisions) == Counter(draft.decisions_over(self.decisions))
-            if has_decisions and written.settings == draft.settings_over(self.settings):
+            has_tracks = written.tracks == (draft.tracks or self.tracks)
+            if has_decisions and has_tracks and written.settings == draft.settings_over(self.settings):
                 return content
         except (RestoreError, yaml.YAMLError, UnicodeError):
             pass
@@ -69,7 +71,7 @@ class OutputList:
         is_new = self.content is None
         text = YamlText(_NEW_LIST.format(self._shape) if is_new else self._text)
         text = text.without(self._items_of(set(draft.withdrawn), text), _OUR_LINE, _TAKEN_BACK)
-        if draft.added or draft.settings:
+        if draft.added or draft.settings or draft.tracks:
             text = text.keyed("gaps")
         changed = dict(draft.settings)
         text = text.without((item for item in text.items("settings") if item.key in changed), _OUR_LINE, _TAKEN_BACK)
@@ -80,6 +82,9 @@ class OutputList:
         for key in ("gaps", "keep"):
             entries = [self._entry(each) for each in draft.added if each.is_keep == (key == "keep")]
             text = text.with_items(key, entries, is_list=True)
+        if draft.tracks:
+            tracks = [NewItem(entry_text(track, self._shape.rate), _SIGNATURE) for track in draft.tracks]
+            text = text.without(text.items("tracks"), _OUR_LINE, _TAKEN_BACK).with_items("tracks", tracks, is_list=True)
         return text.text
 
     @property

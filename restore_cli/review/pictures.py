@@ -46,7 +46,7 @@ def waveform(session: ReviewSession, view: ViewRequest) -> dict[str, Any]:
         "starts": starts.tolist(),
         "lanes": lanes.tolist(),
         "is_partial": is_partial,
-        "is_without_draft": draft != session.draft,
+        "is_without_draft": draft != session.draft.audible,
     }
 
 

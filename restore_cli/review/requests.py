@@ -46,4 +46,4 @@ class StretchRequest(ChannelRequest, kw_only=True):
     def draft_shown(self, session: ReviewSession) -> Draft:
         """The draft to draw. It is empty for a stretch too long to preview, which is drawn as it was saved."""
         is_short = len(self.frames) <= LONGEST_PREVIEW_SECONDS * session.opened().repaired.after.rate
-        return session.draft if is_short else Draft()
+        return session.draft.audible if is_short else Draft()

@@ -1,5 +1,6 @@
 """The file that marks an output as reviewed. It holds the output's checksum, so it lapses if the output changes."""
 
+import hashlib
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import msgspec
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
-from restore_cli.batch.tree import record_of_own
+from restore_cli.batch.tree import readable_record, record_of_own
+from restore_cli.records.record import record_path
 
 FORMAT_VERSION = 1
 
@@ -21,22 +23,31 @@ class ReviewedMark(msgspec.Struct):
 
 def is_reviewed(output: Path) -> bool:
     mark = _read(_path_of(output))
-    record = record_of_own(output) if mark else None
-    return bool(mark and record and record.output and record.output.sha256 == mark.sha256)
+    return bool(mark and _checksum(output) == mark.sha256)
 
 
 def set_reviewed(output: Path, is_wanted: bool) -> None:
-    path, record = _path_of(output), record_of_own(output)
+    path = _path_of(output)
     Originals([output]).check_targets(path)
     if path.exists() and not _read(path):
         raise RestoreError(f"{path} is in the way, and is no mark that this version of restore wrote; move it")
     if not is_wanted:
         path.unlink(missing_ok=True)
-    elif record and record.output:
-        mark = ReviewedMark(FORMAT_VERSION, record.output.sha256, datetime.now(UTC).replace(microsecond=0))
+    elif checksum := _checksum(output):
+        mark = ReviewedMark(FORMAT_VERSION, checksum, datetime.now(UTC).replace(microsecond=0))
         with Staging() as staging:
             staging.lock(path)
             staging.write(path, [msgspec.json.format(msgspec.json.encode(mark), indent=1), b"\n"])
+
+
+def _checksum(output: Path) -> str | None:
+    """None unless the output is as its record says. For tracks, it is the checksum of their checksums."""
+    if (record := record_of_own(output)) and record.output:
+        return record.output.sha256
+    record = readable_record(path := record_path(output))
+    if record and record.parts and all(known.is_still(known.location(path)) for known in record.parts):
+        return hashlib.sha256(" ".join(known.sha256 for known in record.parts).encode()).hexdigest()
+    return None
 
 
 def _path_of(output: Path) -> Path:

@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from restore_cli.basics.errors import RestoreError, printable
 from restore_cli.records.record import Count
 from restore_cli.report.templating import render_template
-from restore_cli.review import actions, listings, pictures
+from restore_cli.review import actions, listings, pictures, tracks
 from restore_cli.review.collection import Collection
 from restore_cli.review.playback import PlaybackAudio
 from restore_cli.review.requests import ChannelRequest
@@ -40,7 +40,7 @@ GET_HANDLERS: list[Handler] = [
 ]
 POST_HANDLERS: list[Handler] = [
     *(actions.mark, actions.add, actions.withdraw, actions.try_setting, actions.step_back),
-    *(actions.save, actions.mark_reviewed),
+    *(tracks.edit_track, actions.save, actions.mark_reviewed),
 ]
 
 

@@ -7,9 +7,10 @@ MOST_STEPS = 8  # of the iteration in `to_output`
 
 
 class Timeline:
-    def __init__(self, original: Source, transformed: Source) -> None:
-        self._transformed, self._frames = transformed, original.frames
-        self.frame_ratio = transformed.frames / original.frames  # output frames for each of the input's, on average
+    def __init__(self, kept: range, transformed: Source) -> None:
+        """`kept` holds the frames of the input that are in the output."""
+        self._transformed, self._frames = transformed, kept.stop
+        self.frame_ratio = transformed.frames / len(kept)  # output frames for each of the input's, on average
 
     def to_input(self, frame: int) -> int:
         if frame >= self._transformed.frames:

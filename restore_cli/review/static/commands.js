@@ -3,6 +3,7 @@ import { mark, save, stepBack, toggleReviewed, undo } from "./deciding.js";
 import { togglePlaying } from "./player.js";
 import { changeOrder, ORDERS, step } from "./stepping.js";
 import { whileBusy, state, update } from "./store.js";
+import { addBreak, deleteBreak, hasBreaks, isSplit, moveBreak, stepToTrack } from "./tracks.js";
 import { centre, length, middle, moveCursor, pan, placeCursor, targetRange, zoomOnTarget } from "./view.js";
 
 let queue = Promise.resolve();
@@ -79,6 +80,13 @@ export const GROUPS = {
     keep: { keys: ["K"], label: "Keep", send: () => mark("keep"), when: hasSelection },
     trial: { keys: ["T"], label: "Go to the settings", run: () => document.querySelector("#trial input").focus() },
     back: { keys: ["Backspace"], label: "Step back", send: stepBack, when: () => isIdle() && state.file.has_steps },
+  },
+  Tracks: {
+    nextTrack: { keys: ["]"], label: "Next track", run: () => stepToTrack(1), when: isSplit },
+    previousTrack: { keys: ["["], label: "Previous track", run: () => stepToTrack(-1), when: isSplit },
+    addBreak: { keys: ["B"], label: "Start a track here", send: addBreak, when: () => isIdle() && isSplit() },
+    moveBreak: { keys: ["V"], label: "Move the nearest break here", send: moveBreak, when: () => isIdle() && hasBreaks() },
+    deleteBreak: { keys: ["D"], label: "Delete the nearest break", send: deleteBreak, when: () => isIdle() && hasBreaks() },
   },
   File: {
     save: {

@@ -5,7 +5,7 @@ import { refreshRepairs } from "./stepping.js";
 import { state, showMessage, update } from "./store.js";
 
 /** Posts a change. The page is refreshed even after a refusal, which often means that the files have changed. */
-async function change(name, values) {
+export async function change(name, values) {
   await post(name, values).finally(refresh);
   await refreshRepairs();
 }

@@ -1,7 +1,8 @@
 // The pointer on the charts: a click places the cursor, a drag selects, and the wheel or two fingers zoom.
 import { enqueueAction } from "./commands.js";
 import { chooseRepair } from "./stepping.js";
-import { state } from "./store.js";
+import { state, update } from "./store.js";
+import { moveBreak } from "./tracks.js";
 import { centre, clamp, frameAt, length, pan, placeCursor, select, zoom } from "./view.js";
 
 const LEAST_DRAG_PIXELS = 4;
@@ -23,11 +24,17 @@ export function listenToDetail(overlay, marks) {
     pan((x - newX) / 2 / overlay.clientWidth);
   }
 
+  function dragBreak(pointed) {
+    const frame = state.file.tracks[drag.track].start + pointed - drag.anchor;
+    update({ draggedBreak: { index: drag.track, frame: clamp(Math.round(frame), 0, state.file.frames) } });
+  }
+
   overlay.onpointerdown = (event) => {
     if (event.button !== 0) return;
     overlay.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, event.clientX);
     drag = pointers.size === 1 ? { x: event.clientX, anchor: frameUnder(event.clientX), hasMoved: false } : null;
+    if (drag) drag.track = Number(event.target.dataset.track); // NaN unless a break's flag is held
   };
   overlay.onpointermove = ({ pointerId, clientX }) => {
     if (!pointers.has(pointerId)) return;
@@ -35,11 +42,14 @@ export function listenToDetail(overlay, marks) {
     if (other) pinch(pointers.get(pointerId), clientX, other[1]);
     pointers.set(pointerId, clientX);
     if (drag && (drag.hasMoved ||= Math.abs(clientX - drag.x) >= LEAST_DRAG_PIXELS)) {
-      select(drag.anchor, frameUnder(clientX));
+      if (drag.track) dragBreak(frameUnder(clientX));
+      else select(drag.anchor, frameUnder(clientX));
     }
   };
   overlay.onpointerup = (event) => {
-    if (drag && !drag.hasMoved) {
+    const dragged = state.draggedBreak;
+    if (dragged) enqueueAction(() => moveBreak(dragged.index, dragged.frame));
+    else if (drag && !drag.hasMoved) {
       const near = Math.round(drag.anchor);
       if (event.clientY < marks.getBoundingClientRect().bottom) enqueueAction(() => chooseRepair({ near }));
       else placeCursor(near);
@@ -49,6 +59,7 @@ export function listenToDetail(overlay, marks) {
   overlay.onpointercancel = ({ pointerId }) => {
     pointers.delete(pointerId);
     drag = null;
+    if (state.draggedBreak) update({ draggedBreak: null });
   };
   overlay.onwheel = (event) => {
     event.preventDefault();

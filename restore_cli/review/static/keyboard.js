@@ -8,6 +8,7 @@ const OWN_KEYS = { button: ["Space"], select: ["Space", "←", "→", "Home"], i
 function onKey(event) {
   const name = NAMES[event.key] ?? (event.key.length === 1 ? event.key.toUpperCase() : event.key);
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.target.type === "text") return ["Enter", "Esc"].includes(name) && event.target.blur();
   if (OWN_KEYS[event.target.localName]?.includes(name)) return;
   if (name === "Esc") document.activeElement.blur();
   const named = (key) => Object.values(COMMANDS).find((command) => command.keys.includes(key));

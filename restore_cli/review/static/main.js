@@ -13,6 +13,7 @@ import { decisions } from "./panels/decisions.js";
 import { facts, fileButtons, notices } from "./panels/header.js";
 import { help } from "./panels/help.js";
 import { repairs } from "./panels/repairs.js";
+import { tracks } from "./panels/tracks.js";
 import { trial } from "./panels/trial.js";
 import { startPlayer } from "./player.js";
 import { refreshRepairs } from "./stepping.js";
@@ -21,7 +22,7 @@ import { render } from "./vendor/lit-html/lit-html.js";
 import { clamp } from "./view.js";
 
 const MOST_COLUMNS = 2400;
-const PANELS = { facts, fileButtons, notices, transport, actions, repairs, trial, decisions, help };
+const PANELS = { facts, fileButtons, notices, transport, actions, tracks, repairs, trial, decisions, help };
 const find = (selector) => document.querySelector(selector);
 
 function showStatus() {

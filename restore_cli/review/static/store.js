@@ -17,6 +17,7 @@ export const state = {
   ...INITIAL_VIEW,
   ...JSON.parse(sessionStorage.getItem(location.pathname)),
   file: null, // the server's description of the file, from the `state` endpoint
+  draggedBreak: null, // the index of a track whose start is being dragged, and the frame that it has reached
   columns: 0,
   isPlaying: false,
   isWaitingForSound: false,

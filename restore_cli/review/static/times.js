@@ -1,7 +1,7 @@
 // Times in words. They are the input's, as in lists and records.
 import { state } from "./store.js";
 
-export const secondsAt = (frame) => frame / state.file.frames_a_second;
+export const secondsAt = (frame) => state.file.first_second + frame / state.file.frames_a_second;
 
 export function clock(seconds, decimals = 3) {
   const rounded = Number(seconds.toFixed(decimals));

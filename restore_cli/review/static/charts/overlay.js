@@ -18,6 +18,15 @@ function band(stretch, className, whole = state.view, label = nothing) {
 
 const decisions = () => (state.decisions?.answer.rows ?? []).toSorted((a, b) => a.start - b.start);
 
+/** A line at the start of each track. In the detail it has a flag, by which a break can be dragged. */
+function breaks(whole, hasFlags) {
+  return state.file.tracks.map((track, index) => {
+    const start = state.draggedBreak?.index === index ? state.draggedBreak.frame : track.start;
+    const flag = html`<span data-track=${index || nothing}>${track.number} ${track.title}</span>`;
+    return band({ start, stop: start }, `break ${track.is_unsaved ? "added" : "saved"}`, whole, hasFlags ? flag : nothing);
+  });
+}
+
 export function overDetail() {
   let labelled = -Infinity;
   const decided = decisions().map((row) => {
@@ -27,7 +36,8 @@ export function overDetail() {
     return band(row, `decided ${row.status}`, state.view, hasRoom ? html`<span>${row.title}</span>` : nothing);
   });
   const cursor = state.selection || state.repair ? null : { start: state.cursor, stop: state.cursor };
-  return html`${decided} ${band(state.repair, "chosen")} ${band(state.selection, "selection")} ${band(cursor, "cursor")}
+  return html`${decided} ${breaks(state.view, true)}
+    ${band(state.repair, "chosen")} ${band(state.selection, "selection")} ${band(cursor, "cursor")}
     <p class="caption">${caption()}</p>`;
 }
 
@@ -45,7 +55,7 @@ function caption() {
 export function overStrip() {
   const whole = { start: 0, stop: state.file.frames };
   const decided = decisions().map((row) => band(row, `decided ${row.status}`, whole));
-  return html`${decided} ${band(state.view, "window", whole)}`;
+  return html`${decided} ${breaks(whole, false)} ${band(state.view, "window", whole)}`;
 }
 
 export function movePlayhead(element, frame) {

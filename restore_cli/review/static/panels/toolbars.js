@@ -36,7 +36,7 @@ export function transport() {
 function place() {
   const { selection, repair, cursor } = state;
   const at = (frame) => html`<time>${clock(secondsAt(frame))}</time>`;
-  if (selection) return html`${duration(secondsAt(length(selection)))} selected from ${at(selection.start)}`;
+  if (selection) return html`${duration(length(selection) / state.file.frames_a_second)} selected from ${at(selection.start)}`;
   if (repair) return html`${repair.title} at <time>${repair.time}</time>`;
   return html`${at(cursor)} · drag to select`;
 }
