@@ -44,9 +44,10 @@ TRIALS = (
     Trial(refill, "FIRST_SHARE", (0.0, 0.9)),
     Trial(long_gap, "REACH_MS", (120, 400), 200),
     Trial(refill, "TRUE_REPEAT_ERRORS", ((0.15, 0.35), (2, 3)), 600, 1),
-    Trial(texture, "ERROR_FACTOR", (1.0, 3.0), 80, 1),
+    Trial(texture, "ERROR_FACTOR", (1.0, 2.0), 80, 1),
     Trial(texture, "TILE_HOLE", ((0.05, 0.15), (0.35, 0.7)), 80, 1),
     Trial(texture, "GAP_HOLE", ((0.1, 0.3), (0.3, 0.5)), 80, 1),
+    Trial(texture, "HOLE_EXPONENT", (0.5, 1.0), 80, 1),
     Trial(texture, "LIKENESSES", ((-2, -1), (2, 3)), 600, 1),
     Trial(texture, "LEVEL_EXPONENTS", ((1, 1),), 600, 1),
 )

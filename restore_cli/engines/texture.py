@@ -36,7 +36,7 @@ LARGEST_GAIN = 4.0  # of the stand-in, in any band
 SMOOTHING_MS = 40  # of the tiles' energies, or a quarter of the gap if that is more
 
 ORDER_MS, HIGHEST_ORDER, MODEL_SIDE_MS = 23, 2048, 186
-ERROR_FACTOR = 2.0  # true errors exceed a model's own figure, since music changes and the model is fitted to its sides
+ERROR_FACTOR = 1.6  # true errors exceed a model's own figure, since music changes and the model is fitted to its sides
 
 # Texture adds error, so it is given only where there is a hole. Both are shares of the energy that are lacking.
 TILE_HOLE = (0.15, 0.3)  # in one tile: it gets none up to the first, and all from the second

@@ -44,6 +44,12 @@ def test_repeats_serve_masks_and_found_dropouts():
         assert sdr(truth[INSIDE], result.audio[INSIDE]) > 25
 
 
+@pytest.mark.parametrize("scale", [1e-7, 2.0**31])
+def test_the_level_of_the_recording_does_not_matter(scale):
+    truth = looped()
+    assert sdr(truth[INSIDE], fix(scale * cut(truth, [GAP]), RATE, gaps=[GAP]).audio[INSIDE] / scale) > 25
+
+
 def test_bands_may_repeat_at_different_times():
     truth = 4 * looped(19_001, low_hz=40, high_hz=140) + looped(14_503, low_hz=950, high_hz=1800, seed=1)
     assert sdr(truth[INSIDE], fix(cut(truth, [GAP]), RATE, gaps=[GAP]).audio[INSIDE]) > 20

@@ -38,5 +38,7 @@ def outline_of(samples: Floats, estimated: Flags, holes: Flags, rate: int) -> Ou
     edges = np.unique(bins.astype(int))
     power = power_of(analyse(singles, size, 2, 2)[:, MARGIN_HOPS : -MARGIN_HOPS - 1, : edges[-1]])
     loudness = np.asarray(np.add.reduceat(power, edges[:-1], axis=2) ** LOUDNESS_EXPONENT, np.float32)
-    state = np.where(holes[:, ::factor], HOLE, estimated[:, ::factor]).astype(np.uint8)
+    state = estimated[:, ::factor].astype(np.uint8)
+    if holes.any():  # not even the shortest may slip between two low-rate samples
+        state[holes.reshape(len(holes), -1, factor).any(axis=2)] = HOLE
     return Outline(resample(singles, factor, 1)[:, inner], state[:, inner], loudness)

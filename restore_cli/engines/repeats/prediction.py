@@ -39,6 +39,7 @@ def predicted_from_repeats(x: Floats, is_estimated: Flags, repeats: Singles, ext
     from_gap = np.maximum(extent.lead - positions, positions - extent.gap.stop)
     weights = extent.nearness(positions) * (np.clip(from_gap / fade, 0, 1) ** 2 * ~is_estimated).astype(np.float32)
     signals, length = np.vstack([x.astype(np.float32), repeats]) * ends, fft.next_fast_len(len(x), real=True)
+    signals /= max(signals.max(), -signals.min(), 1e-20)  # fourth powers must fit single precision
     gains = whitening_gains(signals[:1], extent.rate, WHITENING_MS, WHITENING, length)
     white = fft.irfft(fft.rfft(signals, length) * gains, length)[:, : len(x)] * np.sqrt(weights)
     independent_frames = max(1.0, float(weights.sum() ** 2 / (weights @ weights + 1e-30)) / size)

@@ -47,6 +47,7 @@ def matching_waveforms(read: ReadOutline, hops: range, start: int, extent: Exten
     margin = size // 64
     stride = size - span - 2 * margin
     padded = np.pad(outline.waveform, ((0, 0), (margin, size)))
+    padded /= max(padded.max(), -padded.min(), 1e-20)  # fourth powers must fit single precision
     starts = np.append(own, np.arange(0, len(is_usable), stride))  # the first chunk begins with the template
     spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, size, axis=1)[:, starts])
     low_rate, weights = extent.rate / factor, extent.nearness(np.arange(span) * factor)
