@@ -168,7 +168,9 @@ def with_files(
         beside = sorted(found + inherited, key=lambda file: is_named_in_full(file.path, output))
         lists += (file for file in beside if not named.find(file.path))
     if source and (template.settings.split or any(file.is_text for file in lists)):  # a list may set `split`
-        lists += near.sidecars.of_album(source, any(file.role is Role.TRACKS for file in lists))
+        album = near.sidecars.of_album(source, any(file.role is Role.TRACKS for file in lists))
+        read = Originals(file.path for file in lists)  # `side.txt` may be the labels of --gaps
+        lists += [file for file in album if not read.find(file.path)]
     record = record_path(output) if output else template.record
     asked = structs.replace(template.asked, chosen_by=chosen_by)
     checksums = near.deliveries.checksums_of(source) if source else ()

@@ -16,13 +16,16 @@ from restore_cli.tracks.cue import IS_CUE, parse_cue
 MOST_SHEET_BYTES = 2**20
 LONGEST_LINE = 2000
 _IS_YAML = re.compile(r"""^["']?tracks["']?\s*:\s*(#.*|\[.*)?$(?=[^\w]*[-\[{]|(?<=\]))""", re.MULTILINE | re.IGNORECASE)
-_SECONDS = r' *"?(-?\d+(?:[.,]\d+)?)"? *'
+_SECONDS = r' *"?(-?\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?)"? *'
 _LABEL = re.compile(rf"{_SECONDS}\t{_SECONDS}(?:\t(.*))?")
 _LABEL_WITH_SPACES = re.compile(r"\s*(\d+[.,]\d{3,})\s+(\d+[.,]\d{3,})(?:\s+(.*))?")
+# A line that was meant as a label, and is neither a heading nor a title.
+_SPOILT_LABEL = re.compile(r'(?:[^\t]*\t)?[ "]*\d+[.,]\d{3}|[ "]*\d+[.,:]\d+[ "]*[\t,;|][ "]*\d+[.,:]\d')
 _CLOCK = r"(?:\d{1,2}:)?\d{1,3}[:'\u2019\u2032]\d\d(?:[.,]\d+)?"
 _BETWEEN = " \t\xa0-\u2013\u2014|;,"
 _TIME_LAST = re.compile(rf"(?P<title>.*?)(?<![\d:])[(\[]?(?P<time>{_CLOCK})[\"\u201d\u2033]?[)\]]?")
 _TIME_FIRST = re.compile(rf"[(\[]?(?P<time>{_CLOCK})[)\]]?(?![\d:])(?P<title>.*)")
+_DOTTED_LENGTH = re.compile(r"(?<![\d:])(\d{1,2})\.([0-5]\d[)\]]?)$")  # 3.45, as older sleeves print it
 _POSITION = re.compile(r"(?:[A-H]-?\d{1,2}|(\d{1,3}))(?:\s*[.):,;\u2013-]\s*|\s+)")  # such as `A1` or `3.`
 LATEST_FIRST_START_SECONDS = 60  # where times stand before the titles and rise from under this, they are starts
 
@@ -48,7 +51,7 @@ def read_labels_beside(path: Path) -> TrackList | None:
         return None
     labels = (found[3] or "" for _, line in lines_of(text) if (found := _label(line)))
     marks = [meaning_of(label).is_plain or label.startswith("settles:") for label in labels]
-    return None if 2 * sum(marks) > len(marks) else parse_labels(text, str(path))
+    return None if 2 * sum(marks) >= len(marks) else parse_labels(text, str(path))
 
 
 def _label(line: str) -> re.Match[str] | None:
@@ -65,7 +68,9 @@ def parse_labels(text: str, name: str) -> TrackList | None:
             if re.fullmatch(r'"(?:[^"]|"")*"', title) and (line.startswith('"') or '""' in title):  # by a spreadsheet
                 title = title[1:-1].replace('""', '"')
             sheet.add(number, {"start": start, "end": end, "title": title})
-        elif sheet.entries and line.strip(' \t"\x1a') and not line.lstrip('"').startswith(("\\", "#")):
+        elif line.lstrip('"').startswith(("\\", "# ")):  # frequencies, or a comment
+            continue
+        elif (sheet.entries and line.strip(' \t"\x1a')) or _SPOILT_LABEL.match(line):
             raise sheet.fault(number, f"{shown(line)} is no label; it needs a start, a tab, an end, a tab and a title")
     return sheet if sheet.entries else None
 
@@ -84,6 +89,8 @@ def _parse_sleeve(text: str, name: str) -> TrackList:
     if long := next((number for number, line in lines if len(line) > LONGEST_LINE), None):
         raise sheet.fault(long, f"it has over {LONGEST_LINE:,} characters; give one track on each line")
     lines = [each for each in lines if not re.match(r"(?i)# |(side|seite|face) \w{1,3}:?$|total\b.{0,12}\d:", each[1])]
+    if all(_DOTTED_LENGTH.search(line) for _, line in lines):
+        lines = [(number, _DOTTED_LENGTH.sub(r"\1:\2", line)) for number, line in lines]
     leads = sum(bool(_TIME_FIRST.match(line)) for _, line in lines) > len(lines) / 2
     timed = [(_TIME_FIRST if leads else _TIME_LAST).fullmatch(line) for _, line in lines]
     first = next((index for index, found in enumerate(timed) if found), 0)  # headings may stand before it

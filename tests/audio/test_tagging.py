@@ -10,9 +10,6 @@ import pytest
 import wavinfo
 
 from restore_cli import fix_file
-from restore_cli.audio.tagging import with_tags
-from restore_cli.batch import run_job
-from restore_cli.pipeline.render import render
 from tests.formats import MUSIC, encoded, ffmpeg, heard, id3v2, probed
 from tests.support import chord, chunk, chunks_of, fmt, needs, pcm16, read, riff, run, with_clicks, write
 
@@ -50,7 +47,7 @@ def test_stated_tags_replace_the_inputs_and_the_rest_stay(source, suffix):
 
 
 @pytest.mark.parametrize("suffix", ["wav", "aiff", "flac", "mp3", "ogg", "opus", "m4a"])
-def test_a_cover_replaces_the_inputs(suffix, monkeypatch):
+def test_a_cover_replaces_the_inputs(suffix):
     old, new = (
         ffmpeg("-f", "lavfi", "-i", f"color={name}:8x8", "-frames:v", 1, "-f", "mjpeg", "-") for name in ("red", "blue")
     )
@@ -62,9 +59,9 @@ def test_a_cover_replaces_the_inputs(suffix, monkeypatch):
         return ffmpeg("-i", path, "-map", "0:v", "-c", "copy", "-f", "rawvideo", "-")
 
     fix_file("in.mp3", f"a.{suffix}", remove="none", jobs=1)
-    monkeypatch.setattr(run_job, "render", lambda recording, *rest: render(with_tags(recording, {}, new), *rest))
-    fix_file("in.mp3", f"b.{suffix}", remove="none", jobs=1)
-    assert (pictures(f"a.{suffix}"), pictures(f"b.{suffix}")) == (old, new)
+    Path("cover.jpg").write_bytes(new)
+    (track,) = fix_file("in.mp3", f"b.{suffix}", remove="none", split=True, jobs=1).tracks
+    assert (pictures(f"a.{suffix}"), pictures(track)) == (old, new)
 
 
 def test_a_date_replaces_all_three_frames_of_an_older_id3_tag():

@@ -85,6 +85,7 @@ def test_a_cue_sheet_of_both_sides_gives_each_its_own_tracks():
         ),
         ("0:00 One\n3:45 - Two\n", [(0, None, "One"), (225, None, "Two")]),
         ("3:05 One\n3:20 Two\n", [(None, 185, "One"), (None, 200, "Two")]),
+        ("One 3.45\nTwo (0.30)\n", [(None, 225, "One"), (None, 30, "Two")]),
         ("One\nTwo\n", [(None, None, "One"), (None, None, "Two")]),
         (
             "tracks:\n  - {start: 6, title: One}\n  - {length: 3:45}\n  - Three\n",
@@ -106,6 +107,8 @@ def test_labels_and_sleeves_are_told_apart(text, wanted):
         (CUE.replace("TRACK 03 AUDIO", ""), r"line 17: this INDEX belongs to no track"),
         (CUE.replace('TITLE "CON', 'TILTE "CON'), r"line 16: 'TILTE' is no command"),
         ("1.0\t1.0\tOne\n2.0 Two\n", r"line 2: '2.0 Two' is no label"),
+        ("n/a\t1.000000\tOne\n2.0\t2.0\tTwo\n", r"line 1: .* is no label"),
+        ("1.0;1.0;One\n", r"line 1: .* is no label"),
         ("9.0\t1.0\tOne\n", r"line 1: its end comes before its start"),
         ("\n\n", "lists no tracks"),
         ("x\n" * 300, "has over 200 tracks"),

@@ -91,6 +91,12 @@ def test_a_list_wins_over_a_named_sheet_and_that_over_one_beside_the_input():
     assert "win over those in labels" in result.record.notes[0]
 
 
+def test_labels_that_are_given_as_damage_are_not_taken_for_tracks():
+    known = write_side()
+    Path("side.txt").write_text("6.000\t6.001\t\n")
+    assert known.has_breaks_at(starts(fix_file("side.wav", gaps="side.txt", split=True, **QUICK))[1:])
+
+
 def test_labels_at_the_breaks_alone_leave_the_first_track_whole():
     write_side(lengths=(14, 10, 9))
     Path("side.txt").write_text("19.0\t19.0\t\n32.0\t32.0\t\n")
