@@ -40,7 +40,7 @@ EXAMPLES = {"learn": 3200, "check": 800}
 FOLDS, DEPTH = 4, 4
 # Of the examples that lack a kind of damage, the share in which it may be found: if nobody named it, and if they did.
 # The examples are short and full of look-alikes, so `false_alarms.py` measures what this comes to on whole recordings.
-FALSE_ALARM_RATES = (0.008, 0.08)
+FALSE_ALARM_RATES = (0.02, 0.08)
 LEAST_PROBABILITIES = (0.6, 0.2)  # however few false alarms there are
 
 

@@ -183,7 +183,7 @@ def _search(name: str, example: Example) -> Searched:
     if (
         example.family in ("ambience", "applause")
         and label != 1
-        and (name == "rumble" or not context.measured.has_programme)
+        and (name == "rumble" or context.measured.programme_probability < 0.5)
     ):
         labels, label = _all_alike(finding, UNKNOWN)
     shape = source.frames, source.channels, source.rate

@@ -63,11 +63,11 @@ class Measurements:
         return Overview(self.source, self._workers)
 
     @cached_property
-    def has_programme(self) -> bool:
-        """The same answer as `programme.is_present`, usually from the first few seconds."""
-        from restore_cli.analysis.programme import has_programme
+    def programme_probability(self) -> float:
+        """That the file has any. Unlike `programme`, it usually reads only the first few seconds."""
+        from restore_cli.analysis.programme import programme_probability
 
-        return has_programme(self.overview)
+        return programme_probability(self.overview)
 
     @cached_property
     def programme(self) -> "Programme":

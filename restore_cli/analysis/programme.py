@@ -22,6 +22,7 @@ DILATIONS = {"slices": (1, 2, 4), "steps": (1, 2, 4), "context": (1, 2, 4, 8)}
 # doubtful blocks in an hour of rain do not add up to a programme.
 ODDS_POWER = 0.5
 LEAST_STEPS = 3  # in less, about a second, a cymbal cannot be told from hiss
+SURE_PROBABILITY = 0.9
 KEPT_PROBABILITY = 0.25  # to cut programme is taken to be three times as bad as to keep what is none
 MARGIN_STEPS = 1  # kept on each side, for an attack or a decay that fills little of its step
 STEPS_AT_ONCE = 2**12
@@ -45,16 +46,16 @@ class Heard(NamedTuple):
     steps: Singles  # steps by outputs: the log odds of programme, and then notes for the second network
 
 
-def has_programme(overview: Overview) -> bool:
-    """As `find_programme(overview).is_present`, but it reads no further once the answer is sure."""
+def programme_probability(overview: Overview) -> float:
+    """As `find_programme(overview).probability`, but it reads no further once that is all but 1, and gives 1."""
     if overview.steps < LEAST_STEPS:
-        return overview.frames > 0
-    evidence = 0.0
+        return float(overview.frames > 0)
+    evidence, probability = 0.0, 0.0
     for features in _features(overview):
         evidence += evidence_of(hear(features))
-        if file_probability(evidence / overview.block_count) >= 0.5:
-            return True
-    return False
+        if (probability := file_probability(evidence / overview.block_count)) >= SURE_PROBABILITY:
+            return 1.0
+    return probability
 
 
 def find_programme(overview: Overview) -> Programme:

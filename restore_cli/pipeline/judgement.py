@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from restore_cli.analysis.judge import PLAUSIBLE_LOG_ODDS, Row, Suspects, probability
+from restore_cli.analysis.programme import SURE_PROBABILITY
 from restore_cli.basics.declarations import Stage
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.finding import Finding
@@ -17,6 +18,7 @@ from restore_cli.records.record import Judgement
 MODEL = "file"
 # A repair that changes less than this share of the energy (-55 dB) risks so little that it is judged as if named.
 HARMLESS_SHARE = 10**-5.5
+LEAST_PROGRAMME_PROBABILITY = 0.2  # of simulated files that score less, 3% have a programme
 
 
 def judgement_of(stage: Stage, finding: Finding, context: Context) -> Judgement | None:
@@ -28,11 +30,18 @@ def judgement_of(stage: Stage, finding: Finding, context: Context) -> Judgement 
     context.summaries[stage.name] = own
     if not finding.damage:
         return None
-    is_lenient = stage.name in context.settings.named or change_share(finding.suspects.values()) < HARMLESS_SHARE
-    (log_odds,), needed = context.judge.log_odds(MODEL, evidence), context.judge.needed_log_odds(stage.name, is_lenient)
-    return Judgement(
-        round(float(probability(log_odds)), 3), round(float(probability(needed)), 3), bool(log_odds > needed)
-    )
+    is_named = stage.name in context.settings.named
+    (log_odds,) = context.judge.log_odds(MODEL, evidence)
+    if not is_named and (chance := context.measured.programme_probability) < SURE_PROBABILITY:
+        log_odds += np.log(_odds(chance) / _odds(SURE_PROBABILITY))  # the noise may be what was recorded
+    is_lenient = is_named or change_share(finding.suspects.values()) < HARMLESS_SHARE
+    needed = context.judge.needed_log_odds(stage.name, is_lenient)
+    said, least = probability([log_odds, needed]).round(3).tolist()
+    return Judgement(said, least, bool(log_odds > needed))
+
+
+def _odds(chance: float) -> float:
+    return chance / (1 - chance)
 
 
 def summary(all_suspects: Iterable[Suspects], frames: int, channels: int, rate: int) -> Row:
@@ -74,8 +83,8 @@ def searched_stages(context: Context, wanted: Iterable[Stage]) -> list[Stage]:
     wanted = list(wanted)
     unnamed = [stage for stage in wanted if stage.is_optional and stage.name not in context.settings.named]
     if unnamed:
-        context.ledger.totals.has_programme = context.measured.has_programme
-    if not unnamed or context.measured.has_programme:
+        context.ledger.totals.has_programme = context.measured.programme_probability >= LEAST_PROGRAMME_PROBABILITY
+    if not unnamed or context.ledger.totals.has_programme:
         return wanted
     context.ledger.notes.append(
         "it has no programme, as with blank tape or a recording of rain, so its noise was left; "

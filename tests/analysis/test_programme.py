@@ -6,7 +6,7 @@ from scipy import signal
 
 from restore_cli.analysis import programme
 from restore_cli.analysis.overview import Overview
-from restore_cli.analysis.programme import find_programme, has_programme
+from restore_cli.analysis.programme import find_programme, programme_probability
 from restore_cli.streaming.source import ArraySource
 from restore_cli.streaming.workers import Workers
 from tests.support import RATE, chord, mains, needle_drop, noise, song, with_clicks
@@ -18,7 +18,7 @@ def overview_of(audio, rate=RATE, threads=1):
 
 def found_in(audio, rate=RATE):
     found = find_programme(overview_of(audio, rate))
-    assert has_programme(overview_of(audio, rate)) == found.is_present == (found.probability >= 0.5)
+    assert (programme_probability(overview_of(audio, rate)) >= 0.5) == found.is_present == (found.probability >= 0.5)
     return found
 
 
@@ -114,7 +114,7 @@ def test_neither_gain_nor_threads_matter():
 def test_what_is_too_short_to_judge_is_all_programme(frames):
     overview = Overview(ArraySource(noise((frames, 2)), RATE), Workers())
     assert find_programme(overview).stretches.tolist() == [[0, frames]] * (frames > 0)
-    assert has_programme(overview) == (frames > 0)
+    assert programme_probability(overview) == (frames > 0)
 
 
 def test_corrupt_samples_do_not_hide_a_programme():
@@ -150,7 +150,7 @@ def test_asking_only_whether_there_is_a_programme_reads_little():
 
     source = Start(songs(5), RATE)
     source.frames = 600 * RATE
-    assert has_programme(Overview(source, Workers()))
+    assert programme_probability(Overview(source, Workers())) == 1
 
 
 def test_a_long_file_is_marked_in_parts_that_join(monkeypatch):
