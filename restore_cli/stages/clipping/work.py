@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from restore_cli.analysis.ceilings.ceiling import CeilingSpan
 from restore_cli.analysis.ceilings.finder import clipped_under, find_ceiling_spans
 from restore_cli.basics.times import frames_in
-from restore_cli.damage.spans import paint, select, starts_in
+from restore_cli.damage.spans import Spans, join, make_spans, paint, select, starts_in
 from restore_cli.dsp.arrays import Flags, Floats, runs
 from restore_cli.engines.gabor.declip import declip
 from restore_cli.pipeline.context import Context
@@ -18,7 +18,8 @@ from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.layer import Layer, Replacement
 from restore_cli.pipeline.work import Work
 from restore_cli.stages import ABSENT
-from restore_cli.stages.clipping import CLIPPED
+from restore_cli.stages.clipping import CLIPPED, WRAPPED
+from restore_cli.stages.clipping.wraps import find_wraps, leap_sizes, period_of, unwrapped
 from restore_cli.streaming.blocks import blocks, held_for, with_margins
 from restore_cli.streaming.source import ChannelSubset, Source, read_sound
 
@@ -27,6 +28,7 @@ BLOCK_SAMPLES = 2**21  # of all channels, which bounds memory at high rates
 SEARCH_MARGIN_MS = 750
 SEARCH_BYTES, REBUILD_BYTES, BEST_REBUILD_BYTES = 24, 80, 120  # held for each frame
 NEARBY_BLOCKS = 10  # on each side: a block with too few peaks to show its own ceiling may use one of theirs
+MEASURED_WRAPS = 2000  # enough to show by how much they wrapped
 LEAST_IN_PEAK = 0.6  # a span whose samples all come this near to its extreme is one clipped peak
 LISTED_TOLERANCE = 0.98  # in a wider span, samples this near to its extremes are the clipped ones
 
@@ -42,10 +44,16 @@ def find(source: Source, context: Context, search: bool) -> Finding:
         wide = with_margins(block, margin, source.frames)
         return read_sound(source, wide.start, wide.stop), slice(block.start - wide.start, block.stop - wide.start)
 
-    def ceilings_in(block: range) -> list[list[list[CeilingSpan]]]:
-        return [find_ceiling_spans(x, source.rate) for x in around(block)[0]]
+    def overloads_in(block: range) -> tuple[list[list[list[CeilingSpan]]], Spans]:
+        samples, own = around(block)
+        origin, by_channel = block.start - own.start, enumerate(find_wraps(x, source.rate) for x in samples)
+        wraps = join(*(make_spans(starts + origin, ends + origin, at, WRAPPED) for at, (starts, ends) in by_channel))
+        return [find_ceiling_spans(x, source.rate) for x in samples], select(wraps, starts_in(wraps, block))
 
-    found = list(context.workers.map("finding clipping", ceilings_in, grid, held_bytes))
+    found = []
+    for ceiling_spans, wraps in context.workers.map("finding clipping", overloads_in, grid, held_bytes):
+        found.append(ceiling_spans)
+        finding.damage.add(wraps)
     ceilings = [[span.ceiling for channel in block for side in channel for span in side] for block in found]
 
     def flags(index: int) -> Flags:
@@ -69,7 +77,33 @@ def _grid(source: Source) -> list[range]:
     return blocks(source, min(frames_in(BLOCK_MS, source.rate), max(source.rate, BLOCK_SAMPLES // source.channels)))
 
 
-def apply(source: Source, _: Finding, context: Context) -> Layer:
+def apply(source: Source, _: Finding, context: Context) -> Source:
+    source = _unwrap(source, context) if WRAPPED in context.damage else source
+    return _declip(source, context) if CLIPPED in context.damage else source
+
+
+def _unwrap(source: Source, context: Context) -> Layer:
+    def pieces() -> Iterator[tuple[int, int, Floats]]:
+        """The channel, start and samples of each span, with two more samples on each side."""
+        for spans in context.damage.tables(source, WRAPPED):
+            origin = int(spans["start"].min())
+            samples = read_sound(source, origin - 2, int(spans["end"].max()) + 2)
+            for start, end, channel, *_ in spans.tolist():
+                yield channel, start, samples[channel, start - origin : end - origin + 4]
+
+    layer = Layer(source, context.damage, WRAPPED, raises_peaks=True)
+    sizes, peaks = zip(*((leap_sizes(x), np.abs(x).max()) for *_, x in islice(pieces(), MEASURED_WRAPS)), ([], 0.0))
+    if len(leaps := np.concatenate(sizes)):
+        period = period_of(leaps, max(peaks))
+        for channel, start, x in pieces():
+            values = unwrapped(x[1:-1], period)[1:-1]
+            where = np.flatnonzero(values != x[2:-2])
+            layer.replace(Replacement(channel, where + start, values[where]))
+    enter_changes(layer, context, WRAPPED)
+    return layer
+
+
+def _declip(source: Source, context: Context) -> Layer:
     layer, margin = Layer(source, context.damage, CLIPPED, raises_peaks=True), frames_in(MARGIN_MS, source.rate)
     grid = [block for block in _grid(source) if context.damage.touches(block, CLIPPED)]
     tasks = [stretch for block in grid for stretch in _stretches(context, block, margin)]
