@@ -10,12 +10,16 @@ from restore_cli.damage.spans import Spans, join, make_spans
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.band import Band, occupied_band
 from restore_cli.dsp.networks import perceptron
+from restore_cli.dsp.resample import resample
 from restore_cli.stages.clicks import CLICK
 from restore_cli.stages.clicks.candidates import PEAK_DEVIATIONS, are_echoes, are_periodic, evidence, find_peaks
 from restore_cli.stages.clicks.prediction import FORWARD, SILENCE
 from restore_cli.stages.clicks.whitening import LOW_FORWARD, RAW, Whitened, whiten
 
 LONGEST_LEAD_MS, LONGEST_TAIL_MS = 3, 8  # of a click's span, before and after its peak
+# Faster audio is searched at a half or a quarter of its rate. Its top octaves hold little but the converter's noise,
+# which whitening would raise until it hid the clicks.
+HIGHEST_RATE, FILTER_FRAMES = 100_000, 128
 CLEARANCE_MS = 1.5  # peaks this near to other damage are ignored, since its edges look like clicks
 LEAST_LOG_ODDS = -4.0  # no sensitivity accepts less, so less likely peaks are not stored
 UNUSED_POWER = 1e-3  # a channel with under this share of the other's power holds only crosstalk and converter noise
@@ -89,14 +93,18 @@ def whitened_pair(samples: Floats, excluded: Flags, rate: int) -> tuple[int, lis
     bands = [occupied_band(x, rate) for x in samples]
     powers = np.einsum("ct,ct->c", samples, samples)
     stride = min(band.stride(rate) for band, power in zip(bands, powers) if power >= UNUSED_POWER * powers.max())
+    if rate > HIGHEST_RATE * stride:
+        stride = -(-rate // HIGHEST_RATE)
+        # The ends are extended, or the filter would make a click of each.
+        padded = np.pad(samples, ((0, 0), (FILTER_FRAMES * stride,) * 2), "reflect", reflect_type="odd")
+        kept = resample(padded, stride, 1)[:, FILTER_FRAMES:][:, : -(-samples.shape[1] // stride)]
+        bands = [occupied_band(x, rate // stride) for x in kept]
+    else:
+        kept = samples[:, ::stride]
+        bands = [Band(min(band.edge_hz, rate / stride / 2), band.floor / stride) for band in bands]
     return stride, [
-        whiten(
-            np.ascontiguousarray(x[::stride]),
-            np.ascontiguousarray(flags[::stride]),
-            rate // stride,
-            Band(min(band.edge_hz, rate / stride / 2), band.floor / stride),
-        )
-        for x, flags, band in zip(samples, excluded, bands)
+        whiten(np.ascontiguousarray(x), np.ascontiguousarray(flags[::stride]), rate // stride, band)
+        for x, flags, band in zip(kept, excluded, bands)
     ]
 
 
