@@ -15,9 +15,9 @@ from restore_cli.dsp.stft import analyse, power_of
 
 LOW_RATE = 1400
 CONTEXT_MS = 500
-BUMPS = 44
+LEAST_BUMPS, BUMPS_A_NEPER = 44, 19.3  # a tail of over 220 ms gets more, so that its start is drawn as finely
 WIDENING_SECONDS = 0.025  # bumps are twice as wide by then
-DECAYS_SECONDS = (0.006, 0.012, 0.025, 0.05, 0.1)
+DECAYS_SECONDS = (0.006, 0.012, 0.025, 0.05, 0.1, 0.2)
 SMOOTHNESS_BUMPS = (0.7, 1.5, 3.0, 6.0)
 # White noise added to the music's covariance, as a share of the largest sample's power. It stands for the error of
 # the basis itself. Without it, the weights would swing wildly to fit a tail in silence exactly.
@@ -30,8 +30,9 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
     """The ringing in x[start:end]. The crack itself, up to `break_end`, is left out of the fit."""
     factor = max(1, rate // LOW_RATE)
     time = np.arange(end - start) / rate
-    warped = np.log1p(time / WIDENING_SECONDS) / np.log1p(time[-1] / WIDENING_SECONDS) * (BUMPS + 1)
-    bumps = np.exp(-0.5 * ((warped - np.arange(-1, BUMPS - 1)[:, None]) / 0.9) ** 2)
+    count = max(LEAST_BUMPS, int(BUMPS_A_NEPER * np.log1p(time[-1] / WIDENING_SECONDS)))
+    warped = np.log1p(time / WIDENING_SECONDS) / np.log1p(time[-1] / WIDENING_SECONDS) * (count + 1)
+    bumps = np.exp(-0.5 * ((warped - np.arange(-1, count - 1)[:, None]) / 0.9) ** 2)
     bumps *= np.minimum(
         1,
         np.minimum(
@@ -39,11 +40,11 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
             np.arange(1, end - start + 1) / (break_end - start),
         ),
     )
-    centres = np.interp(np.arange(-1, BUMPS - 1), warped, time)
+    centres = np.interp(np.arange(-1, count - 1), warped, time)
 
     low = _low_band(x, factor)
     first, last = max(0, start // factor - 150), min(len(low), end // factor + 100)
-    placed = np.zeros((BUMPS, (last - first) * factor))
+    placed = np.zeros((count, (last - first) * factor))
     placed[:, start - first * factor :][:, : end - start] = bumps[:, : placed.shape[1] - start + first * factor]
     basis = np.array([_low_band(row, factor) for row in placed]).T
     covariance = scipy.linalg.toeplitz(
@@ -57,10 +58,10 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
     )
     gram, projections = whitened[:, :-1].T @ whitened[:, :-1], whitened[:, :-1].T @ whitened[:, -1]
 
-    best_evidence, best_weights = 0.0, np.zeros(BUMPS)
+    best_evidence, best_weights = 0.0, np.zeros(count)
     for decay, smoothness in product(DECAYS_SECONDS, SMOOTHNESS_BUMPS):
         root = np.exp(-centres / decay)[:, None] * np.exp(
-            -((np.subtract.outer(np.arange(BUMPS), np.arange(BUMPS)) / smoothness) ** 2)
+            -((np.subtract.outer(np.arange(count), np.arange(count)) / smoothness) ** 2)
         )
         strengths, axes = np.linalg.eigh(root.T @ gram @ root)
         along = axes.T @ root.T @ projections

@@ -16,6 +16,9 @@ CLICK = Kind(
     aliases=("crackle", "crackling", "declick", "pop", "scratch", "tick"),
 )
 THUMP = Kind("thump", "thump", "#7d5ba6", is_event=True, aliases=("thud",))
+# Noise that outlasts a click. Static has the music under it, and is subtracted. A burst leaves none, and is filled.
+STATIC = Kind("static", "burst of static", "#3b7ea1", is_event=True)
+BURST = Kind("burst", "burst", "#b5446e", is_absent=True, is_event=True, aliases=("bang",))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,4 +28,4 @@ class Options:
     )
 
 
-STAGE = Stage(__name__, (CLICK, THUMP), (Options,), measures=(CLICK_RATE, THUMPS))
+STAGE = Stage(__name__, (CLICK, THUMP, STATIC), (Options,), measures=(CLICK_RATE, THUMPS))

@@ -7,10 +7,12 @@ from restore_cli.damage.spans import NO_SPANS, overlapping
 from restore_cli.pipeline.assessment import SLIGHT, Assessment, Scale, event_starts, place_in_words
 from restore_cli.pipeline.finding import Finding
 from restore_cli.records.wording import counted
-from restore_cli.stages.clicks import CLICK, CLICK_RATE, THUMP, THUMPS
+from restore_cli.stages.clicks import BURST, CLICK, CLICK_RATE, STATIC, THUMP, THUMPS
+from restore_cli.stages.clicks.thumps import TAIL_MS
 from restore_cli.streaming.source import Source, read_sound
 
 PER_MINUTE = Scale(1, 120, 2400)
+LOUD_EVENTS = Scale(1, 2, 20)  # bursts or slow thumps, however long the recording, since each is heard
 # A drum or a struck note is taken for a click now and then. With fewer than this in every minute, one must stand out.
 LEAST_IN_A_MINUTE = 8
 LEAST_THUMPS = 3  # a crack comes round again; one or two may be a bass drum
@@ -23,6 +25,16 @@ def clicks_per_minute(finding: Finding, source: Source) -> float:
 
 
 def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
+    clicks, bursts = _assess_clicks(finding, source, sound_power), event_starts(finding, source, BURST, STATIC)
+    starts, noun = (bursts, "burst") if len(bursts) else (event_starts(finding, source, THUMP), "thump")
+    has_slow_thumps = finding.damage.longest[THUMP] > frames_in(TAIL_MS, source.rate)
+    if not len(bursts) and (clicks.words or not has_slow_thumps):
+        return clicks
+    words = counted(len(starts), noun) + place_in_words(starts, source) + f", and {clicks.words}" * bool(clicks.words)
+    return Assessment(clicks.measures, max(clicks.severity, LOUD_EVENTS.severity(len(starts))), words)
+
+
+def _assess_clicks(finding: Finding, source: Source, sound_power: float) -> Assessment:
     damage, rate = finding.damage, clicks_per_minute(finding, source)
     starts, thumps = event_starts(finding, source, CLICK), len(event_starts(finding, source, THUMP))
     measures = {CLICK_RATE: rate, THUMPS: thumps}

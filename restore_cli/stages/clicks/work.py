@@ -13,12 +13,14 @@ from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.work import Disturbance, Work
 from restore_cli.stages import ABSENT
-from restore_cli.stages.clicks import CLICK, THUMP
+from restore_cli.stages.clicks import CLICK, STATIC, THUMP
+from restore_cli.stages.clicks.bursts import mark_bursts_among_clicks, subtract_static
 from restore_cli.stages.clicks.candidates import CONTEXT_MS, PEAK_DEVIATIONS
 from restore_cli.stages.clicks.choice import chosen_clicks
 from restore_cli.stages.clicks.envelope import BANDS, click_precision
 from restore_cli.stages.clicks.evidence import surroundings
 from restore_cli.stages.clicks.finder import Judged, judge_peaks
+from restore_cli.stages.clicks.loud_search import add_loud_damage
 from restore_cli.stages.clicks.measures import PER_MINUTE, clicks_per_minute
 from restore_cli.stages.clicks.thumps import mark_listed_breaks, subtract_thumps
 from restore_cli.stages.clicks.verdict import NEIGHBOURHOOD_SECONDS
@@ -45,6 +47,7 @@ def find(source: Source, context: Context, search: bool) -> Finding:
         if "sensitivity" in context.open_settings:
             finding = chosen_clicks(peaks, source, context, WORN_SENSITIVITY)
         finding.settings["sensitivity"] = WORN_SENSITIVITY
+    add_loud_damage(finding, context.pickup.signal(source), context)
     return finding
 
 
@@ -52,6 +55,9 @@ def apply(source: Source, _: Finding, context: Context) -> Source:
     """The clicks themselves are removed by the step that fills gaps."""
     if len(context.damage.points):
         _resolve_points(context.pickup.signal(source), context)
+    mark_bursts_among_clicks(context.pickup.signal(source), context)
+    if STATIC in context.damage:
+        source = context.pickup.repaired(source, partial(subtract_static, context=context))
     if THUMP not in context.damage:
         return source
     mark_listed_breaks(source, context)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from restore_cli.basics.declarations import Kind, Stage
 from restore_cli.basics.options import number, option
+from restore_cli.stages.clicks import BURST
 from restore_cli.stages.dropouts import DROPOUT
 
 MISSING = Kind("missing", "gap", "#c8553d", is_absent=True, aliases=("gap", "hole", "lost"))
-GAPS = (MISSING, DROPOUT)
+GAPS = (MISSING, DROPOUT, BURST)
 TEXTURE_MS = (20, 30)  # texture sets in over these lengths; the ear bridges a shorter dip in level
 
 

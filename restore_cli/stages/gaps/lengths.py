@@ -22,7 +22,7 @@ NO_FILL_REASON = "the audio around it gives no plausible fill"
 def absent_near(damage: DamageMap, start: int, stop: int) -> Spans:
     """Every span with no music in it. A dropout that touches a gap is one gap with it."""
     spans = damage.near(start, stop, *ABSENT)
-    if not all(kind in damage for kind in GAPS):
+    if MISSING not in damage or sum(kind in damage for kind in GAPS) < 2:
         return spans
     missing = of_kind(spans, MISSING)
     widened = make_spans(missing["start"] - 1, missing["end"] + 1, missing["channel"], MISSING)
