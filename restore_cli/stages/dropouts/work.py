@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from restore_cli.analysis.events import Events
 from restore_cli.analysis.judge import Evidence, joined
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.damage.spans import Spans, is_longer, join, make_spans, overlapping, select, starts_in
@@ -9,10 +10,12 @@ from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.entering import enter_changes, enter_left
 from restore_cli.pipeline.finding import Finding
+from restore_cli.pipeline.settled import add_settled
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
-from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE
+from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE, STAGE
+from restore_cli.stages.dropouts.breaks import believed_breaks, breaks_in
 from restore_cli.stages.dropouts.lifted import leave_long_dips, raise_dips, suspected_dips
 from restore_cli.stages.dropouts.runs import LONGEST_DROPOUT_MS, find_dropouts
 from restore_cli.stages.dropouts.silence_evidence import in_context, silence_evidence
@@ -27,28 +30,30 @@ def find(source: Source, context: Context, search: bool) -> Finding:
     if not search:
         return finding
 
-    def runs_in(block: range) -> tuple[Spans, Evidence]:
+    def runs_in(block: range) -> tuple[Spans, Evidence, tuple[Spans, Events]]:
         wide, places, rows = with_margins(block, margin, source.frames), [], []
         listed = context.damage.near(block.start, block.stop + margin, *ABSENT)
-        for channel, x in enumerate(read_sound(source, wide.start, wide.stop)):
+        samples = read_sound(source, wide.start, wide.stop)
+        for channel, x in enumerate(samples):
             starts, ends = find_dropouts(x, source.rate)
             spans = make_spans(starts + wide.start, ends + wide.start, channel, DROPOUT)
             is_own = starts_in(spans, block) & ~overlapping(spans, listed)
             places.append(select(spans, is_own))
             rows.append(silence_evidence(x, source.rate, starts[is_own], ends[is_own]))
-        return join(*places), joined(rows)
+        return join(*places), joined(rows), breaks_in(samples, wide.start, block, source.rate)
 
     frames = max(block_frames(source), 4 * margin)
-    grid, held_bytes = context.needed(blocks(source, frames), margin), held_for(source, frames + 2 * margin, 16)
-    found = list(context.workers.map("finding dropouts", runs_in, grid, held_bytes))
-    holes = join(*(spans for spans, _ in found))
+    grid, held_bytes = context.needed(blocks(source, frames), margin), held_for(source, frames + 2 * margin, 32)
+    by_block, evidence, breaks = zip(*context.workers.map("finding dropouts", runs_in, grid, held_bytes))
+    holes = join(*by_block)
     holes["kind"][is_longer(holes, LONGEST_GAP_MS, source.rate)] = SILENCE.code
-    finding.suspects["silence"] = context.judge.weigh("silence", holes, joined(rows for _, rows in found), in_context)
+    finding.suspects["silence"] = context.judge.weigh("silence", holes, joined(evidence), in_context)
     finding.suspects["dip"] = suspected_dips(source, context, holes)
     for suspects in finding.suspects.values():
         # Each sort needs one likely case that no player could have made. They have different causes.
         if np.any((suspects.log_odds > 0) & np.equal(suspects.evidence.get("_could_be_played", 0), 0)):
             finding.damage.add(select(suspects.weighed_spans, suspects.are_plausible))
+    add_settled(believed_breaks(breaks, holes, context), STAGE, finding, context)
     return finding
 
 
