@@ -113,6 +113,21 @@ def judge(work: Path, stages: tuple[str, ...], scale: float, is_adopted: bool) -
         shutil.copy(network.candidates_folder(work) / judge.FILE, WEIGHTS)
 
 
+@main.command()
+@work_argument
+@scale_option
+@click.option("--adopt", "is_adopted", is_flag=True, help="Replace the shipped models with the new ones.")
+def events(work: Path, scale: float, is_adopted: bool) -> None:
+    """Fit the models of bursts, slow thumps and jumps to WORK/weights."""
+    from training import events
+
+    _networks(work, ())
+    for line in events.fit(work, scale):
+        click.echo(line)
+    if is_adopted:
+        shutil.copy(network.candidates_folder(work) / events.FILE, WEIGHTS)
+
+
 @main.command("false-alarms")
 @work_argument
 @click.option("--split", type=click.Choice(["check", "test"]), default="test")
