@@ -2,13 +2,14 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import clicks, gaps, recorded, scaling, speed, steady, timing, transfers, transport
+from benchmarks import breaks, clicks, gaps, recorded, scaling, speed, steady, timing, transfers, transport
 from benchmarks.common import load_clips, load_noises
 
 SECTIONS = {
     "recorded": recorded,
     "gaps": gaps,
     "clicks": clicks,
+    "breaks": breaks,
     "steady": steady,
     "timing": timing,
     "transport": transport,
