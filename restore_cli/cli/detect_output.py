@@ -17,7 +17,7 @@ from restore_cli.stages import KINDS, KINDS_BY_CODE
 from restore_cli.tracks.sheets import label_lines
 
 # A mask names no kind, and whatever it marks is rebuilt. That suits these kinds, but would destroy music under hum.
-_MASKED_KINDS = ("missing", "dropout", "click", "clipped")
+_MASKED_KINDS = ("missing", "dropout", "click", "burst", "static", "clipped", "wrapped")
 _OTHER_ARRAY_SUFFIXES = (".npz", ".mat", ".h5", ".hdf5", ".pkl", ".pickle", ".pt", ".pth", ".safetensors", ".mask")
 _MASK_WORD = re.compile(r"(?:^|[\W_])masks?$", re.IGNORECASE)
 
