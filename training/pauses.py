@@ -1,5 +1,6 @@
 """The network that tells a break between two tracks from a rest or a quiet passage. It learns from simulated sides."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from benchmarks.sides import RATE, Manner, Material, Side, lowered_rate, make_side
-from restore_cli.analysis.contour import Contour
+from benchmarks.surface import log_uniform
+from restore_cli.analysis.contour import Contour, total_db
 from restore_cli.analysis.measurements import Measurements
 from restore_cli.analysis.pauses import FEATURES, described_dips
 from restore_cli.dsp.arrays import Singles
@@ -26,7 +28,8 @@ SIDES, CHECKS, BATCH = 200, 60, 512
 MANNERS: dict[Manner, float] = {"album": 0.55, "short": 0.25, "live": 0.1, "spoken": 0.1}
 MOST_PIECES, MOST_READINGS = 110, 30  # about as many are decoded
 LONGEST_TRACK_SECONDS = 130
-WIDTH = 16
+EXCERPTS, EXCERPT_SECONDS = 8, (15, 90)  # from each side
+WIDTH = 32
 JITTER = 0.2  # of each feature's deviation. With so few breaks to learn from, it keeps the network smooth
 
 
@@ -63,11 +66,26 @@ def labelled(contour: Contour, heard: range, pauses: list[range]) -> tuple[Array
     return rows[is_clear], labels[is_clear]
 
 
+def with_excerpts(contour: Contour, heard: range, pauses: list[range], seed: int) -> Iterator[tuple[Array, Array]]:
+    """The side, and parts of it. Those have no lead-in to show the noise and often no pause, as a single piece has."""
+    yield labelled(contour, heard, pauses)
+    generator, size = np.random.default_rng(seed), contour.tick_frames
+    for _ in range(EXCERPTS):
+        ticks = min(len(heard) // size - 1, contour.ticks(log_uniform(generator, *EXCERPT_SECONDS)))
+        first = int(generator.integers(heard.start // size, heard.stop // size - ticks))
+        part, frames = slice(first, first + ticks), range(first * size, (first + ticks) * size)
+        levels = contour.levels_db[part] - np.quantile(total_db(contour.levels_db[part]), 0.8)
+        moved = [range(each.start - frames.start, each.stop - frames.start) for each in pauses]
+        excerpt = contour._replace(levels_db=levels, probabilities=contour.probabilities[part])
+        yield labelled(excerpt, range(len(frames)), moved)
+
+
 def _examples(clips: Clips, seeds: range) -> list[tuple[Array, Array]]:
-    material, examples = _material(clips), []
-    for side, _ in (_side(material, clips.split, seed) for seed in seeds):
+    material, examples = _material(clips), list[tuple[Array, Array]]()
+    for seed in seeds:
+        side, _ = _side(material, clips.split, seed)
         measured = Measurements(ArraySource(side.audio[:, None], RATE), Workers())
-        examples.append(labelled(measured.contour, measured.extent.heard, side.pauses))
+        examples += with_excerpts(measured.contour, measured.extent.heard, side.pauses, seed)
     return examples
 
 

@@ -19,7 +19,7 @@ LEAST_DIP_DB = 4
 STILL_DB, QUIET_DB, LOUD_DB = 3, 8, 20  # rises above a dip's own level
 RIVAL_SECONDS = 90
 LEAD_SHARE, LEAD_SECONDS = 0.35, (0.6, 1.2)  # a track begins with this much of the pause, within these limits
-FEATURES = 30
+FEATURES = 31
 
 
 class Dip(NamedTuple):
@@ -57,15 +57,19 @@ def described_dips(contour: Contour, programme: range) -> tuple[list[Dip], Singl
     if not dips:
         return [], np.empty((0, FEATURES), np.float32)
     spectra = np.array([dip.spectrum_db for dip in dips])
-    above_floor, above_lead = spectra - spectra.min(axis=0), spectra - _lead_spectrum(contour, inside, spectra)
+    leads = _lead_spectra(contour, inside)
+    above_floor, above_lead = spectra - spectra.min(axis=0), spectra - np.min(leads or spectra, axis=0)
     against_others = [
         above_floor.mean(axis=1),
         above_floor.max(axis=1),
         above_lead.mean(axis=1),
         above_lead.max(axis=1),
     ]
+    has_lead = np.full(len(dips), bool(leads))
     rivalry = _rivalry(contour, inside, dips, spectra.mean(axis=1))
-    rows = np.column_stack([[dip.features for dip in dips], np.arcsinh(np.array(against_others).T / 3), rivalry])
+    rows = np.column_stack(
+        [[dip.features for dip in dips], np.arcsinh(np.array(against_others).T / 3), rivalry, has_lead]
+    )
     return dips, rows.astype(np.float32)
 
 
@@ -125,12 +129,11 @@ def _mean_spectrum(levels_db: Singles) -> Singles:
     return np.asarray(total_db(levels_db.T) - 10 * np.log10(len(levels_db)))
 
 
-def _lead_spectrum(contour: Contour, inside: range, spectra: Singles) -> Singles:
-    """The medium's noise as it is just before and after the programme, or else in the quietest dips."""
+def _lead_spectra(contour: Contour, inside: range) -> list[Singles]:
+    """The medium's noise just before and after the programme, where there is any."""
     reach, levels = contour.ticks(1.5), contour.levels_db
     leads = [levels[max(0, inside.start - reach) : inside.start], levels[inside.stop : inside.stop + reach]]
-    medians = [np.median(lead, axis=0) for lead in leads if len(lead) >= CORE_TICKS]
-    return np.asarray(np.min(medians or spectra, axis=0))
+    return [np.median(lead, axis=0) for lead in leads if len(lead) >= CORE_TICKS]
 
 
 def _rivalry(contour: Contour, inside: range, dips: list[Dip], levels_db: Singles) -> Floats:

@@ -10,6 +10,7 @@ from restore_cli.analysis.pauses import Pause
 from restore_cli.damage.track_list import MOST_TRACKS, ListedTrack
 
 SHORTEST_TRACK_SECONDS = 4
+LEAST_LOG_ODDS = 1  # to cut a piece in two is taken to be about three times as bad as to leave two joined
 USUAL_PAUSE_SECONDS = 2  # which a sleeve's lengths may or may not count
 LENGTH_ERROR_SECONDS, LENGTH_ERROR_SHARE = 2, 0.01  # of a sleeve, as a rule; now and then one is far out
 NO_PAUSE_LOG_ODDS = -5.0  # of a break that shows no pause, where one track runs into the next
@@ -22,7 +23,7 @@ def likely_breaks(pauses: Sequence[Pause], programme: range, rate: int) -> list[
     for frame, log_odds in sorted(pauses, key=lambda pause: -pause.log_odds):
         place = bisect(edges, frame, 1, len(edges) - 1)
         is_apart = min(frame - edges[place - 1], edges[place] - frame) >= SHORTEST_TRACK_SECONDS * rate
-        if log_odds > 0 and is_apart and len(edges) <= MOST_TRACKS:
+        if log_odds > LEAST_LOG_ODDS and is_apart and len(edges) <= MOST_TRACKS:
             edges.insert(place, frame)
     return edges[1:-1]
 

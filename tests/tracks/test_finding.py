@@ -23,7 +23,7 @@ def breaks_by_sleeve(text, **settings):
     return [track.start for track in result.record.tracks[1:]], result.record.notes
 
 
-@pytest.mark.parametrize("pauses", [(1, 5), (2, 3.5)])
+@pytest.mark.parametrize("pauses", [(1.5, 5), (2, 3.5)])
 @pytest.mark.parametrize("hiss", [0, 0.002])
 def test_each_break_is_found_within_its_pause(pauses, hiss):
     known = side(lengths=(30, 25, 30), pauses=pauses)
