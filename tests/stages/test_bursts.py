@@ -53,6 +53,17 @@ def test_a_burst_is_subtracted_only_if_the_music_goes_on_under_it(is_music_under
     assert gain_db(truth, damaged, fix(damaged, RATE).audio) > 18
 
 
+def test_a_stroke_just_before_a_burst_is_kept():
+    truth = music(0, RATE)
+    damaged = truth.copy()
+    for start in (30_000, 71_000, 100_000):
+        truth[start - 1000 : start + 500] += 0.03 * noise((1500, 1), start)
+        damaged[start - 1000 : start] = truth[start - 1000 : start]
+        damaged[start : start + 900] = 0.4 * noise((900, 1), start + 1)
+    out = fix(damaged, RATE).audio
+    assert gain_db(truth, damaged, out) > 14 and np.array_equal(out[70_200:70_900], damaged[70_200:70_900])
+
+
 def test_a_bang_that_is_listed_as_a_click_is_repaired_as_well_as_a_gap():
     truth = music(1, RATE)
     damaged = truth.copy()

@@ -14,6 +14,7 @@ from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, is_longer, join, overlapping, paint, select
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.stft import power_of
+from restore_cli.engines.ar.model import NO_DRAW, fit
 from restore_cli.engines.ar.problem import Problem
 from restore_cli.engines.interface import Window
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS
@@ -32,7 +33,26 @@ ORDER_MS, HIGHEST_ORDER, CONTEXT_MS, PASSES = 23, 1100, 120, 3
 # A span that is listed as a click is a burst if it lasts this long, and if most of it has this many times the power of
 # either side.
 SHORTEST_BURST_MS, LOUDER = 8, 4.0
+EDGE_ORDER, SIDE_CELLS = 16, 20  # of the predictor that shows a burst's ends, and in cells of 1 ms
+LEAD_SHARE, SHORTEST_LEAD_CELLS = 0.01, 4  # a burst starts at once, so a lead with less of its power is music
 TINY = 1e-20
+
+
+def with_true_ends(bursts: Spans, source: Source) -> Spans:
+    """The search may begin a burst at a note just before it, and may lose its faint end among loud partials."""
+    bursts, cell = bursts.copy(), frames_in(1, source.rate)
+    side = SIDE_CELLS * cell
+    for index, (start, end, channel, *_) in enumerate(bursts.tolist()):
+        cells, further = (end - start) // cell, min((end - start) // 2 // cell, SIDE_CELLS)
+        x = read_sound(source, start - side, start + (cells + further) * cell + side)[channel]
+        taps = fit(x[:side], EDGE_ORDER, NO_DRAW, 1e-6 * float(x[:side].var())).taps
+        powers = np.mean(np.convolve(x, taps)[side : len(x)].reshape(-1, cell) ** 2, axis=1) + TINY
+        lead = int(np.argmax(powers[:cells] > LEAD_SHARE * np.sort(powers[:cells])[-3]))
+        tail = np.log(powers[cells : cells + further] / (LOUDER * powers[-SIDE_CELLS:].mean()))
+        extra = int(np.argmax(np.cumsum(np.append(0, tail))))
+        bursts["start"][index] = start + (lead - 1) * cell * (lead > SHORTEST_LEAD_CELLS)
+        bursts["end"][index] = min(max(end, start + (cells + extra) * cell * (extra > 1)), source.frames)
+    return bursts
 
 
 def by_repair(bursts: Spans, source: Source) -> Spans:

@@ -9,7 +9,7 @@ from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.settled import add_settled
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import BURST, STAGE, THUMP
-from restore_cli.stages.clicks.bursts import by_repair
+from restore_cli.stages.clicks.bursts import by_repair, with_true_ends
 from restore_cli.stages.clicks.loud_events import MARGIN_MS, loud_events
 from restore_cli.stages.clicks.thumps import lengthened, tails_after
 from restore_cli.stages.clicks.verdict import LOG_ODDS_PER_SENSITIVITY
@@ -37,7 +37,8 @@ def add_loud_damage(finding: Finding, source: Source, context: Context) -> None:
         events = events.only(~overlapping(events.spans, absent))
         return believed_events(kind.word, events, source.rate, STAGE.name in context.settings.named, eased_log_odds)
 
-    add_settled(join(by_repair(believed(BURST), source), believed(THUMP)), STAGE, finding, context)
+    bursts = by_repair(with_true_ends(believed(BURST), source), source)
+    add_settled(join(bursts, believed(THUMP)), STAGE, finding, context)
     breaks = finding.damage.near(0, source.frames, THUMP)
     finding.damage.forget(THUMP)
     finding.damage.add(lengthened(tails_after(breaks, source), source))
