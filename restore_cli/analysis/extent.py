@@ -14,7 +14,9 @@ NEAR_SECONDS = 1.5  # a stretch so near to the rest belongs to it, however faint
 # A stretch that stands apart is programme if two of its steps are this sure and it rises out of the noise at all, or
 # if it is more likely than not and well above the noise for much of its length.
 SURE_PROBABILITY, AUDIBLE_DB, CLEAR_DB = 0.98, 3, 6
-SWING_SECONDS, SWING_DB, LONGEST_PAUSE_SECONDS = 4, 4.5, 6
+# Music is also told by how its level swings within a few seconds. It is followed across a pause up to this long.
+SWING_SECONDS, SWING_DB, LONGEST_PAUSE_SECONDS = 4, 4, 6
+SWING_QUANTILES = (0.1, 0.6)  # the thumps of a run-out fill too little of the time to move these
 # Sound that takes some time to cross the 20 dB above the noise is taken to need as long for the next 20 dB under it.
 SLOPE_DB, LONGEST_SLOPE_SECONDS = 20, 3.5
 MARGINS_SECONDS = (0.3, 0.8)  # before and after, beyond that
@@ -76,7 +78,7 @@ def _lively(contour: Contour, outwards: Singles) -> int:
     width, reached = contour.ticks(SWING_SECONDS), 0
     if len(outwards) <= width:
         return 0
-    lows, highs = np.quantile(sliding_window_view(outwards[:, 1:5].mean(axis=1), width), (0.2, 0.8), axis=1)
+    lows, highs = np.quantile(sliding_window_view(outwards[:, 1:5].mean(axis=1), width), SWING_QUANTILES, axis=1)
     for start, stop in zip(*runs(highs - lows > SWING_DB)):
         if start - reached > contour.ticks(LONGEST_PAUSE_SECONDS):
             break
@@ -89,8 +91,12 @@ def _margin(contour: Contour, outwards: Singles, inwards: Singles, least_seconds
     """In ticks. The levels run away from one end of the programme, in the two directions."""
     if not len(outwards):
         return 0
-    floor = np.median(outwards[: contour.ticks(FLOOR_SECONDS)], axis=0)
+    reach = contour.ticks(FLOOR_SECONDS)
+    floor = np.median(outwards[:reach], axis=0)
     slope = ticks_under(rises_db(inwards[: contour.ticks(LONGEST_SLOPE_SECONDS)], floor), SLOPE_DB)
+    if len(outwards) >= 2 * reach:  # what was taken for the floor may be a soft opening, with less noise beyond it
+        fall_db = rises_db(floor[None], np.median(outwards[reach : 2 * reach], axis=0))[0]
+        slope += reach * bool(fall_db > AUDIBLE_DB)
     least, thud = contour.ticks(least_seconds), contour.ticks(THUD_SECONDS)
     is_needle_up = (floor - outwards[: least + slope + thud]).mean(axis=1) > NEEDLE_UP_DB
     return max(least, int(is_needle_up.argmax()) - thud) if is_needle_up.any() else least + slope

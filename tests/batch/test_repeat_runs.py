@@ -136,6 +136,7 @@ def test_a_shell_pattern_may_name_the_last_runs_outputs():
 def test_a_folder_run_names_what_it_cannot_use():
     archive("ok.wav", "Take 1.2", "UPPER.WAV", "stale.wav")
     Path("in/disc.dsf").write_bytes(b"DSD " + bytes(99))
+    os.utime("in/disc.dsf", (0, 0))  # or, being cut short, it would be taken for a copy in progress
     for name in ("ok.wav.gaps.yaml", "upper.gaps.yml", "misspelt.gaps.yaml"):
         Path("in", name).write_text("keep: [[0.0, 0.05]]")
     run("fix", "in/ok.wav", "-o", "in/old.wav", "--remove", "none")

@@ -90,6 +90,12 @@ def test_trim_spares_a_line_up_tone_a_fade_in_and_a_decay():
         assert 4 * RATE < kept.start <= 10 * RATE and len(audio) - 10 * RATE <= kept.stop < len(audio) - 4 * RATE
 
 
+def test_trim_spares_a_soft_noisy_opening():
+    wanted = np.concatenate([2e-3 * noise(RATE * 3 // 2, seed=1), tune(12, 0)])
+    audio = np.pad(wanted, 8 * RATE) + 1e-3 * noise(len(wanted) + 16 * RATE)
+    assert 4 * RATE < fix(audio, RATE, trim=True, **QUICK).kept.start <= 8 * RATE
+
+
 def test_trim_leaves_a_recording_whole_that_is_all_programme_or_none():
     for audio, reason in ((tune(8, 0), "reaches both ends"), (0.01 * noise(12 * RATE), "has no programme")):
         write("side.wav", audio, RATE)
