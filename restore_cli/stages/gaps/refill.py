@@ -31,6 +31,7 @@ from restore_cli.stages.gaps.engine_setup import layout_for, lone_gap_engine
 from restore_cli.stages.gaps.lengths import NO_FILL_REASON, texture_amount
 from restore_cli.stages.gaps.passages import Passages
 from restore_cli.streaming.source import Source, read_sound
+from restore_cli.streaming.workers import SHARED_BYTES
 
 SHORTEST_SIDE_MS = 10  # with less than this on both sides, there is nothing to continue
 SEARCHED_CHANNELS = 2  # the loudest of a gap's
@@ -63,7 +64,9 @@ def refill_gaps(original: Source, source: Source, context: Context, gaps: list[R
         with context.ledger.timing(gap):
             return _refilled(source, context, passages, gap)
 
-    for rows, result in zip(gaps, context.workers.map("refilling", work, [rows.spans for rows in gaps], held_bytes)):
+    # `map` always allows two threads, but at high rates a long gap takes all the memory there is.
+    workers = context.workers if held_bytes <= SHARED_BYTES else replace(context.workers, threads=1)
+    for rows, result in zip(gaps, workers.map("refilling", work, [rows.spans for rows in gaps], held_bytes)):
         if result is not None:
             _enter(original, layer, context, rows, result)
         elif _is_long(rows.spans, source.rate):
