@@ -106,7 +106,7 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
             text = about["help"] + ("" if default is None else f" Default: {default}.")
             complete = _completions(about["choices"].copy)
             # `--remove hum --remove hiss` means both. click would otherwise keep only the last.
-            repeats = name in ("remove", "channels", "tags")
+            repeats = name in ("remove", "also", "leave", "channels", "tags")
             if about["metavar"] == FLAG:
                 command = click.option(f"--{name}/--no-{name}", default=None, help=text)(command)
                 continue

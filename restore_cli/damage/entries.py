@@ -134,7 +134,8 @@ class GapList:
         kinds = {
             POINT_KIND if each.mark is Mark.POINT else each.kind for each in self.entries if each.mark is not Mark.KEEP
         }
-        return stage.name in (*self.settles, *self.settings.get("remove", ())) or bool(kinds & set(stage.kinds))
+        named = *self.settles, *self.settings.get("remove", ()), *self.settings.get("also", ())
+        return stage.name in named or bool(kinds & set(stage.kinds))
 
     def counts_samples(self, shape: Shape) -> bool:
         times = (time for entry in self.entries for time in (entry.start, entry.end, entry.length) if time)

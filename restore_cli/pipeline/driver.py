@@ -91,7 +91,8 @@ def _find(stage: Stage, source: Source, context: Context, search: bool) -> Findi
         finding.damage = finding.damage if judgement.is_believed else DamageMap()
     if search and stage.measures and context.is_assessing:
         assessment = context.assessments[stage.name] = assess(stage, finding, context)
-        search = assessment.is_worth_repair or not (stage.is_optional and "remove" in context.open_settings)
+        is_open = stage.is_optional and "remove" in context.open_settings and stage.name not in context.settings.named
+        search = assessment.is_worth_repair or not is_open
     if search:
         context.damage.add_all(finding.damage.within([context.stretch]) if context.stretch else finding.damage)
     return finding

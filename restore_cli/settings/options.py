@@ -54,6 +54,12 @@ class _Shared:
         f"Without a list or mask: {', '.join(REMOVED_BY_DEFAULT)}.",
         (*REMOVABLE, "all"),
     )
+    also: tuple[str, ...] | None = option(
+        None, "LIST", _removals, "Name these kinds too, without changing how the others are judged.", REMOVABLE
+    )
+    leave: tuple[str, ...] | None = option(
+        None, "LIST", _removals, "Do not look for these kinds, whatever else asks for them.", REMOVABLE
+    )
     channels: tuple[int, ...] | None = option(
         None, "LIST", parse_channels, "Search and repair only these, such as 1,2 or left. Default: all."
     )
@@ -107,15 +113,18 @@ class Settings(_Declared, _Shared):  # type: ignore[misc]
 
     def removals(self, damage_is_given: bool) -> tuple[str, ...]:
         """What is to be found in the audio."""
-        if self.remove is None:
-            return () if damage_is_given else REMOVED_BY_DEFAULT
-        return self.remove
+        by_default = () if damage_is_given else REMOVED_BY_DEFAULT
+        return self._adjusted(by_default if self.remove is None else self.remove)
 
     @property
     def named(self) -> tuple[str, ...]:
-        """The kinds that a person has named in `remove`, and so vouches for. `all` names none."""
+        """The kinds that a person has named in `remove` or `also`, and so vouches for. `all` names none."""
         is_named = self.remove and not isinstance(self.remove, Unnamed) and len(self.remove) < len(REMOVABLE)
-        return self.remove if self.remove and is_named else ()
+        return self._adjusted(self.remove if self.remove and is_named else ())
+
+    def _adjusted(self, kinds: tuple[str, ...]) -> tuple[str, ...]:
+        wanted = {*kinds, *(self.also or ())}.difference(self.leave or ())
+        return tuple(name for name in REMOVABLE if name in wanted)
 
     def chosen_channels(self, count: int) -> list[int]:
         """The indices of those that are worked on, in audio that has `count`."""

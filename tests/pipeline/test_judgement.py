@@ -75,3 +75,11 @@ def test_the_survey_suggests_the_speed_that_the_hum_shows_and_auto_picks_none():
     assert "--speed" not in json.loads(run("survey", "b.wav", "--json").stdout)["suggested"]
     run("fix", "a.wav", "--profile", "auto")
     assert len(read("a.restored.wav")) == len(truth) and "hum" in record("a.restored.wav")["totals"]["repairs"]
+
+
+def test_also_and_leave_change_one_kind_and_not_how_the_others_are_judged():
+    settings = load_profile("vinyl", also="hiss", leave="hum")
+    assert set(settings.removals(False)) == {*load_profile("vinyl").remove, "hiss"} - {"hum"}
+    assert settings.named == ("hiss",) and load_profile("tape", remove="all", leave="wow").named == ()
+    assert fix(rain(), RATE, settings=load_profile("gentle"), also="clicks").totals.repairs["click"] > 100
+    assert np.array_equal(fix(rain(), RATE, remove="clicks", leave="clicks").audio, rain())
