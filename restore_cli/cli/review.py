@@ -27,5 +27,5 @@ def review(path: Path, port: int, no_browser: bool, moved_input: Path | None, jo
         try:
             serve(collection, listener, lambda address: say(f"reviewing at {address} (Ctrl-C stops)"), not no_browser)
         finally:
-            for name in collection.stop():
-                say(f"{name}: its unsaved decisions were dropped")
+            for line in collection.stop():
+                say(line)

@@ -5,12 +5,13 @@ import os
 import threading
 from pathlib import Path
 
-from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.errors import RestoreError, printable
 from restore_cli.batch.tree import find_records
 from restore_cli.report.overview import UNPLAYABLE_STATES, overview_table, worst_first
 from restore_cli.report.table import FileRow, Table
 from restore_cli.review.reviewed import is_reviewed
 from restore_cli.review.session import ReviewSession
+from restore_cli.review.stored_drafts import has_draft
 
 MOST_OPEN = 2  # sessions that keep their audio open at once, which bounds memory
 
@@ -61,12 +62,20 @@ class Collection:
         others = (each for each in order[place:] + order[:place] if each != key)
         return next((each for each in others if not is_reviewed(self._sessions[each].output)), None)
 
+    def saves(self) -> list[dict[str, object]]:
+        """The saves that are in progress or have failed, which every page shows."""
+        return [
+            {"key": key, "name": printable(each.name), "failure": each.failure and printable(each.failure)}
+            for key, each in list(self._sessions.items())
+            if each.saving or each.failure
+        ]
+
     def stop(self) -> list[str]:
-        """Stop every session, and return the names of the files that have unsaved decisions."""
+        """Stop every session. Returns a line about each file that has unsaved decisions."""
         sessions = list(self._sessions.values())
         for session in sessions:
             session.stop()
-        return [session.name for session in sessions if session.draft.changes]
+        return [_last_words(session) for session in sessions if session.draft.changes or session.failure]
 
     def _key_of(self, record: Path, name: str) -> str:
         key = hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
@@ -75,5 +84,15 @@ class Collection:
 
 
 def _with_link_and_tags(row: FileRow, key: str, session: ReviewSession) -> FileRow:
-    tags = ("reviewed" if is_reviewed(session.output) else "to-review", *["unsaved"] * bool(session.draft.changes))
+    is_unsaved = has_draft(session.output) or bool(session.storage_fault and session.draft.changes)
+    tags = ("reviewed" if is_reviewed(session.output) else "to-review", *["unsaved"] * is_unsaved)
     return row._replace(link=f"files/{key}/", tags=tags)
+
+
+def _last_words(session: ReviewSession) -> str:
+    words = [f"not saved: {session.failure}"] if session.failure else []
+    if session.draft.changes and session.storage_fault:
+        words.append(f"its unsaved decisions were dropped: {session.storage_fault}")
+    elif session.draft.changes:
+        words.append("its unsaved decisions are kept for the next review, and are not in the audio yet")
+    return f"{session.name}: {'; '.join(words)}"

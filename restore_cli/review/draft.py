@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from restore_cli.damage.entries import GapList, Mark
 from restore_cli.damage.track_list import ListedTrack
 from restore_cli.report.decisions import Decision
 from restore_cli.settings.options import OPTIONS
+from restore_cli.stages import STAGES
 
 SLIDERS = {name: each.metadata["slider"] for name, each in OPTIONS.items() if each.metadata["slider"]}
-ADJUSTABLE = ("remove", *SLIDERS)  # the settings that a page can change
+SLIDER_STAGES = {name: stage.name for stage in STAGES for name in stage.setting_names if name in SLIDERS}
+ADJUSTABLE = ("remove", "also", "leave", *SLIDERS)  # the settings that a page can change
 
 
 class Draft(NamedTuple):
@@ -64,6 +68,16 @@ class Draft(NamedTuple):
 
 def decisions_near(decisions: Iterable[Decision], frames: range) -> tuple[Decision, ...]:
     return tuple(each for each in decisions if each.start < frames.stop and each.end >= frames.start)
+
+
+def remainder(keep: Decision, freed: Decision, channel_count: int) -> list[Decision]:
+    """What is left of an entry of `keep` without the place of `freed`: before it, after it, and in other channels."""
+    every = range(1, channel_count + 1)
+    others = tuple(each for each in keep.channels or every if each not in (freed.channels or every))
+    parts = [replace(keep, end=freed.start), replace(keep, start=freed.end)]
+    if others:
+        parts.append(replace(keep, start=max(keep.start, freed.start), end=min(keep.end, freed.end), channels=others))
+    return [each for each in parts if each.start < each.end]
 
 
 def _without(decisions: tuple[Decision, ...], unwanted: Decision) -> tuple[Decision, ...]:

@@ -1,7 +1,9 @@
 """A file's repairs grouped into events: repairs of one kind that overlap in several channels are heard as one."""
 
+from bisect import bisect_left, bisect_right
+from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.lib.recfunctions import require_fields
@@ -44,6 +46,12 @@ def spans_in(table: RepairTable) -> Spans:
     return spans
 
 
+def _sort_keys(table: RepairTable, order: Order) -> list[NDArray[Any]]:
+    """The most significant first. No two events have the same."""
+    firsts = {"doubt": ("doubt", "change_db"), "size": ("change_db",), "time": ()}[order]
+    return [*(-table[name] for name in firsts), table["start"], table["kind"], table["outcome"]]
+
+
 class Events:
     """`table` has a row for each event, in order of time. An event is identified by its row number."""
 
@@ -57,19 +65,30 @@ class Events:
         reached = np.append(-1, np.maximum.accumulate(lane + rows["end"]))[:-1]
         firsts = np.flatnonzero(lane + rows["start"] >= reached)
         table = rows[firsts]
-        for name in ("end", "confidence", "change_db", "doubt"):
+        for name in ("end", "change_db", "doubt"):
             table[name] = np.fmax.reduceat(rows[name], firsts)
+        # An event is ranked by its most doubtful channel, so it is labelled by that one too.
+        is_ranked_by = rows["doubt"] == np.repeat(table["doubt"], np.diff(firsts, append=len(rows)))
+        table["confidence"] = np.fmin.reduceat(np.where(is_ranked_by, rows["confidence"], np.nan), firsts)
         by_time = np.argsort(table["start"], kind="stable")
         self.table, self._channels = table[by_time], rows["channel"].copy()
         self._rows = np.column_stack([firsts, np.append(firsts, len(rows))[1:]])[by_time]
-        self._rankings: dict[Order, Ints] = {"time": np.arange(len(table))}
+        self._rankings: dict[Order, Ints] = {}
 
     def ranking(self, order: Order) -> Ints:
         """The events' numbers, in the order in which they are offered for listening."""
         if order not in self._rankings:
-            sizes, doubts = -self.table["change_db"], -self.table["doubt"]
-            self._rankings[order] = np.lexsort((sizes, doubts) if order == "doubt" else (sizes,))
+            self._rankings[order] = np.lexsort(_sort_keys(self.table, order)[::-1])
         return self._rankings[order]
+
+    def place(self, number: int, order: Order) -> list[float]:
+        """What an event is sorted by. Unlike its rank, this holds when a save adds or drops other events."""
+        return [float(each) for each in _sort_keys(self.table[number], order)]
+
+    def rank_beside(self, place: list[float], direction: int, order: Order) -> int:
+        """The rank of the first event after the `place`, or the last one before it. It may lie beyond the ranking."""
+        ranking, key = self.ranking(order), partial(self.place, order=order)
+        return bisect_right(ranking, place, key=key) if direction > 0 else bisect_left(ranking, place, key=key) - 1
 
     def nearest(self, frame: int) -> int:
         return int(np.maximum(self.table["start"] - frame, frame - self.table["end"] + 1).argmin())

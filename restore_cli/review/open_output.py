@@ -19,7 +19,7 @@ class OpenOutput:
     def __init__(self, record_path: Path, moved_input: Path | None, threads: int) -> None:
         files = ExitStack()
         weakref.finalize(self, files.close)  # close only when no request still holds this object
-        self._stamps = {record_path: _stamp(record_path)}
+        self._stamps = {record_path: file_stamp(record_path)}
         self.repaired = repaired = files.enter_context(
             open_repaired_file(record_path, moved_input, Fingerprint.is_still)
         )
@@ -27,7 +27,7 @@ class OpenOutput:
             raise RestoreError(f"{repaired.output_path} holds no audio to review")
         self.config = RepairConfig(repaired)
         self._stamps |= {
-            path: _stamp(path) for path in (repaired.input_path, repaired.output_path, self.config.output_list.path)
+            path: file_stamp(path) for path in (repaired.input_path, repaired.output_path, self.config.output_list.path)
         }
         self.timeline = Timeline(repaired.kept, repaired.before)
         self._table = touching(read_table(repaired.table_path), repaired.kept)
@@ -37,7 +37,7 @@ class OpenOutput:
 
     def is_stale(self) -> bool:
         """Whether the record, input, output or list has changed on disk since this was opened."""
-        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        return any(file_stamp(path) != stamp for path, stamp in self._stamps.items())
 
     def events(self, channel: int | None) -> Events:
         if channel not in self._events:
@@ -45,7 +45,7 @@ class OpenOutput:
         return self._events[channel]
 
 
-def _stamp(path: Path) -> tuple[int, ...] | None:
+def file_stamp(path: Path) -> tuple[int, ...] | None:
     with suppress(OSError):
         status = path.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns

@@ -11,7 +11,7 @@ from restore_cli.report.figures import spectrogram_images
 from restore_cli.report.spectrograms import spectrograms
 from restore_cli.review.events import Events
 from restore_cli.review.playback import MOST_CHANNELS
-from restore_cli.review.requests import StretchRequest
+from restore_cli.review.requests import EmptyRequest, StretchRequest
 from restore_cli.review.session import ReviewSession
 from restore_cli.review.waveform_summary import read_extremes
 from restore_cli.stages import KINDS_BY_CODE
@@ -81,6 +81,14 @@ def marks(session: ReviewSession, view: ViewRequest) -> list[dict[str, Any]]:
         }
         for start, end, _, kind, _, outcome, change_db, _ in events.largest_in_columns(frames, view.columns).tolist()
     ]
+
+
+def blanks(session: ReviewSession, _: EmptyRequest) -> list[dict[str, int]]:
+    """The stretches that hold no programme, such as a lead-in or blank tape."""
+    opened = session.opened()
+    edges = [0, *opened.previews.programme().ravel().tolist(), opened.repaired.original.frames]
+    starts, stops = (map(opened.timeline.to_output, edges[first::2]) for first in (0, 1))
+    return [{"start": start, "stop": stop} for start, stop in zip(starts, stops) if start < stop]
 
 
 def density(session: ReviewSession, view: ViewRequest) -> list[int]:

@@ -32,15 +32,17 @@ class PreviewRuns:
     def __init__(self, repaired: RepairedFile, config: RepairConfig, table: RepairTable, threads: int) -> None:
         self._repaired, self._config, self._table = repaired, config, table
         self._saved = prepared(Context.of(repaired.original, config.settings(Draft()), Workers(threads)))
+        self.measured = self._saved.measured
 
     def run(self, draft: Draft, stretch: range) -> tuple[Source, RepairTable]:
         """The input with this stretch repaired as the draft says, and the repairs that were made."""
         settings, saved = self._config.settings(draft), self._saved.settings
         wanted = [stage for stage in _PREVIEWED if stage.name in (settings.remove or ())]
-        still_wanted = [stage for stage in wanted if stage in _CONTINUOUS and stage.name in (saved.remove or ())]
+        unchanged = set(saved.remove or ()) - (set(settings.named) - set(saved.named))
+        still_wanted = [stage for stage in wanted if stage in _CONTINUOUS and stage.name in unchanged]
         trusted = still_wanted if draft.settings or draft.withdrawn else _PREVIEWED
         # A stage works on what the earlier ones left, so its finding holds only if the same ones run.
-        known = self._repaired.findings if settings.remove == saved.remove else {}
+        known = self._repaired.findings if (settings.remove, settings.named) == (saved.remove, saved.named) else {}
         # Continuous noise whose finding was not stored is searched for again, since old tables may lack some of it.
         searched = [stage for stage in wanted if stage not in trusted or self._lacks_finding(stage)]
 

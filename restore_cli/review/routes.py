@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from restore_cli.basics.errors import RestoreError, printable
 from restore_cli.records.record import Count
 from restore_cli.report.templating import render_template
-from restore_cli.review import actions, listings, pictures, tracks
+from restore_cli.review import actions, kinds, listings, pictures, tracks
 from restore_cli.review.collection import Collection
 from restore_cli.review.playback import PlaybackAudio
 from restore_cli.review.requests import ChannelRequest
@@ -36,11 +36,11 @@ def sound(session: ReviewSession, query: ChunkRequest) -> bytes:
 
 GET_HANDLERS: list[Handler] = [
     *(listings.state, listings.repairs, listings.decisions),
-    *(pictures.waveform, pictures.spectrogram, pictures.marks, pictures.density, sound),
+    *(pictures.waveform, pictures.spectrogram, pictures.marks, pictures.density, pictures.blanks, sound),
 ]
 POST_HANDLERS: list[Handler] = [
-    *(actions.mark, actions.add, actions.withdraw, actions.try_setting, actions.step_back),
-    *(tracks.edit_track, actions.save, actions.mark_reviewed),
+    *(actions.mark, actions.add, actions.withdraw, actions.repair_again, actions.try_setting, kinds.switch_kind),
+    *(tracks.edit_track, actions.step_back, actions.discard_set_aside, actions.save, actions.mark_reviewed),
 ]
 
 
@@ -48,6 +48,7 @@ def application(collection: Collection) -> Starlette:
     app = Starlette(
         routes=[
             Route("/", _list_page),
+            Route("/saves", lambda _: JSONResponse(collection.saves())),
             Route("/files/{key}/", _file_page),
             Route("/files/{key}/next", _next_page),
             *(_route(handler, "GET") for handler in GET_HANDLERS),
@@ -87,6 +88,8 @@ def _route(handler: Handler, method: str) -> Route:
             query = msgspec.convert(dict(request.query_params), query_type, strict=False)
         else:
             query = msgspec.json.decode(await request.body(), type=query_type)
+            if seen_input := request.query_params.get("input"):
+                await run_in_threadpool(_session(request).check_input, seen_input)
         answer = await run_in_threadpool(handler, _session(request), query)
         if isinstance(answer, bytes):
             return Response(answer, media_type="application/octet-stream")

@@ -85,6 +85,22 @@ class Page:
         assert answer["type"] == "success", answer
         return json.loads(answer["result"]["value"])
 
+    def set_viewport_size(self, size):
+        self.send("browsingContext.setViewport", context=self._tab, viewport=size)
+
+    def touch(self, *fingers):
+        def source(number, points):
+            first, *rest = ({"type": "pointerMove", "x": x, "y": y} for x, y in points)
+            actions = [first, {"type": "pointerDown", "button": 0}, *rest, {"type": "pointerUp", "button": 0}]
+            return {
+                "type": "pointer",
+                "id": f"finger {number}",
+                "parameters": {"pointerType": "touch"},
+                "actions": actions,
+            }
+
+        self.send("input.performActions", context=self._tab, actions=[source(*each) for each in enumerate(fingers)])
+
     def _press(self, key):
         self._act("key", *({"type": stroke, "value": KEYS.get(key, key)} for stroke in ("keyDown", "keyUp")))
 

@@ -66,7 +66,7 @@ class File:
     def order(self, name, /, **values):
         """Returns the refusal, if there is one."""
         answer = json.load(fetch(self.address + name, json.dumps(values).encode()))
-        return answer and answer["error"]
+        return answer and answer.get("error")
 
     def save(self):
         """Returns why it failed, if it did."""

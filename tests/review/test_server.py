@@ -9,12 +9,17 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
+from restore_cli import fix_file
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.staging import Staging
+from restore_cli.damage.track_list import ListedTrack
+from restore_cli.report.decisions import Decision
 from restore_cli.review.draft import Draft
 from restore_cli.review.open_output import OpenOutput
 from restore_cli.review.reviewed import is_reviewed
 from restore_cli.review.saving import save
+from restore_cli.review.session import ReviewSession
+from restore_cli.review.stored_drafts import read_drafts
 from tests.review.support import fetch, reviewing
 from tests.support import RATE, ROOT, chord, names, noise, read, run, sdr, song, wait_for, with_clicks, write
 
@@ -186,6 +191,50 @@ def test_a_stored_mark_still_holds():
     assert is_reviewed(Path("song.restored.wav"))
 
 
+def test_a_stored_draft_opens_whole_and_is_nothing_to_a_folder_run_or_to_verify():
+    shutil.copytree(ROOT / "tests" / "stored" / "draft-1", ".", dirs_exist_ok=True)
+    own, other = read_drafts(Path("song.restored.wav")).values()
+    assert own == Draft(
+        (
+            Decision(100, 120, (1,), "click", True),
+            Decision(300, 340, (), "missing", False),
+            Decision(500, 900, (), "click", False, True),
+        ),
+        (Decision(1000, 1200, (), None, True),),
+        (("reduction", 9.0), ("also", ("hum",)), ("sensitivity", None)),
+        (ListedTrack(0, None, "Dvořák"), ListedTrack(1000, None, "Two", "A Guest", 5)),
+    )
+    assert other == Draft((Decision(7, 9, (), None, True),))
+    write("song.wav", worn())
+    fix_file("song.wav", jobs=1)
+    run("verify", ".")
+    assert "draft" not in run("fix", ".", "-o", "again", "--dry-run", "--remove", "none").stderr
+
+
+@pytest.mark.parametrize(
+    "content", ["", '{"format": 2, "drafts": []}', '{"format": 1, "drafts": {"a": {"settings": {"seed": 1}}}}']
+)
+def test_a_draft_that_cannot_be_read_is_named_and_not_overwritten(review, content):
+    file, stored = review.file("many.wav"), Path("restored/many.wav.draft.json")
+    stored.write_text(content)
+    assert "many.wav.draft.json cannot be read" in file.order("mark", what="keep", start=0, stop=99)
+    assert stored.read_text() == content and "unsaved" in review.rows()["many.wav"]["tags"]
+    stored.unlink()
+
+
+def test_two_reviews_of_a_file_share_its_draft_and_one_that_cannot_be_stored_says_so(review):
+    file, other = review.file("many.wav"), ReviewSession(Path("restored/many.wav.json"), "many.wav", None, 1)
+    other.opened()
+    assert not file.order("mark", what="keep", start=0, stop=99)
+    other.change(lambda draft: draft.setting("reduction", 3.0))
+    assert file.ask("state")["unsaved"] == 2
+    with Staging() as staging:
+        staging.lock(Path("restored/many.wav.draft.json"))
+        assert not file.order("try_setting", name="reduction") and file.ask("state")["storage_fault"]
+    assert not file.order("withdraw", **file.ask("decisions", near=0)["rows"][0]["decision"])
+    assert not Path("restored/many.wav.draft.json").exists()
+
+
 def test_it_opens_a_browser_once_plays_an_mp3_and_stops_cleanly():
     source = write("a.wav", worn())
     run("fix", "a.wav", "-o", "a.mp3")
@@ -199,8 +248,8 @@ def test_it_opens_a_browser_once_plays_an_mp3_and_stops_cleanly():
         before, after = review.file().sound(1)
         assert np.array_equal(before, source) and sdr(before, after) > 15
         undo_first(review.file())
-        assert "a.mp3: its unsaved decisions were dropped" in review.stop()
-    assert names() == ["a.mp3", "a.mp3.json", "a.mp3.repairs.csv.gz", "a.wav", "browser", "opened"]
+        assert "a.mp3: its unsaved decisions are kept for the next review" in review.stop()
+    assert names() == ["a.mp3", "a.mp3.draft.json", "a.mp3.json", "a.mp3.repairs.csv.gz", "a.wav", "browser", "opened"]
 
 
 def test_a_channel_that_was_left_alone_is_not_heard(served):

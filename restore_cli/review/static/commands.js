@@ -1,8 +1,8 @@
 // The table of commands and their keys. The buttons, the keyboard handler and the help are all built from it.
-import { mark, save, stepBack, toggleReviewed, undo } from "./deciding.js";
+import { mark, markClick, needsSaving, save, stepBack, toggleReviewed, undo } from "./deciding.js";
 import { togglePlaying } from "./player.js";
 import { changeOrder, ORDERS, step } from "./stepping.js";
-import { whileBusy, state, update } from "./store.js";
+import { whileBusy, showMessage, state, update } from "./store.js";
 import { addBreak, deleteBreak, hasBreaks, isSplit, moveBreak, stepToTrack } from "./tracks.js";
 import { centre, length, middle, moveCursor, pan, placeCursor, targetRange, zoomOnTarget } from "./view.js";
 
@@ -75,9 +75,9 @@ export const GROUPS = {
       send: undo,
       when: () => isIdle() && Boolean(state.selection ?? state.repair?.undo),
     },
-    click: { keys: ["C"], label: "Mark click", send: () => mark("click"), when: isIdle },
+    click: { keys: ["C"], label: "Mark click", send: markClick, when: isIdle },
     gap: { keys: ["G"], label: "Mark gap", send: () => mark("gap"), when: hasSelection },
-    keep: { keys: ["K"], label: "Keep", send: () => mark("keep"), when: hasSelection },
+    keep: { keys: ["K"], label: "Keep", send: () => mark("keep"), when: () => isIdle() && Boolean(targetRange()) },
     trial: { keys: ["T"], label: "Go to the settings", run: () => document.querySelector("#trial input").focus() },
     back: { keys: ["Backspace"], label: "Step back", send: stepBack, when: () => isIdle() && state.file.has_steps },
   },
@@ -89,13 +89,8 @@ export const GROUPS = {
     deleteBreak: { keys: ["D"], label: "Delete the nearest break", send: deleteBreak, when: () => isIdle() && hasBreaks() },
   },
   File: {
-    save: {
-      keys: ["S"],
-      label: "Save",
-      send: save,
-      when: () => isIdle() && (state.file.unsaved > 0 || state.file.list.has_changed),
-    },
-    reviewed: { keys: ["M"], label: "Reviewed", send: toggleReviewed, when: isIdle },
+    save: { keys: ["S"], label: "Save", send: save, when: needsSaving },
+    reviewed: { keys: ["M"], label: "Save and mark as reviewed", send: toggleReviewed },
     nextFile: { keys: ["J"], label: "Next file", send: () => location.assign("next"), when: hasOthers },
     files: { keys: ["F"], label: "All files", send: () => location.assign("../../"), when: hasOthers },
     help: { keys: ["?"], label: "Keys", run: () => document.querySelector("#help").showModal() },
@@ -106,6 +101,7 @@ export const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
 export const isPossible = (command) => command.when?.() ?? true;
 
 export function perform(command) {
-  if (command.send) enqueueAction(() => isPossible(command) && command.send());
+  const refuse = () => state.file.saving && showMessage("The file is being saved. Wait until that is done.");
+  if (command.send) enqueueAction(() => (isPossible(command) ? command.send() : refuse()));
   else if (isPossible(command)) command.run();
 }

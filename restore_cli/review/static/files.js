@@ -1,4 +1,6 @@
-// Keys for the list of files.
+// The list of files: its keys, and keeping it current.
+import { followSaves } from "./saves.js";
+
 const STEPS = { ArrowDown: 1, ArrowUp: -1 };
 
 addEventListener("keydown", (event) => {
@@ -12,6 +14,8 @@ addEventListener("keydown", (event) => {
   }
   event.preventDefault();
 });
+
+followSaves().then((hasWaited) => hasWaited && location.reload(), console.warn);
 
 // A page restored from the back-forward cache would not show which files have been reviewed since.
 addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,6 +1,6 @@
 // Keeping what is shown in step with the server. Only what is in view is fetched.
 import { getJson } from "./server.js";
-import { whileBusy, state, showMessage, update, watch } from "./store.js";
+import { whileBusy, state, showError, showMessage, update, watch } from "./store.js";
 import { middle, within } from "./view.js";
 
 const POLL_MS = 300;
@@ -16,6 +16,7 @@ export async function refresh() {
   if (state.file?.saving && !file.saving && !file.failure) {
     showMessage(`Saved in ${file.list.name}, and the file is redone.`);
   }
+  if (state.file && file.input !== state.file.input) update({ selection: null, repair: null, visited: null });
   if (file.saving) pause(POLL_MS).then(() => whileBusy(refresh));
   update({ file, channel: state.channel < file.channels ? state.channel : null });
   if (!(state.view.stop > 0 && state.view.stop <= file.frames)) update({ view: within(0, file.frames) });
@@ -51,6 +52,9 @@ async function withImages(answer) {
   return { ...answer, images };
 }
 
+/** A long recording takes a while, so the page does not count as busy meanwhile. */
+const loadBlanks = () => getJson("blanks").then((blanks) => update({ blanks }), showError);
+
 export function keepAllLoaded() {
   const inView = () => ({ ...state.view, channel: state.channel, columns: state.columns });
   keepLoaded("marks", inView);
@@ -58,6 +62,7 @@ export function keepAllLoaded() {
   keepLoaded("spectrogram", inView, withImages);
   keepLoaded("density", () => ({ start: 0, stop: state.file.frames, channel: state.channel, columns: STRIP_COLUMNS }));
   keepLoaded("decisions", () => ({ near: middle(state.view) }));
+  watch(() => [state.file.input, state.file.frames], loadBlanks);
   // The list may have been edited, or the file redone, while the person was elsewhere.
   addEventListener("focus", () => whileBusy(refresh));
   addEventListener("pageshow", (event) => event.persisted && whileBusy(refresh));

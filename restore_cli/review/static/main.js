@@ -8,21 +8,26 @@ import { enqueue } from "./commands.js";
 import { listenToDetail, listenToStrip } from "./gestures.js";
 import { listenToKeys } from "./keyboard.js";
 import { keepAllLoaded, refresh } from "./loading.js";
-import { actions, transport } from "./panels/toolbars.js";
+import { actions, explanation, transport } from "./panels/toolbars.js";
 import { decisions } from "./panels/decisions.js";
 import { facts, fileButtons, notices } from "./panels/header.js";
+import { findings } from "./panels/findings.js";
 import { help } from "./panels/help.js";
 import { repairs } from "./panels/repairs.js";
 import { tracks } from "./panels/tracks.js";
 import { trial } from "./panels/trial.js";
 import { startPlayer } from "./player.js";
+import { followSaves } from "./saves.js";
 import { refreshRepairs } from "./stepping.js";
 import { whileBusy, rememberPlace, state, showMessage, update, watch } from "./store.js";
 import { render } from "./vendor/lit-html/lit-html.js";
 import { clamp } from "./view.js";
 
 const MOST_COLUMNS = 2400;
-const PANELS = { facts, fileButtons, notices, transport, actions, tracks, repairs, trial, decisions, help };
+const PANELS = {
+  ...{ facts, fileButtons, notices, transport, actions, explanation, findings },
+  ...{ repairs, decisions, tracks, trial, help },
+};
 const find = (selector) => document.querySelector(selector);
 
 function showStatus() {
@@ -69,4 +74,5 @@ async function open() {
 }
 
 whileBusy(open);
+addEventListener("pageshow", () => followSaves().catch(console.warn));
 watch(() => [state.pendingTasks, state.message], showStatus);

@@ -11,6 +11,7 @@ const CHUNKS_AHEAD = 6;
 export const SOUNDS = Object.keys(WEIGHTS);
 let context;
 let playhead = 0;
+export const playheadFrame = () => playhead;
 
 /** The selection or the repair with its surroundings, or else what is in view. */
 function loop() {

@@ -1,4 +1,5 @@
 // Requests about this page's file.
+import { state } from "./store.js";
 
 async function request(address, options) {
   const response = await fetch(address, options).catch(() => {
@@ -14,4 +15,9 @@ function address(name, values = {}) {
 
 export const getJson = async (name, values) => (await request(address(name, values))).json();
 export const getBytes = async (name, values) => (await request(address(name, values))).arrayBuffer();
-export const post = (name, values = {}) => request(name, { method: "POST", body: JSON.stringify(values) });
+
+/** It names the recording that the page shows, so that a change is refused if another has taken its place. */
+export async function post(name, values = {}) {
+  const options = { method: "POST", body: JSON.stringify(values) };
+  return (await request(address(name, { input: state.file.input }), options)).json();
+}

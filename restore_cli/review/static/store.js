@@ -6,7 +6,7 @@ const INITIAL_VIEW = {
   selection: null,
   repair: null, // the chosen one
   order: "size",
-  rank: -1, // the position in that order of the last repair that was visited
+  visited: null, // the `place` in that order of the last repair that was chosen
   hear: "after",
   channel: null,
   isLooping: true,

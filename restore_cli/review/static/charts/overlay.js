@@ -3,7 +3,7 @@ import { state } from "../store.js";
 import { html, nothing } from "../vendor/lit-html/lit-html.js";
 import { isInView, length } from "../view.js";
 
-const LABEL_SHARE = 0.16; // of the width, between one label and the next
+const LABEL_PIXELS = 140; // the room for a label
 const NARROW_SHARE = 0.01; // of the width; a narrower band is padded, or its borders would hide what is in it
 
 const shareOf = (frame, whole = state.view) => (frame - whole.start) / length(whole);
@@ -12,8 +12,7 @@ function band(stretch, className, whole = state.view, label = nothing) {
   if (!stretch || stretch.stop < whole.start || stretch.start > whole.stop) return nothing;
   const [left, right] = [Math.max(shareOf(stretch.start, whole), 0), Math.min(shareOf(stretch.stop, whole), 1)];
   const style = `left: ${100 * left}%; width: ${100 * (right - left)}%`;
-  const shape = `${left > 1 - LABEL_SHARE ? "late" : ""} ${right - left < NARROW_SHARE ? "narrow" : ""}`;
-  return html`<div class="band ${className} ${shape}" .style=${style}>${label}</div>`;
+  return html`<div class="band ${className} ${right - left < NARROW_SHARE ? "narrow" : ""}" .style=${style}>${label}</div>`;
 }
 
 const decisions = () => (state.decisions?.answer.rows ?? []).toSorted((a, b) => a.start - b.start);
@@ -27,16 +26,24 @@ function breaks(whole, hasFlags) {
   });
 }
 
-export function overDetail() {
-  let labelled = -Infinity;
-  const decided = decisions().map((row) => {
-    const share = Math.max(shareOf(row.start), 0);
-    const hasRoom = row.stop > state.view.start && share - labelled > LABEL_SHARE;
-    if (hasRoom) labelled = share;
-    return band(row, `decided ${row.status}`, state.view, hasRoom ? html`<span>${row.title}</span>` : nothing);
+const blanks = (whole, label) => (state.blanks ?? []).map((stretch) => band(stretch, "blank", whole, label));
+
+/** The titles of the decisions in view, as many as have room. One near the edge is moved in, so that it is whole. */
+function labels() {
+  let taken = 0;
+  return decisions().map((row) => {
+    const left = Math.min(Math.max(shareOf(row.start), 0) * state.columns, state.columns - LABEL_PIXELS);
+    if (row.stop <= state.view.start || row.start >= state.view.stop || left < taken) return nothing;
+    taken = left + LABEL_PIXELS;
+    const style = `left: min(${100 * Math.max(shareOf(row.start), 0)}%, 100% - ${LABEL_PIXELS}px)`;
+    return html`<span class="label ${row.status}" .style=${style}>${row.title}</span>`;
   });
+}
+
+export function overDetail() {
+  const decided = decisions().map((row) => band(row, `decided ${row.status}`));
   const cursor = state.selection || state.repair ? null : { start: state.cursor, stop: state.cursor };
-  return html`${decided} ${breaks(state.view, true)}
+  return html`${blanks(state.view, html`<span>No programme</span>`)} ${decided} ${labels()} ${breaks(state.view, true)}
     ${band(state.repair, "chosen")} ${band(state.selection, "selection")} ${band(cursor, "cursor")}
     <p class="caption">${caption()}</p>`;
 }
@@ -55,7 +62,7 @@ function caption() {
 export function overStrip() {
   const whole = { start: 0, stop: state.file.frames };
   const decided = decisions().map((row) => band(row, `decided ${row.status}`, whole));
-  return html`${decided} ${breaks(whole, false)} ${band(state.view, "window", whole)}`;
+  return html`${blanks(whole)} ${decided} ${breaks(whole, false)} ${band(state.view, "window", whole)}`;
 }
 
 export function movePlayhead(element, frame) {

@@ -18,7 +18,7 @@ export function button(name, { label = COMMANDS[name].label, pressed = nothing, 
 /** A repair or a decision in a list. */
 export function entry(row, onChoose, note) {
   return html`<button class="entry" @click=${onChoose}>
-    <span><time>${row.time}</time> <strong>${row.title}</strong> ${note ? html`<em>${note}</em>` : nothing}</span>
+    <span>${row.time && html`<time>${row.time}</time>`} <strong>${row.title}</strong> ${note ? html`<em>${note}</em>` : nothing}</span>
     <small>${row.facts.join(" · ")}</small>
   </button>`;
 }

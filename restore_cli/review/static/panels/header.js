@@ -1,21 +1,30 @@
 // The top of the page: the file's facts, saving, and what a person must know before going on.
-import { COMMANDS, isPossible } from "../commands.js";
+import { COMMANDS, enqueueAction, isPossible } from "../commands.js";
+import { discardSetAside, needsSaving } from "../deciding.js";
 import { state } from "../store.js";
 import { html, nothing } from "../vendor/lit-html/lit-html.js";
 import { button } from "./controls.js";
 
 export const facts = () => [...state.file.facts, ...state.file.notes].map((fact) => html`<span>${fact}</span>`);
 
+const changes = (count) => `${count} change${count > 1 ? "s" : ""}`;
+
+function reviewedLabel() {
+  const { saving, is_marked: isMarked, is_reviewed: isReviewed } = state.file;
+  if (needsSaving()) return "Save as reviewed";
+  return isReviewed ? "✓ Reviewed" : saving && isMarked ? "Reviewed once saved" : "Mark reviewed";
+}
+
 export function fileButtons() {
   const { unsaved, saving, is_reviewed: isReviewed } = state.file;
-  const label = saving ? "Saving…" : unsaved ? `Save ${unsaved} change${unsaved > 1 ? "s" : ""}` : "Save";
+  const label = saving ? "Saving…" : unsaved ? `Save ${changes(unsaved)}` : "Save";
   return html`${button("help", { className: "hints" })}
-    ${button("reviewed", { label: isReviewed ? "✓ Reviewed" : "Mark reviewed", pressed: isReviewed })}
+    ${button("reviewed", { label: reviewedLabel(), pressed: isReviewed })}
     ${button("save", { label, className: "primary" })}
     ${isPossible(COMMANDS.nextFile) ? button("nextFile") : nothing}`;
 }
 
-export function notices() {
+function saveNotice() {
   const { saving, failure, list } = state.file;
   if (saving)
     return html`<p class="notice"><progress aria-label="Saving" value=${saving.share}></progress>${saving.pass}</p>`;
@@ -24,4 +33,16 @@ export function notices() {
   if (list.has_changed)
     return html`<p class="notice">A list of this file has changed since it was made. Save to apply it.</p>`;
   return nothing;
+}
+
+export function notices() {
+  const { storage_fault: storageFault, set_aside: setAside } = state.file;
+  const unstored = html`<p class="notice fault" role="alert">
+    Unsaved decisions will be lost when the command stops: ${storageFault}.
+  </p>`;
+  const replaced = html`<p class="notice">
+    The input has been replaced. Set aside, and not applied: ${changes(setAside)} to the earlier recording.
+    <button class="plain" name="discard" @click=${() => enqueueAction(discardSetAside)}>Discard</button>
+  </p>`;
+  return [saveNotice(), storageFault ? unstored : nothing, setAside ? replaced : nothing];
 }

@@ -11,7 +11,7 @@ const orderButton = (order) =>
 
 const item = (row) =>
   html`<li aria-current=${row.rank === state.repair?.rank}>
-    ${entry(row, () => enqueueAction(() => chooseRepair({ rank: row.rank })), row.undone_by && "undone")}
+    ${entry(row, () => enqueueAction(() => chooseRepair({ rank: row.rank })), row.is_undone && "undone")}
   </li>`;
 
 export function repairs() {
@@ -20,7 +20,7 @@ export function repairs() {
   if (!count) return html`<h2>Repairs</h2><p class="muted">There are no single repairs to step through.</p>`;
   const total = count.toLocaleString("en");
   const places = `${total} place${count > 1 ? "s" : ""}`;
-  const place = state.repair ? `${(state.rank + 1).toLocaleString("en")} of ${total}` : places;
+  const place = state.repair ? `${(state.repair.rank + 1).toLocaleString("en")} of ${total}` : places;
   return html`<div class="row spread">
       <h2>Repairs</h2>
       <div class="row">

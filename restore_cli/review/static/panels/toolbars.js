@@ -41,8 +41,16 @@ function place() {
   return html`${at(cursor)} · drag to select`;
 }
 
+/** What Undo and Keep do, and what they cannot hold back in this file. */
+export function explanation() {
+  const { undo, keep } = state.file.despite;
+  const still = (despite) => (despite ? html` <em>Still applied: ${despite}.</em>` : nothing);
+  return html`<span><b>Undo</b> takes back single repairs.${still(undo)}</span>
+    <span><b>Keep</b> spares a place from every repair.${still(keep)}</span>`;
+}
+
 export function actions() {
-  const label = state.selection ? "Undo repairs" : state.repair?.undone_by ? "Repair again" : "Undo repair";
+  const label = state.selection ? "Undo repairs" : state.repair?.is_undone ? "Repair again" : "Undo repair";
   return html`${button("undo", { label })} ${button("click")} ${button("gap")} ${button("keep")}
     <div class="segments zoom" role="group" aria-label="Zoom">
       ${button("zoomOut", { label: "Out" })} ${button("zoomIn", { label: "In" })} ${button("close")} ${button("whole")}
