@@ -9,11 +9,10 @@ import numpy as np
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.jit import kernel
-from restore_cli.dsp.quantisation import smallest_step
 from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 
 OLDEST_MS = 500
-SHORTEST_FRAMES, LEAST_VALUES = 24, 12  # chance does not repeat so many samples, of so many different values
+SHORTEST_FRAMES, LEAST_VALUES = 32, 12  # chance does not repeat so many samples, of so many different values
 TABLE_BITS = 17
 AROUND_MS, LARGEST_SHARE = 600, 0.2  # of the sound this near that may be copies too
 SIDE_MS, LEVEL_RATIO = 10, 3.0  # the most that the original's level may change where the copy of it begins or ends
@@ -32,7 +31,7 @@ def find_stale_buffers(x: Floats, rate: int) -> tuple[Ints, Ints]:
     if not is_stale.any():
         return starts[:0], ends[:0]
     is_sound = np.diff(x, prepend=x[0]) != 0
-    sounding, step = np.append(0, np.cumsum(is_sound)), smallest_step(x)
+    sounding = np.append(0, np.cumsum(is_sound))
     own = sounding[ends] - sounding[starts]
     copied = np.append(0, np.cumsum(own))
     others = copied[starts.searchsorted(ends + around)] - copied[ends.searchsorted(starts - around)] - own
@@ -40,13 +39,15 @@ def find_stale_buffers(x: Floats, rate: int) -> tuple[Ints, Ints]:
         sounding[np.minimum(ends + around, len(x))] - sounding[(starts - around).clip(0)]
     )
     for index in np.flatnonzero(is_stale):
-        is_stale[index] = _is_cut_from_sound(x, int(starts[index]), int(ends[index]), int(ages[index]), side, step)
+        is_stale[index] = _is_cut_from_sound(x, int(starts[index]), int(ends[index]), int(ages[index]), side)
     return starts[is_stale], ends[is_stale]
 
 
-def _is_cut_from_sound(x: Floats, start: int, end: int, age: int, side: int, step: float) -> bool:
+def _is_cut_from_sound(x: Floats, start: int, end: int, age: int, side: int) -> bool:
     if len(np.unique(x[start:end])) < LEAST_VALUES:
         return False
+    # A large step between the values here, since companded audio has large steps where it is loud.
+    step = np.quantile(np.diff(np.unique(x[start - side : end + side])), 0.9)
     for edge, outwards in ((start, -1), (end, 1)):
         copy, original = (x[at - side : at + side][::outwards] for at in (edge, edge - age))
         difference = np.abs(copy - original)[side : side + EDGE_FRAMES].mean()
