@@ -91,4 +91,6 @@ class Measurements:
     def pauses(self) -> "list[Pause]":
         from restore_cli.analysis.pauses import find_pauses
 
-        return find_pauses(self.contour, self.extent.heard) if self.programme.is_present else []
+        return (
+            find_pauses(self.contour, self.extent.heard, self.programme.stretches) if self.programme.is_present else []
+        )

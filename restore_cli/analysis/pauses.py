@@ -4,13 +4,15 @@ Every dip in level is a candidate. A small network, which `training/pauses.py` f
 is, whether it goes down to the noise of the medium, and how it stands against the dips around it.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from restore_cli.analysis.contour import Contour, rises_db, ticks_under, total_db
-from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.analysis.extent import NEEDLE_UP_DB
+from restore_cli.dsp.arrays import Floats, Ints, Singles
 from restore_cli.dsp.networks import perceptron
 
 CORE_TICKS = 4  # the quietest part of a dip, which fits within a pause of one second
@@ -19,6 +21,8 @@ LEAST_DIP_DB = 4
 STILL_DB, QUIET_DB, LOUD_DB = 3, 8, 20  # rises above a dip's own level
 RIVAL_SECONDS = 90
 LEAD_SHARE, LEAD_SECONDS = 0.35, (0.6, 1.2)  # a track begins with this much of the pause, within these limits
+BLANK_SECONDS, TURNING_SECONDS = 22, 8  # music was seen to lie under the noise for up to 20 s
+BLANK_LOG_ODDS = 5.0
 FEATURES = 31
 
 
@@ -36,19 +40,35 @@ class Pause(NamedTuple):
     log_odds: float
 
 
-def find_pauses(contour: Contour, programme: range) -> list[Pause]:
-    """Those within these frames, in order."""
-    dips, rows = described_dips(contour, programme)
+def find_pauses(contour: Contour, programme: range, stretches: Ints) -> list[Pause]:
+    """Those within the frames of `programme`, in order. `stretches` are those of the programme's map."""
+    inner = stretches[(stretches[:, 1] > programme.start) & (stretches[:, 0] < programme.stop)]
+    blanks = list(_blanks(contour, inner))
+    dips, rows = described_dips(contour, programme, blanks)
     odds: list[float] = perceptron("pauses", rows)[:, 0].tolist() if dips else []
-    seconds = (round(contour.seconds(dip.cut), 2) for dip in dips)  # so that they are short to read in a list
-    return sorted(Pause(int(time * contour.rate + 0.5), each) for time, each in zip(seconds, odds))
+    found = [(dip.cut, each) for dip, each in zip(dips, odds)]
+    found += [(blank.stop - contour.ticks(LEAD_SECONDS[1]), BLANK_LOG_ODDS) for blank in blanks]
+    # In hundredths of a second, so that they are short to read in a list.
+    return sorted(Pause(int(round(contour.seconds(cut), 2) * contour.rate + 0.5), each) for cut, each in found)
 
 
-def described_dips(contour: Contour, programme: range) -> tuple[list[Dip], Singles]:
-    """With a row of features for each."""
+def _blanks(contour: Contour, stretches: Ints) -> Iterator[range]:
+    """Ticks without programme that are more than a pause: blank tape, or a disc being turned over."""
+    for start, stop in zip(stretches[:-1, 1] // contour.tick_frames, stretches[1:, 0] // contour.tick_frames):
+        seconds, levels = contour.seconds(stop - start), contour.levels_db[start:stop].mean(axis=1)
+        if seconds >= BLANK_SECONDS or (
+            seconds >= TURNING_SECONDS and np.quantile(levels, 0.7) - np.sort(levels)[CORE_TICKS] > NEEDLE_UP_DB
+        ):
+            yield range(start, stop)
+
+
+def described_dips(contour: Contour, programme: range, blanks: Iterable[range] = ()) -> tuple[list[Dip], Singles]:
+    """In order of time, with a row of features for each. The `blanks` are left out, lest they pass for the floor."""
     inside = range(-(-programme.start // contour.tick_frames), programme.stop // contour.tick_frames)
     inside = inside[: max(0, len(contour.levels_db) - inside.start)]
     dips, is_taken = [], np.zeros(len(contour.levels_db), bool)
+    for blank in blanks:
+        is_taken[blank.start : blank.stop] = True
     for core in _cores(contour, inside):
         dip = None if is_taken[core + CORE_TICKS // 2] else _dip(contour, inside, core)
         if dip and not is_taken[dip.still.start : dip.still.stop].any():  # or it is the shoulder of a deeper one
@@ -56,6 +76,7 @@ def described_dips(contour: Contour, programme: range) -> tuple[list[Dip], Singl
             dips.append(dip)
     if not dips:
         return [], np.empty((0, FEATURES), np.float32)
+    dips.sort(key=lambda dip: dip.cut)
     spectra = np.array([dip.spectrum_db for dip in dips])
     leads = _lead_spectra(contour, inside)
     above_floor, above_lead = spectra - spectra.min(axis=0), spectra - np.min(leads or spectra, axis=0)
@@ -141,17 +162,18 @@ def _rivalry(contour: Contour, inside: range, dips: list[Dip], levels_db: Single
     places, lengths = (np.array(each) for each in zip(*((dip.cut, len(dip.still)) for dip in dips)))
     reach, rows = contour.ticks(RIVAL_SECONDS), []
     for place, length, level in zip(places, lengths, levels_db):
-        apart = np.abs(places - place)
+        near = slice(*np.searchsorted(places, (place - reach, place + reach)))
+        apart = np.abs(places[near] - place)
         is_near = (apart > 0) & (apart < reach)
-        is_as_deep = is_near & (levels_db < level + STILL_DB)
-        is_better = is_as_deep & (lengths >= length)
+        is_as_deep = is_near & (levels_db[near] < level + STILL_DB)
+        is_better = is_as_deep & (lengths[near] >= length)
         from_end = min(place - inside.start, inside.stop - place, reach)
         rows.append([
             np.log1p(is_as_deep.sum()),
-            np.log1p((is_as_deep & (2 * lengths >= length)).sum()),
+            np.log1p((is_as_deep & (2 * lengths[near] >= length)).sum()),
             np.log1p(is_better.sum()),
             np.log(apart[is_better].min(initial=reach) / reach),
-            np.arcsinh(min(0, levels_db[is_near].min(initial=level) - level) / 3),
+            np.arcsinh(min(0, levels_db[near][is_near].min(initial=level) - level) / 3),
             np.log(max(from_end, 1) / reach),
             np.log(min(len(inside), 4 * reach) / reach),
         ])  # fmt: skip

@@ -35,6 +35,14 @@ def test_pauses_of_digital_silence_are_found_with_no_lead_in():
     assert Side(audio, [range(10 * RATE), range(12 * RATE, 22 * RATE)]).has_breaks_at(breaks_in(audio))
 
 
+def test_blank_tape_and_a_turn_of_the_disc_are_one_break_each():
+    known = side(lengths=(15, 15), pauses=(60,))
+    (found,) = breaks_in(known.audio)
+    assert 0 < known.tracks[1].start - found < 3 * RATE
+    found = breaks_in(np.concatenate([side().audio] * 2))
+    assert len(found) == 5 and 0 < len(side().audio) + side().tracks[0].start - found[2] < 3 * RATE
+
+
 def test_a_quiet_passage_is_no_break():
     audio = side(lengths=(20, 8, 20), pauses=(0, 0), gains=(1, 0.05, 1)).audio
     result = fix(audio, RATE, split=True, **QUICK)
