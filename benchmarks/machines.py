@@ -47,11 +47,12 @@ def tape_hiss(frames: int, rate: int, generator: Generator) -> Floats:
 
 
 def lift(
-    x: Floats, rate: int, generator: Generator, spacing_seconds: float = 0.7, slope: float = 1.0
+    x: Floats, rate: int, generator: Generator, spacing_seconds: float = 0.7, slope: float = 1.0, is_even: bool = False
 ) -> tuple[Floats, Ints]:
     """One channel with dips of 10 to 250 ms. Returns it, and the first and last frame of each.
 
-    With a `slope` of zero they are alike at all frequencies, as a fader or a gate makes them.
+    With a `slope` of zero they are alike at all frequencies, as a fader or a gate makes them. If `is_even`, the tape
+    stays at one distance for a time, between straight sides, and loses little or none of its bass.
     """
     hop, lifted, spans = round(rate / 1000), x.copy(), []
     start = round(generator.uniform(0.15, 0.5) * rate)
@@ -65,6 +66,9 @@ def lift(
         loss_db = log_uniform(generator, 6, 32) * (
             generator.uniform(0, 0.55) + 0.55 * treble * slope + 1.5 * (1 - slope)
         )
+        if is_even:
+            curve = np.minimum(1, generator.uniform(2, 8) * np.minimum(places, 1 - places))
+            loss_db = loss_db - loss_db[0] * generator.choice([1, generator.random()])
         change = spectra * (10 ** (-np.outer(curve, loss_db) / 20) - 1)
         lifted[part] += synthesise(change, part.stop - part.start, 4, 2)
         spans.append((start, start + length))

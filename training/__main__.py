@@ -17,7 +17,7 @@ from training.material import build
 from training.recordings import INDEX, Split
 from training.sources import MANIFEST, read_manifest
 
-NETWORKS = ("classifier", "envelope", "floor", "gains", "dips", "rumble", "pauses")
+NETWORKS = ("classifier", "envelope", "floor", "gains", "dips", "dip_loss", "rumble", "pauses")
 
 work_argument = click.argument("work", type=click.Path(file_okay=False, path_type=Path))
 names_argument = click.argument("names", nargs=-1, required=True, type=click.Choice(NETWORKS))

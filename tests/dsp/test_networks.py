@@ -13,7 +13,7 @@ def stored_layers(name):
     return list(zip(arrays[::2], arrays[1::2]))
 
 
-@pytest.mark.parametrize("name", ["classifier", "dips", "dip_bands"])
+@pytest.mark.parametrize("name", ["classifier", "dips", "dip_bands", "dip_loss"])
 @pytest.mark.parametrize("count", [0, 1, 8, 21])
 def test_a_perceptron_is_its_matrices(name, count):
     *hidden, last = stored_layers(name)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from benchmarks.machines import lift
 from restore_cli import Settings, find_damage, fix
 from tests.support import RATE, chord, cut, noise, read, record, run, sdr, song, write
 
@@ -37,6 +38,35 @@ def test_dips_are_found_and_raised(rate):
     assert sdr(truth, out) > sdr(truth, worn) + 5
     spans = [(gap.start, gap.end) for gap in found]
     assert np.array_equal(cut(out, spans), cut(worn, spans))
+
+
+def worn_music(seed):
+    """Its rate, the truth, and the truth with dips. Half lose only their treble. The hiss is faint."""
+    generator, rate = np.random.default_rng(seed), (44_100, 16_000, 48_000)[seed % 3]
+    frames = round(generator.uniform(3, 6) * rate)
+    music = chord(6, rate, seed=seed, floor=0) if seed % 4 == 3 else np.tile(song(rate), (2, 1))[seed * 999 :]
+    music = music[:frames, 0] * generator.uniform(0.1, 1)
+    truth = music + music.std() * 10 ** (-generator.uniform(40, 60) / 20) * noise(frames, seed)
+    return rate, music, truth, *lift(truth, rate, generator, is_even=seed % 2 == 0)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_worn_tape_gains_and_hardly_a_dip_loses(seed):
+    rate, _, truth, worn, spans = worn_music(seed)
+    worn, truth = write("reel.wav", worn, rate, "FLOAT"), truth[:, None]
+    Path("dips.yaml").write_text("".join(f"- {{start: {a} samples, end: {b} samples, kind: dip}}\n" for a, b in spans))
+    run("fix", "reel.wav", "--gaps", "dips.yaml")
+    out = read("reel.restored.wav")
+    assert sum(sdr(truth[a:b], out[a:b]) < sdr(truth[a:b], worn[a:b]) - 0.5 for a, b in spans) <= 1
+    assert sdr(truth, out) > sdr(truth, worn) + 0.5
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_dips_are_found_in_faint_hiss_beside_an_intact_channel(seed):
+    rate, music, truth, worn, _ = worn_music(seed)
+    intact = music + (truth - music)[::-1]
+    out = fix(np.c_[worn, intact], rate, settings=DROPOUTS).audio
+    assert sdr(truth, out[:, 0]) > sdr(truth, worn) + 3 and np.array_equal(out[:, 1], intact)
 
 
 def test_the_list_from_detect_gives_the_same_audio_with_any_jobs():

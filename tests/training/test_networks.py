@@ -11,7 +11,7 @@ import pytest
 from restore_cli.dsp import networks
 from restore_cli.dsp.networks import WEIGHTS
 
-NAMES = ("classifier", "envelope", "floor", "gains", "dips", "rumble", "pauses")
+NAMES = ("classifier", "envelope", "floor", "gains", "dips", "dip_loss", "rumble", "pauses")
 
 
 def contents(folder):

@@ -28,7 +28,7 @@ SURE_LOG_ODDS = 6  # of the network
 def likely_dips(x: Floats, rate: int, levels: dips.Levels, partner: dips.Levels | None) -> tuple[Ints, Ints, Evidence]:
     """Starts and ends in hops. `levels` are those of `x`, and `partner` those of a channel with the same sound."""
     starts, ends = dips.candidates(levels)
-    log_odds, chosen = dips.judge(levels, starts, ends)[0], list[int]()
+    log_odds, chosen = dips.log_odds_of(levels, starts, ends), list[int]()
     for index in np.argsort(-log_odds, kind="stable")[: np.count_nonzero(log_odds > 0)]:
         if not np.any((starts[chosen] <= ends[index]) & (ends[chosen] >= starts[index])):  # the likeliest of its group
             chosen.append(index)

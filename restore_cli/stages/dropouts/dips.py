@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from restore_cli.dsp.arrays import Floats, Ints, Singles
 from restore_cli.dsp.networks import perceptron
-from restore_cli.dsp.stft import analyse, power_of, synthesise
+from restore_cli.dsp.stft import analyse, power_of
 
 HOP_MS, OVERLAP = 2, 4
 BIN_HZ = 1000 / (HOP_MS * OVERLAP)
@@ -33,8 +33,6 @@ SCALES = (2, 3, 4, 6, 8, 12, 17, 24, 34)
 SPAN_SCALES = 3  # a candidate's span reaches this many scales to each side of its middle
 FIRST_TREBLE_BAND = 3
 LEAST_CONTRAST_DB = 2.5  # by which a candidate's treble must lie under that on its two sides
-MOST_GAIN_DB = 40  # the most that a repair raises any band
-LEEWAY_DB = 3  # how far a band may be raised above the louder side of the dip, since levels fluctuate
 
 
 class Levels(NamedTuple):
@@ -111,46 +109,15 @@ def pictures(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> Singles:
     return np.concatenate(parts, axis=2, dtype=np.float32)
 
 
-def loss_shapes(hertz: Floats) -> Floats:
-    """Three curves over frequency, of which a dropout's loss in dB is a weighted sum.
-
-    The last is spacing loss, which is proportional to frequency (Wallace's law). Shedding oxide gives the others.
-    """
-    return np.asarray((np.minimum(hertz, BAND_HZ[-1]) / 4000) ** np.array([[0], [0.5], [1]]))
+def read_bands(band_network: str, network: str, rows: Singles) -> Singles:
+    """For each span's picture: the first network reads each band, and the second reads what it made of them all."""
+    bands = np.maximum(perceptron(band_network, rows.reshape(-1, rows.shape[2])), 0)
+    return perceptron(network, bands.reshape(len(rows), len(BAND_HZ) * bands.shape[1]))
 
 
-def judge(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> tuple[Singles, Singles]:
-    """For each span, the log odds of a dropout, and its loss if it is one: dB of each shape in each inner cell."""
-    rows = pictures(levels, starts, ends)
-    bands = np.maximum(perceptron("dip_bands", rows.reshape(-1, rows.shape[2])), 0)
-    outputs = perceptron("dips", bands.reshape(len(rows), len(BAND_HZ) * bands.shape[1]))
-    return outputs[:, 0], 3 * np.logaddexp(0, outputs[:, 1:]).reshape(len(rows), INNER_CELLS, 3)
-
-
-def lost_sound(x: Floats, rate: int, levels: Levels, start: int, end: int) -> Floats:
-    """What the dip between these frames took away. `levels` are those of `x`."""
-    hop = hop_frames(rate)
-    span = np.array([start / hop]), np.array([end / hop])
-    first, last = max(0, start // hop - 2 * OVERLAP), end // hop + 2 * OVERLAP
-    part = x[first * hop : last * hop]
-    spectra = spectra_of(part, rate)
-    hertz = np.arange(spectra.shape[1]) * rate / (OVERLAP * hop)
-    places = (np.arange(first, first + len(spectra)) * hop - start) / (end - start)
-    knots = np.concatenate([[0], (np.arange(INNER_CELLS) + 0.5) / INNER_CELLS, [1]])
-
-    def at_hops(cells: np.ndarray) -> Floats:
-        return np.array([np.interp(places, knots, row) for row in np.pad(cells, ((0, 0), (1, 1)))]).T
-
-    loss_db = at_hops(judge(levels, *span)[1][0].T) @ loss_shapes(hertz)
-    # Noise that was added after the tape did not dip. To avoid boosting it, limit each band to the level around.
-    cells = cells_db(levels, *span)[0]
-    louder = np.maximum(cells[:, BEFORE].max(axis=1), cells[:, AFTER].max(axis=1))[:, None]
-    headroom = np.clip(louder - cells[:, INSIDE] + LEEWAY_DB * (louder > LEEWAY_DB - RANGE_DB), 0, MOST_GAIN_DB)
-    headroom_db = np.array([np.interp(hertz, [*BAND_HZ, 24_000], [*row, 0]) for row in at_hops(headroom)])
-    gains = 10 ** (np.minimum(loss_db, headroom_db) / 20)
-    lost = synthesise(spectra * (gains - 1), len(part), OVERLAP, 2)[start - first * hop : end - first * hop]
-    inwards = np.minimum(np.arange(len(lost)), np.arange(len(lost))[::-1])
-    return np.asarray(lost * np.minimum(1, inwards / hop))
+def log_odds_of(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> Singles:
+    """That each span is a dropout."""
+    return read_bands("dip_bands", "dips", pictures(levels, starts, ends))[:, 0]
 
 
 def _db(powers: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from restore_cli.analysis.judge import Evidence, Suspects, joined
 from restore_cli.damage.spans import Spans, join, make_spans, overlapping, select, starts_in, touching
+from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.entering import enter_left
 from restore_cli.pipeline.layer import Layer, Replacement
@@ -13,7 +14,8 @@ from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
 from restore_cli.stages.dropouts import DIP
 from restore_cli.stages.dropouts.dip_evidence import NEAR_SECONDS, in_context, likely_dips
-from restore_cli.stages.dropouts.dips import band_powers, hop_frames, levels_of, lost_sound, spectra_of
+from restore_cli.stages.dropouts.dip_loss import losses_db, lost_sound
+from restore_cli.stages.dropouts.dips import Levels, band_powers, hop_frames, levels_of, spectra_of
 from restore_cli.streaming.blocks import blocks, held_for, window_from
 from restore_cli.streaming.source import Source, read_sound
 
@@ -66,13 +68,22 @@ def _window(source: Source, block: range) -> range:
     return window_from(block.start - MARGIN_HOPS * hop, (BLOCK_HOPS + 2 * MARGIN_HOPS) * hop, source.frames, hop)
 
 
+def _levels(x: Floats, rate: int) -> Levels:
+    return levels_of(band_powers(spectra_of(x, rate)))
+
+
+def _partners(context: Context) -> dict[int, int]:
+    """For each channel that shares its sound with another, that other."""
+    pairs = [pair for pair in context.measured.channels if pair.shares_sound]
+    return {pair.first + side: pair.first + 1 - side for pair in pairs for side in (0, 1)}
+
+
 def _likely(source: Source, context: Context, holes: Spans, block: range) -> tuple[Spans, Evidence]:
     window, hop, places, rows = _window(source, block), hop_frames(source.rate), [], []
     samples = read_sound(source, window.start, window.stop)
-    levels = [levels_of(band_powers(spectra_of(x, source.rate))) for x in samples]
-    paired = {pair.first for pair in context.measured.channels if pair.shares_sound}
+    levels, partners = [_levels(x, source.rate) for x in samples], _partners(context)
     for channel, x in enumerate(samples):
-        partner = levels[channel ^ 1] if channel & ~1 in paired else None
+        partner = levels[partners[channel]] if channel in partners else None
         starts, ends, evidence = likely_dips(x, source.rate, levels[channel], partner)
         places.append(make_spans(starts * hop + window.start, ends * hop + window.start, channel, DIP))
         rows.append(evidence)
@@ -83,16 +94,20 @@ def _likely(source: Source, context: Context, holes: Spans, block: range) -> tup
 
 
 def _raised(source: Source, context: Context, block: range) -> list[Replacement]:
-    window, longest = _window(source, block), LONGEST_DIP_SECONDS * source.rate
-    spans = context.damage.near(block.start - 1, block.stop + longest, DIP)
-    spans = select(spans, starts_in(spans, block))
-    stop = min(source.frames, max(window.stop, int(spans["end"].max(initial=0)) + source.rate // 2))
-    changes = []
-    for channel, x in enumerate(read_sound(source, window.start, stop)):
-        if len(own := select(spans, spans["channel"] == channel)):
-            levels = levels_of(band_powers(spectra_of(x, source.rate)))
-            for start, end in zip(own["start"] - window.start, own["end"] - window.start):
-                raised = x[start:end] + lost_sound(x, source.rate, levels, start, end)
+    window, longest, hop = _window(source, block), LONGEST_DIP_SECONDS * source.rate, hop_frames(source.rate)
+    spans = context.damage.near(window.start, block.stop + longest, DIP)
+    stop = int(select(spans, starts_in(spans, block))["end"].max(initial=0)) + source.rate // 2
+    stop = min(source.frames, max(window.stop, stop))
+    spans = select(spans, (spans["start"] >= window.start) & (spans["end"] <= stop))
+    samples, partners, changes = read_sound(source, window.start, stop), _partners(context), []
+    for channel, x in enumerate(samples):
+        near = select(spans, spans["channel"] == channel)
+        if (is_own := starts_in(near, block)).any():
+            levels, starts, ends = _levels(x, source.rate), near["start"] - window.start, near["end"] - window.start
+            partner = _levels(samples[partners[channel]], source.rate) if channel in partners else None
+            losses = losses_db(levels, partner, starts / hop, ends / hop)
+            for start, end, loss_db in zip(starts[is_own], ends[is_own], losses[is_own]):
+                raised = x[start:end] + lost_sound(x, source.rate, levels, loss_db, start, end)
                 where = np.flatnonzero(raised != x[start:end])
                 changes.append(Replacement(channel, where + start + window.start, raised[where]))
     return changes
