@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from restore_cli.basics.speed import speed_of
 from restore_cli.dsp.arrays import Floats
 from restore_cli.pipeline.pickup import Preamplifier
 from restore_cli.pipeline.transformed import Transformed
@@ -13,7 +14,6 @@ from restore_cli.settings.options import Settings
 from restore_cli.streaming.blocks import held_for
 from restore_cli.streaming.source import Source, read_faded
 from restore_cli.transforms.eq import CURVES, FLAT, PlaybackCurve, curves_of
-from restore_cli.transforms.resample import speed_of
 
 REFERENCE_HZ = 1000  # every curve is at 0 dB here
 # The filter's length on each side of its centre. The first is ten times the longest time constant, and the second

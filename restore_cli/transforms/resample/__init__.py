@@ -5,25 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from restore_cli.basics.declarations import Transform
-from restore_cli.basics.errors import shown
 from restore_cli.basics.options import checked_text, number, option
-
-FASTEST = 16  # a duplicator's master runs at 16 times the cassette's speed
-_AMOUNT = re.compile(r"(\d{0,6}\.?\d{1,12})(?:[ +-](\d)/([1-9]))?(?: ?(?:rpm|ips|x))?", re.ASCII)
-
-
-def speed_of(text: str | None) -> Fraction:
-    """How many times faster the output runs."""
-    parts = [_AMOUNT.fullmatch(part.strip()) for part in (text or "1").lower().replace(",", ".").split(":")]
-    amounts = [Fraction(part[1]) + Fraction(int(part[2] or 0), int(part[3] or 1)) for part in parts if part]
-    if len(amounts) == len(parts) <= 2 and all(amounts):
-        speed = amounts[-1] / (amounts[0] if len(amounts) == 2 else 1)
-        if 1 / FASTEST <= speed <= FASTEST:
-            return speed
-    raise ValueError(
-        f"{shown(text or '')} is not a speed from 1/{FASTEST} to {FASTEST}; "
-        "write a ratio like 1.02, or PLAYED:TRUE like 45:78 or '33 1/3:78'"
-    )
+from restore_cli.basics.speed import speed_of
 
 
 def _hertz(text: str) -> float:

@@ -10,12 +10,12 @@ from math import floor
 import numpy as np
 import scipy
 
+from restore_cli.basics.speed import speed_of
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample
 from restore_cli.pipeline.transformed import Transformed
 from restore_cli.settings.options import Settings
 from restore_cli.streaming.source import Source, read_faded
-from restore_cli.transforms.resample import speed_of
 
 # The longest piece, counted at the higher of the two rates. libsoxr keeps its position to 32 bits of a frame, and over
 # this length the drift leaves a tone's error 90 dB down.
