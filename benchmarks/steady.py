@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.common import RATE, Clip, Figures, Row, ffmpeg, fix, gain, mean_over, perceptual, table
+from benchmarks.interference import phone_buzz, whine
 from benchmarks.surface import coloured_noise, rms
 from restore_cli.dsp.arrays import Floats
 
@@ -70,6 +71,10 @@ def hum(clips: list[Clip], noises: list[Clip]) -> None:
         "60 Hz off an edited tape, with wow": mains(wow + 0.37 * take) * np.array([0.4, 1, 0.6])[take, None],
         "Spikes at 100 Hz": np.resize(np.r_[1, -2, 1, np.zeros(438)], (len(time), 1)),
         "A whistle at 7 kHz": np.sin(2 * np.pi * 7013 * time)[:, None],
+        "49 Hz off a slow tape, with wow": mains(49 * time + 0.014 * np.sin(2 * np.pi * 1.1 * time)),
+        "A USB whine": whine(len(time), RATE, np.random.default_rng(0), 1000.04)[:, None],
+        "A whistle at 3.4 kHz with harmonics": whine(len(time), RATE, np.random.default_rng(1), 3413)[:, None],
+        "A mobile phone's buzz": phone_buzz(len(time), RATE, np.random.default_rng(0), 1, 5)[:, None],
     }
     sources |= {noise.name: noise.audio for noise in noises if "hum" in noise.words}
     table(

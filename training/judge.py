@@ -32,7 +32,8 @@ from restore_cli.stages.hiss import evidence as hiss
 from restore_cli.stages.hum import evidence as hum
 from restore_cli.stages.wow import evidence as wow
 from training.clips import Array, Clips
-from training.judge_evidence import SEARCHES, Searched, batches, gather, gathered
+from training.judge_evidence import SEARCHES, Searched, batches, gather, gathered, off_speed_batches
+from training.judge_whines import labelled_rows
 from training.recordings import Split
 
 FILE = "judge.npz"
@@ -96,6 +97,8 @@ MODELS = {
         is_asked_alone=True,
     ),
 }  # fmt: skip
+WHINE_SPEAKS_FOR = "cents_off_note is_on_clock strength whistle_hz seconds"
+WHINE_SPEAKS_AGAINST = "rivals lower_lines share_of_sound swell flicker rest_error pitch_spread"
 FILE_SPEAKS_FOR = "best third_best expected mean_chance " + " ".join(f"{stage}_best" for stage in SEARCHES)
 
 
@@ -193,6 +196,16 @@ def _fit_suspects(name: str, searches: Sequence[Searched]) -> Trees:
     return trees
 
 
+def fit_whines(work: Path, scale: float) -> tuple[Trees, str]:
+    """With a line for the report."""
+    rows, labels = zip(*labelled_rows(Clips(work, "learn", scale)))
+    weights = np.where(np.equal(labels, 0), 4.0, 1.0)  # to take a held note is worse than to miss a whine
+    table = Table(as_columns(rows), np.array(labels), weights, np.arange(len(rows)) % FOLDS)
+    trees, log_odds = cross_validated(table, WHINE_SPEAKS_FOR, WHINE_SPEAKS_AGAINST, 100)
+    found, taken = (log_odds[table.labels == label] > 0 for label in (1, 0))
+    return trees, f"whines: finds {found.sum()} of {len(found)}, and takes {taken.sum()} of {len(taken)} look-alikes"
+
+
 def _file_table(searched: Mapping[str, Mapping[tuple[Split, int], Searched]]) -> tuple[Table, list[Searched]]:
     """Each search twice: first with what the earlier stages found, and then as if it were the only one."""
     rows, alone, sources, earlier = list[Row](), list[Row](), [], dict[tuple[str, int], dict[str, Row]]()
@@ -227,6 +240,8 @@ def fit(work: Path, scale: float = 1.0) -> Iterator[str]:
         for stage in SEARCHES
     }
     models = {name: _fit_suspects(name, list(searched[model.stage].values())) for name, model in MODELS.items()}
+    models["whine"], report = fit_whines(work, scale)
+    yield report
     table, sources = _file_table(searched)
     models[judgement.MODEL], log_odds = cross_validated(table, FILE_SPEAKS_FOR, "", 100)
     arrays = {f"{name}.{field}": array for name, trees in models.items() for field, array in trees._asdict().items()}
@@ -268,3 +283,5 @@ def gather_all(work: Path, stages: Sequence[str], scale: float = 1.0) -> None:
     for clips in _splits(work, scale):
         for seeds in batches(clips.scaled(EXAMPLES[clips.split])):
             gather(clips, stages, seeds)
+        for seeds in off_speed_batches(clips.scaled(EXAMPLES[clips.split])) if "hum" in stages else ():
+            gather(clips, ["hum"], seeds)

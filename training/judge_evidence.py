@@ -24,10 +24,11 @@ from restore_cli.stages.wow.modulation import is_same_rate
 from restore_cli.streaming.source import ArraySource
 from restore_cli.streaming.workers import Workers
 from training.clips import Array, Clips
-from training.judge_examples import FAULTS, Example, a_level
+from training.judge_examples import FAULTS, FIRST_OFF_SPEED_SEED, Example, a_level, make_example
 
 UNKNOWN = np.nan  # the label of what may or may not be damage
 EXAMPLES_A_FILE = 20
+OFF_SPEED_SHARE = 0.1
 FAINTEST_HISS_DB = 50  # under the sound
 # These recordings come with noise of their own, so no noise that is found in them counts as a false alarm.
 NOISY_FAMILIES = ("speech", "lossless")
@@ -203,8 +204,14 @@ def _path(clips: Clips, name: str, seeds: range) -> Path:
     return clips.work / "examples" / "judge" / f"{name}-{clips.split}-{seeds.start}-{seeds.stop}.pickle"
 
 
-def batches(count: int) -> list[range]:
-    return [range(count)[first : first + EXAMPLES_A_FILE] for first in range(0, count, EXAMPLES_A_FILE)]
+def batches(count: int, first_seed: int = 0) -> list[range]:
+    seeds = range(first_seed, first_seed + count)
+    return [seeds[first : first + EXAMPLES_A_FILE] for first in range(0, count, EXAMPLES_A_FILE)]
+
+
+def off_speed_batches(count: int) -> list[range]:
+    """The further examples for hum that go with so many of the usual ones."""
+    return batches(round(OFF_SPEED_SHARE * count), FIRST_OFF_SPEED_SEED)
 
 
 def gather(clips: Clips, names: Sequence[str], seeds: range) -> None:
@@ -212,7 +219,7 @@ def gather(clips: Clips, names: Sequence[str], seeds: range) -> None:
     due = [name for name in names if not _path(clips, name, seeds).exists()]
     found: dict[str, list[Searched]] = {name: [] for name in due}
     for seed in seeds:
-        examples = {rate: Example(clips, seed, rate) for rate in {SEARCHES[name].highest_rate for name in due}}
+        examples = {rate: make_example(clips, seed, rate) for rate in {SEARCHES[name].highest_rate for name in due}}
         for name in due:
             found[name].append(_search(name, examples[SEARCHES[name].highest_rate]))
     for name, searched in found.items():
@@ -224,6 +231,6 @@ def gather(clips: Clips, names: Sequence[str], seeds: range) -> None:
 
 def gathered(clips: Clips, name: str, count: int) -> Iterator[tuple[int, Searched]]:
     """Those of the first `count` examples that have been searched, with their seeds."""
-    for seeds in batches(count):
+    for seeds in batches(count) + off_speed_batches(count) * (name == "hum"):
         if (path := _path(clips, name, seeds)).exists():
             yield from zip(seeds, pickle.loads(path.read_bytes()))

@@ -30,6 +30,7 @@ MEDIA: dict[str, tuple[float, dict[str, float]]] = {
     "tape": (0.15, {"hiss": 1, "hum": 0.35, "dips": 0.45, "wow": 0.3, "clicks": 0.05}),
     "lone": (0.26, {}),
 }
+FIRST_OFF_SPEED_SEED = 100_000  # from here on, each example is an `OffSpeedTape`
 NOISES, NOISE_FRAMES = 60, 2**19  # surface noise is slow to make, so examples share this many stretches of it
 
 
@@ -300,3 +301,43 @@ class Example:
             holes += [(start, end, channel) for channel in range(self.channels)]
             start = end + int(generator.exponential(spacing_seconds + 8 * usual_seconds) * self.rate) + self.rate // 20
         return audio, holes
+
+
+class OffSpeedTape(Example):
+    """Hum on a tape that runs off speed, and may wobble; or, for contrast, music over a drone that is as steady.
+
+    Under speech the hum often lies on a note, as it does at 2% slow.
+    """
+
+    def __init__(self, clips: Clips, seed: int, highest_rate: int) -> None:
+        super().__init__(clips, seed, highest_rate)
+        generator = self._generator("tape")
+        self.family = "speech" if generator.random() < 0.35 else clips.family(generator, FAMILY_SHARES | {"speech": 0})
+        self._seconds, self.channels = generator.choice([6, 11, 22, 45], p=[0.25, 0.5, 0.18, 0.07]), 1
+        self._has_drone = self.family != "speech" and generator.random() < 0.65
+        self.faults = ({"hiss"} if generator.random() < 0.5 else set()) | (set() if self._has_drone else {"hum"})
+        if not self._has_drone and generator.random() < 0.4 and self.family != "speech":
+            self.family, self.faults = "tones", self.faults - {"hum"}
+        self.medium = self.noise_medium = "tape" if self.faults else "none"
+
+    def heard(self, faults: set[str]) -> tuple[Array, Array]:
+        audio, places = super().heard(faults)
+        return (audio + self.hum * np.float32(self.gain) if self._has_drone else audio), places
+
+    @cached_property
+    def hum(self) -> Array:
+        generator, clock = self._generator("hum"), self.clock
+        hertz = generator.choice([50, 60]) * (1 + generator.choice([-1, 1]) * generator.uniform(0.012, 0.07))
+        wow, wow_hz = generator.choice([0, log_uniform(generator, 5e-4, 6e-3)]), log_uniform(generator, 0.5, 4)
+        if self._has_drone or (self.family == "speech" and generator.random() < 0.6):
+            hertz = generator.choice([49.0, 49.0, 51.91, 58.27, 61.74]) * (1 + generator.normal(0, 0.001))
+        cycles = hertz * (
+            clock + wow * (not self._has_drone) * np.sin(2 * np.pi * wow_hz * clock) / (2 * np.pi * wow_hz)
+        )
+        wave = look_alikes.harmonics(cycles, look_alikes.timbre(generator, int(generator.choice([5, 10, 10, 20, 40]))))
+        self.hum_hz, under_db = [hertz], generator.uniform(0, 22) if self._has_drone else generator.uniform(5, 35)
+        return np.asarray(wave[:, None] / rms(wave) * 10 ** (-under_db / 20), np.float32)
+
+
+def make_example(clips: Clips, seed: int, highest_rate: int) -> Example:
+    return (OffSpeedTape if seed >= FIRST_OFF_SPEED_SEED else Example)(clips, seed, highest_rate)

@@ -41,11 +41,13 @@ def comb_evidence(fit: Fit, hertz: float) -> Row | None:
     clear = np.flatnonzero(is_clear(fit) & (ratios > LINE_RATIO)) + 1
     if not len(clear) or (pitch := _lowest_pitch(fit, clear)) > (2 if is_on_speed(hertz) else 1):
         return None
+    if len(clear) <= 2 and clear.min() > 6:  # any two high partials of a chord are harmonics of something
+        return None
     seconds, parts, shares = inside.sum() * HOP_CYCLES / hertz, fit.path.parts[inside], powers / powers.sum()
     levels, power = np.log(fit.path.gains[inside]), powers.sum() * np.mean(fit.path.gains[inside] ** 2)
     turns = np.diff(fit.path.phases)[inside[1:] & inside[:-1]] / (2 * np.pi * HOP_CYCLES)
     row: Row = {
-        **_pitch_evidence(hertz * (1 + (turns.mean() if len(turns) else 0))),
+        **pitch_evidence(hertz * (1 + (turns.mean() if len(turns) else 0))),
         "strength": np.log(np.maximum(ratios, 1)).sum(),
         "lone_strength": np.log(ratios[clear[clear <= LONE_HARMONICS] - 1]).sum(),
         "clarity": np.log1p(power_of(fit.amplitudes) / fit.variances)[clear - 1].mean(),
@@ -83,7 +85,7 @@ def whistle_evidence(whistle: Hum, sound_power: float) -> Row:
     (part,) = whistle.parts
     power, speeds = np.mean(part.gains**2) / 2, np.diff(part.cycles) / np.diff(part.knots_seconds)
     return {
-        **_pitch_evidence(whistle.hertz),
+        **pitch_evidence(whistle.hertz),
         "whistle_hz": whistle.hertz,
         "strength": 20.0,  # as of a plain comb, since only a line that stands far out is followed
         "share_of_sound": power / sound_power,
@@ -91,6 +93,19 @@ def whistle_evidence(whistle: Hum, sound_power: float) -> Row:
         "swell": part.gains.std() / part.gains.mean(),
         "pitch_spread": speeds.std() / whistle.hertz,
         "_log_power": np.log(power),
+    }
+
+
+def phone_evidence(buzz: Hum) -> Row:
+    """Its idle frames have settled the matter. The rest only places it among the other suspects."""
+    (part,) = buzz.parts
+    return {
+        **pitch_evidence(buzz.hertz),
+        "strength": 20.0,
+        "_log_power": np.log(power_of(buzz.amplitudes).sum() / 2),
+        "_is_certain": True,
+        "_start_seconds": part.start_seconds,
+        "_stop_seconds": part.stop_seconds,
     }
 
 
@@ -126,7 +141,7 @@ def in_context(spans: Spans, evidence: Evidence) -> Evidence:
     }
 
 
-def _pitch_evidence(hertz: float) -> Row:
+def pitch_evidence(hertz: float) -> Row:
     semitones = 12 * np.log2(hertz / 440)
     off_mains = np.abs(hertz / np.array(MAINS_HZ) - 1).min()
     return {"_hertz": hertz, "cents_off_note": 100 * abs(semitones - round(semitones)), "off_mains": min(off_mains, 1)}

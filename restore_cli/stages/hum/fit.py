@@ -29,6 +29,8 @@ CURVATURE_COST = 3.0  # log likelihood that each more flexible choice must gain
 LOCAL_FRAMES = 15  # over which the smoothed gain is checked against the audio
 CLEAR_RATIO = 8  # of a harmonic's power to the variance of its estimate
 OVERCOUNT = 2.0  # multiplies variances, because neighbouring tiles are not independent
+SEED_BINS, SEED_STEPS = 1024, 100  # FFT length, and steps on each side, of the search that refines the frequency
+NO_AMPLITUDES = np.zeros(0, complex)
 
 
 class Fit(NamedTuple):
@@ -89,6 +91,17 @@ def fit_amplitudes(lines: Lines, path: Path, start: np.ndarray, rounds: int = 1)
         aligned,
         lines.noise,
     )
+
+
+def steady_fit(lines: Lines) -> Fit:
+    """A fit with constant level and frequency. The phases give the frequency more exactly than the search did."""
+    frames, harmonics = lines.phasors.shape
+    sums = power_of(np.fft.fft(lines.phasors * blind_weights(lines), SEED_BINS, axis=0))
+    steps = np.arange(-SEED_STEPS, SEED_STEPS + 1) / harmonics  # in bins of the fundamental
+    bins = np.rint(np.outer(steps, np.arange(1, harmonics + 1))).astype(int)
+    step = steps[np.log1p(np.take_along_axis(sums / (4 * sums.mean(axis=0) + 1e-60), bins, 0)).sum(axis=1).argmax()]
+    path = Path(2 * np.pi * step / SEED_BINS * np.arange(frames), np.ones(frames), np.zeros(frames, np.int64))
+    return fit_amplitudes(lines, path, NO_AMPLITUDES, 3)
 
 
 @lru_cache(8)

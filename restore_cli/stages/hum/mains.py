@@ -13,7 +13,15 @@ from restore_cli.dsp.arrays import Flags, Floats, Singles
 from restore_cli.dsp.resample import resample
 from restore_cli.dsp.stft import power_of
 from restore_cli.stages.hum.evidence import comb_evidence, sustain
-from restore_cli.stages.hum.fit import Fit, blind_weights, fit_amplitudes, is_clear, part_slices, refine_path
+from restore_cli.stages.hum.fit import (
+    NO_AMPLITUDES,
+    Fit,
+    fit_amplitudes,
+    is_clear,
+    part_slices,
+    refine_path,
+    steady_fit,
+)
 from restore_cli.stages.hum.lines import Lines, Spectra, frame_times, turned
 from restore_cli.stages.hum.path import JUMP_COST, Path, follow
 from restore_cli.stages.hum.search import HARMONICS, Candidate, candidates
@@ -22,7 +30,6 @@ from restore_cli.stages.hum.waveform import Hum, hum_along
 LOW_RATE = 4000  # Hz; high enough for the harmonics by which hum is found
 SEED_SECONDS = 8  # longest stretch for the first estimate; over more, drift would cancel the higher harmonics
 MOST_ROUNDS = 4  # of following the waveform and learning it again, until the jumps settle
-SEED_BINS, SEED_STEPS = 1024, 100  # FFT length, and steps on each side, of the search that refines the frequency
 LONE_JUMP_COST = 4 * JUMP_COST  # for a candidate of only one or two lines, whose path any bass note could pull away
 HIGHEST_HZ = 22_000
 LEAST_CLEAR_SHARE = 0.05  # of an octave's harmonics that must stand out, for the next octave to be tried
@@ -34,7 +41,6 @@ TONE_NOISE_FACTOR = 100
 LEAST_SHARE = 1e-7  # of the signal's power; a weaker comb may be no more than rounding error
 # The treble's power envelope is scaled to this peak, which is too low to be taken for a test tone.
 PULSE_PEAK = 0.01
-NO_AMPLITUDES = np.zeros(0, complex)
 
 
 class Suspect(NamedTuple):
@@ -48,7 +54,7 @@ class _Track(NamedTuple):
     fit: Fit
 
 
-def find_combs(x: Singles, rate: int, with_buzz: bool, weigh: Callable[[Row], float]) -> list[Suspect]:
+def find_combs(x: Singles, rate: float, with_buzz: bool, weigh: Callable[[Row], float]) -> list[Suspect]:
     """Each candidate that was tried, until one was likely to be hum. `weigh` gives log odds from this stretch alone."""
     low = resample(x, rate, LOW_RATE)
     least_power, tried, best, best_log_odds = LEAST_SHARE * float(np.mean(low**2)), list[Row](), None, HOPELESS_LOG_ODDS
@@ -70,7 +76,7 @@ def find_combs(x: Singles, rate: int, with_buzz: bool, weigh: Callable[[Row], fl
     return [Suspect(evidence, hum if evidence is best[1] else None) for evidence in tried]
 
 
-def _tracks(x: Singles, rate: int, low: Singles, with_buzz: bool) -> Iterator[_Track]:
+def _tracks(x: Singles, rate: float, low: Singles, with_buzz: bool) -> Iterator[_Track]:
     yield from filter(None, (_track(low, candidate) for candidate in candidates(low, LOW_RATE)))
     if with_buzz and rate > 2 * LOW_RATE:
         # A buzz of narrow spikes may have no low harmonics to speak of, but the treble's power pulses with it.
@@ -96,7 +102,7 @@ def _track(low: Singles, candidate: Candidate) -> _Track | None:
     start, stop = candidate.start_seconds, candidate.stop_seconds
     length = stop - start if candidate.is_lone else min(stop - start, SEED_SECONDS)
     seed = np.abs(times - (start + stop) / 2) < length / 2
-    fit = _steady_fit(Lines(lines.phasors[seed], lines.noise[seed]))
+    fit = steady_fit(Lines(lines.phasors[seed], lines.noise[seed]))
     for done in range(MOST_ROUNDS):
         jumps = fit.path.parts[-1]
         path = follow(lines, fit.trusted, LONE_JUMP_COST if candidate.is_lone else JUMP_COST, fit.path)
@@ -110,7 +116,7 @@ def _track(low: Singles, candidate: Candidate) -> _Track | None:
     return _Track(hertz, times, fit)
 
 
-def _extended(x: Singles, rate: int, track: _Track, least_clear_share: float) -> _Track:
+def _extended(x: Singles, rate: float, track: _Track, least_clear_share: float) -> _Track:
     """Add harmonics an octave at a time. Each octave steadies the phase enough for the next."""
     hertz, times, fit = track
     spectra = Spectra(x, rate, hertz, times, int(HIGHEST_HZ / hertz))
@@ -121,17 +127,6 @@ def _extended(x: Singles, rate: int, track: _Track, least_clear_share: float) ->
         if is_clear(fit)[known:].mean() < least_clear_share:
             break
     return _Track(hertz, times, fit)
-
-
-def _steady_fit(lines: Lines) -> Fit:
-    """A fit with constant level and frequency. The phases give the frequency more exactly than the search did."""
-    frames, harmonics = lines.phasors.shape
-    sums = power_of(np.fft.fft(lines.phasors * blind_weights(lines), SEED_BINS, axis=0))
-    steps = np.arange(-SEED_STEPS, SEED_STEPS + 1) / harmonics  # in bins of the fundamental
-    bins = np.rint(np.outer(steps, np.arange(1, harmonics + 1))).astype(int)
-    step = steps[np.log1p(np.take_along_axis(sums / (4 * sums.mean(axis=0) + 1e-60), bins, 0)).sum(axis=1).argmax()]
-    path = Path(2 * np.pi * step / SEED_BINS * np.arange(frames), np.ones(frames), np.zeros(frames, np.int64))
-    return fit_amplitudes(lines, path, NO_AMPLITUDES, 3)
 
 
 def _lines(spectra: Spectra, times: Floats, hertz: float, path: Path | None, harmonics: int) -> Lines:

@@ -38,6 +38,10 @@ class Hum(NamedTuple):
             _add(out, origin, rate, table, *part)
         return out
 
+    def slowed(self, ratio: float) -> "Hum":
+        parts = [Part(start * ratio, stop * ratio, knots * ratio, *rest) for start, stop, knots, *rest in self.parts]
+        return Hum(self.hertz / ratio, self.amplitudes, parts)
+
 
 def hum_along(path: Path, times: Floats, hertz: float, amplitudes: np.ndarray, x: Singles, rate: float) -> Hum:
     """`x` is the signal that holds the hum, and shows where between two frames each jump is."""

@@ -68,24 +68,41 @@ def steady_lines(x: Singles, rate: int, is_noise: bool = False) -> list[Line]:
     return [Line(float(hertz[index]), float(2 * np.sqrt(usual[peaks[index]] / size))) for index in strongest]
 
 
+class Bands:
+    """Narrow bands of a signal, each moved down to 0 Hz and sampled at about KNOTS_HZ."""
+
+    def __init__(self, x: Singles, rate: int) -> None:
+        size = scipy.fft.next_fast_len(len(x) + rate // 10, real=True)
+        count, self._bin_hertz = size * KNOTS_HZ // rate, rate / size
+        self._spectrum, self._offsets = scipy.fft.rfft(x, size), np.rint(np.fft.fftfreq(count, 1 / count)).astype(int)
+        self._taper = np.cos(np.pi * self._offsets / count) ** 0.25 * 2 * count / size
+        times = np.arange(count) * size / count / rate
+        self.times = times[times < len(x) / rate]
+
+    def nearest(self, hertz: float) -> float:
+        """The nearest frequency that a band can be centred on. Its multiples can be too."""
+        return float(round(hertz / self._bin_hertz) * self._bin_hertz)
+
+    def phasors(self, hertz: float) -> np.ndarray:
+        band = self._spectrum.take(round(hertz / self._bin_hertz) + self._offsets, mode="clip") * self._taper
+        return np.asarray(np.fft.ifft(band)[: len(self.times)])
+
+    def hum(self, hertz: float, amplitudes: np.ndarray, phases: Floats, gains: Floats) -> Hum:
+        """`phases` are those of the band at `hertz`."""
+        cycles = hertz * self.times + phases / (2 * np.pi)
+        part = Part(-1.0, self.times[-1] + 1, self.times, cycles, gains)
+        return Hum(float((cycles[-1] - cycles[0]) / self.times[-1]), amplitudes, [part])
+
+
 def follow_whistles(x: Singles, rate: int, lines: list[Line]) -> list[Hum]:
     if not lines:
         return []
-    size = scipy.fft.next_fast_len(len(x) + rate // 10, real=True)
-    spectrum, count = scipy.fft.rfft(x, size), size * KNOTS_HZ // rate
-    offsets = np.rint(np.fft.fftfreq(count, 1 / count)).astype(int)
-    times = np.arange(count) * size / count / rate
-    times = times[times < len(x) / rate]
-    whistles = []
-    for line in lines:
-        middle = round(line.hertz * size / rate)
-        band = spectrum.take(middle + offsets, mode="clip") * np.cos(np.pi * offsets / count) ** 0.25
-        phasors = np.fft.ifft(band)[: len(times)] * 2 * count / size
-        if followed := _follow(phasors.astype(complex), line.amplitude):
-            cycles = middle * rate / size * times + followed[0] / (2 * np.pi)
-            part = Part(-1.0, times[-1] + 1, times, cycles, followed[1])
-            whistles.append(Hum(float((cycles[-1] - cycles[0]) / times[-1]), np.ones(1, complex), [part]))
-    return whistles
+    bands = Bands(x, rate)
+    return [
+        bands.hum(bands.nearest(line.hertz), np.ones(1, complex), *followed)
+        for line in lines
+        if (followed := follow_line(bands.phasors(line.hertz), line.amplitude))
+    ]
 
 
 def _is_partial(hertz: float, others_hz: Floats, bin_hertz: float) -> bool:
@@ -97,33 +114,33 @@ def _is_partial(hertz: float, others_hz: Floats, bin_hertz: float) -> bool:
     return bool(np.count_nonzero(in_ratio) >= 2 or in_step.any())
 
 
-def _follow(phasors: np.ndarray, amplitude: float) -> tuple[Floats, Floats] | None:
+def follow_line(phasors: np.ndarray, amplitude: float) -> tuple[Floats, Floats] | None:
     """A line's phases and amplitudes, or None if it is not coherent.
 
     The amplitude is held near that of the quiet moments, so that a passing note is not removed with it.
     """
     parts, steps = np.zeros(len(phasors), np.int64), np.arange(len(phasors))
-    weights = 1 / (_mean(power_of(phasors), 4) + amplitude**2) ** 2
+    weights = 1 / (local_mean(power_of(phasors), 4) + amplitude**2) ** 2
     padded = 8 * len(phasors)
     turn = 2 * np.pi * np.fft.fftfreq(padded)[power_of(np.fft.fft(weights * phasors, padded)).argmax()]
     phasors = phasors * np.exp(-1j * turn * steps)
     options = []
     for reach in (100, 10, 1):  # from a crystal's steadiness to a tape's flutter
-        phases, sizes = np.unwrap(np.angle(_mean(weights * phasors, reach))), np.full(len(phasors), amplitude)
+        phases, sizes = np.unwrap(np.angle(local_mean(weights * phasors, reach))), np.full(len(phasors), amplitude)
         for _ in range(3):
             aligned = phasors * np.exp(-1j * phases)
-            precisions = 1 / (_mean(power_of(aligned - sizes), 4) + 1e-4 * amplitude**2)
-            sizes = (_mean(precisions * aligned.real, 150) / _mean(precisions, 150)).clip(0, 1.3 * amplitude)
+            precisions = 1 / (local_mean(power_of(aligned - sizes), 4) + 1e-4 * amplitude**2)
+            sizes = (local_mean(precisions * aligned.real, 150) / local_mean(precisions, 150)).clip(0, 1.3 * amplitude)
             curvatures = tuple(curvature for curvature in PHASE_CURVATURES if curvature * reach**2 < 2)
             phases = smoothest(
                 phases + (aligned.imag / amplitude).clip(-1, 1), precisions * sizes**2, parts, curvatures, 1.0
             )
-        left = _mean(power_of(phasors - sizes * np.exp(1j * phases)), 4)
+        left = local_mean(power_of(phasors - sizes * np.exp(1j * phases)), 4)
         # A freely moving phase halves the residual even of pure noise, so a shorter reach is penalised.
         options.append((float(np.log(left / amplitude**2 + 1e-3).mean()) + 0.9 / np.sqrt(reach), phases, sizes))
     _, phases, sizes = min(options, key=lambda option: option[0])
     return (phases + turn * steps, sizes) if np.median(sizes) > LEAST_COHERENCE * amplitude else None
 
 
-def _mean(values: np.ndarray, reach: int) -> np.ndarray:
-    return np.asarray(ndimage.gaussian_filter1d(values, reach, truncate=3))
+def local_mean(values: np.ndarray, reach: int) -> np.ndarray:
+    return np.asarray(ndimage.gaussian_filter1d(values, reach, axis=0, truncate=3))

@@ -1,10 +1,13 @@
 """Finding hum window by window and channel by channel, and subtracting it."""
 
+from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from restore_cli.analysis.judge import Row, as_columns
+from restore_cli.basics.speed import speed_of
 from restore_cli.damage.spans import Spans, join, make_spans
 from restore_cli.dsp.arrays import Singles
 from restore_cli.pipeline.context import Context
@@ -13,7 +16,7 @@ from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.layer import Layer
 from restore_cli.pipeline.noise_print import noise_print_frames
 from restore_cli.pipeline.work import Work
-from restore_cli.stages.hum import HUM, HUM_HZ
+from restore_cli.stages.hum import HUM, HUM_HZ, whine_evidence
 from restore_cli.stages.hum.evidence import in_context
 from restore_cli.stages.hum.sources import find_sources
 from restore_cli.stages.hum.stored import PlacedHum
@@ -28,28 +31,41 @@ FADE_SECONDS = 0.5  # on each side of a border between windows
 LONGEST_PRINT_SECONDS = 10
 CHANNELS_AT_ONCE, SAMPLES_AT_ONCE = 2, 2**23  # which bound memory
 HELD_BYTES, HELD_BYTES_A_FRAME = 14 * MB, 16
+IN_CONTEXT = {"hum": in_context, "whine": whine_evidence.in_context}  # by the judge's model
+
+
+@dataclass
+class _Suspected:
+    """What one model is to be asked about. The waveforms are stored under the numbers of their rows."""
+
+    rows: list[Row] = field(default_factory=list)
+    spans: list[Spans] = field(default_factory=list)
+    hums: SpillStore = field(default_factory=SpillStore)
 
 
 def find(source: Source, context: Context, search: bool) -> Finding:
     """Its arrays are each `PlacedHum`, stored under the frames that it changes. Listed hum needs the same search."""
     windows = equal_blocks(source.frames, max(1, round(source.frames / source.rate / WINDOW_SECONDS)))
-    windows, hums, rows, places = context.needed(windows, len(windows[0])), SpillStore(), list[Row](), list[Spans]()
+    windows, suspected = context.needed(windows, len(windows[0])), defaultdict[str, _Suspected](_Suspected)
     measure = partial(_suspects_in, source, context, _printed_lines(source, context))
     held_bytes = HELD_BYTES + HELD_BYTES_A_FRAME * (len(windows[0]) + 2 * MARGIN_SECONDS * source.rate)
     for place, found in enumerate(context.workers.map("finding hum", measure, windows, held_bytes)):
-        frames = with_margins(windows[place], FADE_SECONDS * source.rate, source.frames)
-        for channel, evidence, placed in found:
+        for model, span, evidence, placed in found:
+            own = suspected[model]
             if placed:
-                hums.put(len(rows), len(rows) + 1, *placed.as_arrays())
-            rows.append(evidence | {"_place": place, "_places": len(windows), "_channels": source.channels})
-            places.append(make_spans([frames.start], frames.stop, channel, HUM))
-    suspects = context.judge.weigh("hum", join(*places), as_columns(rows), in_context)
-    finding, hertz, spans = Finding(suspects={"hum": suspects}), list[float](), suspects.weighed_spans
-    for index, arrays in hums.get():
-        if suspects.are_plausible[index]:
-            finding.arrays.put(int(spans["start"][index]), int(spans["end"][index]), *arrays)
-            finding.damage.add(spans[index : index + 1])
-            hertz.append(PlacedHum.from_arrays(*arrays).hum.hertz)
+                own.hums.put(len(own.rows), len(own.rows) + 1, *placed.as_arrays())
+            own.rows.append(evidence | {"_place": place, "_places": len(windows), "_channels": source.channels})
+            own.spans.append(span)
+    finding, hertz = Finding(), list[float]()
+    for model in dict.fromkeys(["hum", *suspected]):
+        own = suspected[model]
+        suspects = context.judge.weigh(model, join(*own.spans), as_columns(own.rows), IN_CONTEXT[model])
+        finding.suspects[model], spans = suspects, suspects.weighed_spans
+        for index, arrays in own.hums.get():
+            if suspects.are_plausible[index]:
+                finding.arrays.put(int(spans["start"][index]), int(spans["end"][index]), *arrays)
+                finding.damage.add(spans[index : index + 1])
+                hertz.append(PlacedHum.from_arrays(*arrays).hum.hertz)
     if hertz:
         finding.figures[HUM_HZ.name] = round(float(np.quantile(hertz, 0.25, method="lower")), 2)
     return finding
@@ -79,16 +95,23 @@ def apply(source: Source, finding: Finding, context: Context) -> Source:
 
 def _suspects_in(
     source: Source, context: Context, printed: list[list[Line]], window: range
-) -> list[tuple[int, Row, PlacedHum | None]]:
-    """Each with its channel."""
+) -> list[tuple[str, Spans, Row, PlacedHum | None]]:
+    """Each with the name of the judge's model for it, and the one span that it would change."""
     stretch, found = with_margins(window, MARGIN_SECONDS * source.rate, source.frames), []
+    frames, speed = with_margins(window, FADE_SECONDS * source.rate, source.frames), speed_of(context.settings.speed)
     at_once = max(1, min(CHANNELS_AT_ONCE, SAMPLES_AT_ONCE // len(stretch)))
-    weigh = partial(context.judge.weigh_alone, "hum")
     for first in range(0, source.channels, at_once):
         samples = read_singles(source, stretch.start, stretch.stop, slice(first, first + at_once))
         for channel, x in enumerate(samples, first):
-            for evidence, hum in find_sources(x, source.rate, printed[channel], context.settings.effort, weigh):
-                found.append((channel, evidence, hum and PlacedHum(window, channel, stretch.start, hum)))
+            sources = find_sources(
+                x, source.rate, printed[channel], context.settings.effort, float(speed), context.judge
+            )
+            for model, (evidence, hum) in sources:
+                seconds = evidence.get("_start_seconds", 0), evidence.get("_stop_seconds", np.inf)
+                start, stop = np.clip(stretch.start + np.multiply(seconds, source.rate), frames.start, frames.stop)
+                if stop >= start + 1:
+                    span = make_spans([int(start)], int(stop), channel, HUM)
+                    found.append((model, span, evidence, hum and PlacedHum(window, channel, stretch.start, hum)))
     return found
 
 
