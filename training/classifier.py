@@ -228,4 +228,5 @@ NETWORK = Network(
     from_nothing=Schedule(1, 44_000, 1.5e-3),
     from_shipped=Schedule(0.32, 5000, 4e-4),
     calibrate=_calibrate,
+    shipped_share=0.5,
 )

@@ -177,4 +177,5 @@ NETWORK = Network(
     tolerances={"harm to noisy audio, dB": 0.02, "error of the log floor in noisy audio": 0.001},
     from_nothing=Schedule(1, 20_000, 2e-3),
     from_shipped=Schedule(0.22, 1200, 2.5e-4),
+    shipped_share=0.5,
 )

@@ -34,6 +34,8 @@ class Network(NamedTuple):
     from_nothing: Schedule
     from_shipped: Schedule
     calibrate: Callable[[nn.Module], None] = lambda _: None  # adjusts the trained model before it is exported
+    # Of the shipped weights, in a mean with the tuned ones. Tuning on music forgets recorded noise, which is scarce.
+    shipped_share: float = 0.0
 
 
 def mean_of(values: Tensor) -> float:
@@ -53,12 +55,15 @@ def train(name: str, network: Network, work: Path, from_nothing: bool, scale: fl
     model = network.new_model()
     if not from_nothing:
         network.load(model, WEIGHTS)
+    first_weights = [each.detach().clone() for each in model.parameters()]
     loss_at = network.objective(model, Clips(work, "learn", example_share * scale), from_nothing)
     checkpoint = work / "checkpoints" / f"{name}-{'new' if from_nothing else 'tuned'}-{steps}.pt"
     for folder in (checkpoint.parent, candidates_folder(work)):
         folder.mkdir(exist_ok=True)
     optimise(model.train(), loss_at, steps, peak_rate, checkpoint)
     network.calibrate(model)
+    for each, first in zip(model.parameters(), first_weights):
+        each.data.lerp_(first, 0 if from_nothing else network.shipped_share)
     network.export(model.eval(), candidates_folder(work))
 
 
