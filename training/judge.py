@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
-from scipy import special
 
 from restore_cli.analysis.judge import (
     CERTAIN_LOG_ODDS,
@@ -40,9 +39,16 @@ FILE = "judge.npz"
 EXAMPLES = {"learn": 3200, "check": 800}
 FOLDS, DEPTH = 4, 4
 # Of the examples that lack a kind of damage, the share in which it may be found: if nobody named it, and if they did.
-# The examples are short and full of look-alikes, so `false_alarms.py` measures what this comes to on whole recordings.
-FALSE_ALARM_RATES = (0.02, 0.08)
-LEAST_PROBABILITIES = (0.6, 0.2)  # however few false alarms there are
+# It is least where a mistake costs most. The examples are short and full of look-alikes, so `false_alarms.py` measures
+# what these come to on whole recordings.
+FALSE_ALARM_RATES = {
+    "dropouts": (0.005, 0.025),
+    "clicks": (0.017, 0.03),
+    "hum": (0.006, 0.025),
+    "rumble": (0.02, 0.08),
+    "hiss": (0.02, 0.08),
+    "wow": (0.005, 0.02),
+}
 
 
 class Model(NamedTuple):
@@ -254,8 +260,8 @@ def fit(work: Path, scale: float = 1.0) -> Iterator[str]:
     for stage in SEARCHES:
         own = table.evidence[f"is_{stage}"] == 1
         clean, damaged = np.where(is_harmless, -np.inf, log_odds)[own & is_clean], log_odds[own & (labels == 1)]
-        highest = np.sort(clean)[::-1][(np.array(FALSE_ALARM_RATES) * len(clean)).astype(int)]
-        needed = arrays[f"needed.{stage}"] = np.maximum(highest, special.logit(LEAST_PROBABILITIES))
+        needed = np.sort(clean)[::-1][(np.array(FALSE_ALARM_RATES[stage]) * len(clean)).astype(int)]
+        arrays[f"needed.{stage}"] = needed
         for manner, least in zip(("unnamed", "named"), needed):
             yield (
                 f"{stage:9}{manner:8} from {float(probability(least)):.2f}: finds {np.mean(damaged > least):6.1%} of "

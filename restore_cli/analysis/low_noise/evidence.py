@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage, special
 
-from restore_cli.analysis.judge import Evidence, Judge
+from restore_cli.analysis.judge import PLAUSIBLE_LOG_ODDS, Evidence, Judge
 from restore_cli.analysis.low_noise.separation import BINS, HERTZ, OVERLAP, RATE, SIZE, low_frames, rumble_in
 from restore_cli.analysis.measurements import ChannelGroup
 from restore_cli.analysis.neighbours import Neighbours
@@ -45,7 +45,7 @@ def has_rumble_near(source: Source, frame: int, groups: Sequence[ChannelGroup], 
     length = WINDOW_SECONDS * source.rate
     samples, powers = lowered(source, window_from(frame - length // 2, length, source.frames))
     evidence = window_evidence(*rumble_in(samples, powers, groups), samples, powers, groups)
-    return (judge.log_odds("rumble", evidence) > 0) & (evidence["_level_dbfs"] > QUIETEST_DBFS)
+    return (judge.log_odds("rumble", evidence) > PLAUSIBLE_LOG_ODDS) & (evidence["_level_dbfs"] > QUIETEST_DBFS)
 
 
 def steady_power(rumble: Floats) -> Floats:
