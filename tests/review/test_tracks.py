@@ -42,6 +42,7 @@ def test_tracks_are_moved_added_deleted_and_named_and_the_next_run_agrees(split)
         ):
             assert file.order("edit_track", **step) is None
         assert file.order("mark", what="gap", start=RATE * 4, stop=RATE * 4 + 40) is None
+        previewed = file.sound(5)[1]
         assert file.order("mark_reviewed", is_reviewed=True) is None and file.save() is None
         assert file.order("edit_track", what="name", index=0, title="One") is None and file.save() is None
         state = file.ask("state")
@@ -51,6 +52,7 @@ def test_tracks_are_moved_added_deleted_and_named_and_the_next_run_agrees(split)
         {"number": 2, "start": 8 * RATE, "end": 15 * RATE + 1, "title": '<b> "New": #1, {x}'},
         {"number": 3, "start": 15 * RATE + 1, "end": KEPT.stop, "title": "AC/DC?", "artist": "A Guest"},
     ]
+    assert np.allclose(previewed, joined("album/side")[: len(previewed)], atol=1e-4)
     changed = np.flatnonzero(joined("album/side")[RATE:-RATE] != read("side.wav")[KEPT][RATE:-RATE]) + RATE
     assert len(changed) and changed.min() >= 4 * RATE and changed.max() < 4 * RATE + 40
     assert Path("album/side.wav.gaps.yaml").read_text().count("title") == 3 and split().status == "current"
