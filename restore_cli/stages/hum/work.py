@@ -20,7 +20,7 @@ from restore_cli.stages.hum import HUM, HUM_HZ, whine_evidence
 from restore_cli.stages.hum.evidence import in_context
 from restore_cli.stages.hum.sources import find_sources
 from restore_cli.stages.hum.stored import PlacedHum
-from restore_cli.stages.hum.whistle import Line, steady_lines
+from restore_cli.stages.hum.whistle import LOWEST_PRINTED_HZ, Line, steady_lines
 from restore_cli.streaming.blocks import blocks, crossfade, equal_blocks, with_margins
 from restore_cli.streaming.source import Source, block_frames, read_singles, read_sound, spare_silence
 from restore_cli.streaming.spill import SpillStore
@@ -31,6 +31,7 @@ FADE_SECONDS = 0.5  # on each side of a border between windows
 LONGEST_PRINT_SECONDS = 10
 CHANNELS_AT_ONCE, SAMPLES_AT_ONCE = 2, 2**23  # which bound memory
 HELD_BYTES, HELD_BYTES_A_FRAME = 14 * MB, 16
+SURE_LOG_ODDS = 1.0  # of mains hum that needs no other suspect to carry the file's verdict
 IN_CONTEXT = {"hum": in_context, "whine": whine_evidence.in_context}  # by the judge's model
 
 
@@ -59,16 +60,29 @@ def find(source: Source, context: Context, search: bool) -> Finding:
     finding, hertz = Finding(), list[float]()
     for model in dict.fromkeys(["hum", *suspected]):
         own = suspected[model]
-        suspects = context.judge.weigh(model, join(*own.spans), as_columns(own.rows), IN_CONTEXT[model])
-        finding.suspects[model], spans = suspects, suspects.weighed_spans
-        for index, arrays in own.hums.get():
-            if suspects.are_plausible[index]:
+        finding.suspects[model] = context.judge.weigh(model, join(*own.spans), as_columns(own.rows), IN_CONTEXT[model])
+    lowest_hz = _lowest_believed_hz(finding)
+    for model, suspects in finding.suspects.items():
+        spans = suspects.weighed_spans
+        for index, arrays in suspected[model].hums.get():
+            if suspects.are_plausible[index] and suspects.evidence["_hertz"][index] > lowest_hz:
                 finding.arrays.put(int(spans["start"][index]), int(spans["end"][index]), *arrays)
                 finding.damage.add(spans[index : index + 1])
                 hertz.append(PlacedHum.from_arrays(*arrays).hum.hertz)
     if hertz:
         finding.figures[HUM_HZ.name] = round(float(np.quantile(hertz, 0.25, method="lower")), 2)
     return finding
+
+
+def _lowest_believed_hz(finding: Finding) -> float:
+    """The file is judged as a whole, but a whine is no reason to take a doubtful bass note for the mains."""
+    rows = [
+        (hertz < LOWEST_PRINTED_HZ, log_odds)
+        for each in finding.suspects.values()
+        for hertz, log_odds in zip(each.evidence.get("_hertz", ()), each.log_odds)
+    ]
+    mains, other = (max((odds for own, odds in rows if own == is_low), default=-np.inf) for is_low in (True, False))
+    return LOWEST_PRINTED_HZ if mains < min(other, SURE_LOG_ODDS) else 0
 
 
 def apply(source: Source, finding: Finding, context: Context) -> Source:
