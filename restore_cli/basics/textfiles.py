@@ -4,7 +4,6 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -14,8 +13,9 @@ from restore_cli.basics.errors import UsageError, shown
 
 MOST_TEXT_BYTES = 256 * 2**20
 YamlLoader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_WORDS_OF_ANOTHER_SCRIPT = re.compile(rb"(?:[\x80-\xff][@-~]?){4,}")
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5hkscs"]
+# Programs still save cue sheets in Windows's code pages.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5hkscs"]
 # A key or value that is quoted, in straight or curly quotes. Group 1 is what curly ones enclose.
 _QUOTED = re.compile(
     r"""(?<![^\s:,\[{])(?:"(?:[^"\\\n]|\\.){0,4000}+"|'[^'\n]{0,4000}+'"""
@@ -31,17 +31,11 @@ def open_text(path: Path) -> TextIO:
 
 
 def encoding_of(data: bytes) -> str:
-    """Unicode's, or else one of Windows's code pages, in which programs still save cue sheets."""
-    with suppress(UnicodeDecodeError):
-        data.decode(unicode := json.detect_encoding(data[:4]))
-        return unicode
-    if unicode != "utf-8":
-        return unicode
-    if not (words := _WORDS_OF_ANOTHER_SCRIPT.findall(data)):
-        return "cp1252"  # a detector misjudges a few accents more often than not
-    import chardet
+    """Plain ASCII counts as UTF-8, so that any text can be added to it."""
+    import chardet  # here, since most runs read no text
 
-    return chardet.detect(b" ".join(words[:1000]), include_encodings=_CODE_PAGES)["encoding"] or "cp1252"
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
 def check_size(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> None:
