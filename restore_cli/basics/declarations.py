@@ -23,6 +23,7 @@ class Measure:
     heading: str  # of its column on a page
     decimals: int = 1
     brief: str | None = None  # a short heading, if it has a column on a terminal too
+    meaning: str = ""  # a sentence or two that explain it on the page
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,15 @@ class Kind:
     word: str  # in gap lists, records and tables of repairs
     noun: str | None = None  # for counting; None if it runs on through the recording, as hiss does
     colour: str = "#6b645a"  # in reports
+    # How it looks in a spectrogram of what was removed. None if its repair puts music back, which then shows there.
+    trace: str | None = None
     figure: Figure | None = None
     details: tuple[Figure, ...] = ()  # further figures, which follow that one
     rate: Measure | None = None  # its spans a minute in each channel, if a collection is ranked by that
     is_absent: bool = False  # nothing is left of the music
     # A single event. One that touches a keep stretch is dropped whole, since people keep what was a false alarm.
     is_event: bool = False
+    mends: tuple[str, ...] = ()  # the survey's faults of the file that its repair puts right
     aliases: tuple[str, ...] = ()  # other words for it in a marker's label; plurals are understood
     code: int = field(default_factory=_CODES.__next__, init=False)  # in tables of spans; never stored
 

@@ -14,7 +14,7 @@ def command_line(words: Iterable[str]) -> str:
 
 
 def _quoted(word: str) -> str:
-    if printable(word) == word:
+    if printable(word) == word and "\N{NO-BREAK SPACE}" not in word:  # a browser would copy that as a plain space
         return shlex.quote(word)
     escaped = (chr(byte) if byte in _PLAIN else f"\\x{byte:02x}" for byte in os.fsencode(word))
     return f"$'{''.join(escaped)}'"

@@ -120,6 +120,8 @@ def _fields(result: "JobResult", file: "Surveyed") -> dict[str, object]:
         "found": file.survey.found,
         "probabilities": file.survey.probabilities,
         "faults": file.survey.faults,
+        "advice": file.survey.advice,
+        "programme": file.survey.programme,
         "measures": file.survey.measures,
         "suggested": file.survey.suggested,
         "words": file.survey.words,

@@ -13,6 +13,7 @@ from restore_cli.basics.times import clock
 from restore_cli.dsp.arrays import Ints
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.finding import Finding
+from restore_cli.records.wording import SURVEY_NOTE
 from restore_cli.settings.options import REMOVABLE, as_options
 from restore_cli.streaming.source import Source
 
@@ -69,11 +70,11 @@ def enter_choices(context: Context) -> None:
     suggested = suggested_settings(context.assessments)
     chosen = {name: value for name, value in suggested.items() if name in context.open_settings}
     ranked = sorted(context.assessments.values(), key=lambda each: -each.severity)
-    found = "; ".join(each.words for each in ranked if each.is_worth_repair) or "no damage"
+    totals = context.ledger.totals
+    nothing = "nothing that it can repair" if totals.faults or totals.has_programme is False else "no damage"
+    found = "; ".join(each.words for each in ranked if each.is_worth_repair) or nothing
     context.ledger.chosen_settings.update(chosen)
-    context.ledger.notes.insert(
-        0, f"the survey found {found}" + f", and chose {' '.join(as_options(chosen))}" * bool(chosen)
-    )
+    context.ledger.notes.insert(0, SURVEY_NOTE + found + f", and chose {' '.join(as_options(chosen))}" * bool(chosen))
 
 
 def decibels(power: float) -> float:

@@ -12,6 +12,7 @@ from restore_cli.pipeline.context import Context, Purpose
 from restore_cli.pipeline.cutting import enter_layout
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.pipeline.excerpts import excerpts_to_repair
+from restore_cli.pipeline.faults import enter_channel_fault
 from restore_cli.pipeline.finding import Finding
 from restore_cli.pipeline.judgement import judgement_of, searched_stages
 from restore_cli.pipeline.layer import Masked
@@ -75,6 +76,9 @@ def _run_stages(context: Context, removals: Collection[str]) -> Source:
             context.ledger.enter_finding(stage.name, finding)
             if repairing := _context_for_repair(stage, due[index + 1 :], context):
                 source = load_work(stage).apply(source, finding, repairing)
+    context.ledger.totals.searched = [stage.name for stage in searching if stage.is_optional]
+    if removals and source.frames and context.purpose is not Purpose.SURVEY and not context.stretch:
+        enter_channel_fault(context)
     if context.open_settings:
         enter_choices(context)
     return source

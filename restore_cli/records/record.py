@@ -110,6 +110,8 @@ class Totals(_Figures):  # type: ignore[misc]
     gain_db: float = 0.0
     judged: dict[str, Judgement] = msgspec.field(default_factory=dict)  # by stage, for each that suspected anything
     has_programme: bool | None = None  # None if the run had no need to know
+    searched: list[str] | None = None  # the kinds that were looked for. Releases before 0.3 did not store it
+    faults: dict[str, str] = msgspec.field(default_factory=dict)  # of the channels, in words, by the survey's names
     transformed: Audio | None = None  # the output, if it was changed as a whole; all else counts in the input
 
 

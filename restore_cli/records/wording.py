@@ -7,9 +7,14 @@ from restore_cli.basics.shell import command_line
 from restore_cli.basics.times import clock
 from restore_cli.records.record import Audio, LeftAlone, Record, Totals, Track
 from restore_cli.settings.options import as_options
-from restore_cli.stages import KINDS
+from restore_cli.stages import KINDS, STAGES
 
 NOUNS = {word: kind.noun for word, kind in KINDS.items() if kind.noun}
+_REMOVED_AS = {kind.word: stage.name for stage in STAGES if stage.is_optional for kind in stage.kinds}
+# Each kind under the name that --remove and the survey give it: a clipped peak is `clipping`, and a dip `dropouts`.
+DAMAGE_NAMES = {word: _REMOVED_AS.get(word, f"{kind.noun}s") for word, kind in KINDS.items()}
+NO_PROGRAMME_WORDS = "no programme: it is blank, or a recording of noise such as rain"
+SURVEY_NOTE = "the survey found "  # how the note of `--profile auto` begins
 
 
 def counted(count: int, noun: str) -> str:
@@ -47,19 +52,27 @@ def damage_in_words(totals: Totals) -> str:
 
 
 def _kind_in_words(kind: Kind, totals: Totals) -> str:
-    words = counted(totals.repairs[kind.word], kind.noun) if kind.noun else kind.word
+    words, name = counted(totals.repairs[kind.word], kind.noun) if kind.noun else kind.word, DAMAGE_NAMES[kind.word]
+    if kind.noun and not any(f"{NOUNS.get(word)}s" == name for word in totals.repairs):
+        words = f"{name} ({words})"
     measured = ((figure, getattr(totals, figure.name)) for figure in kind.figures)
     return " ".join([words, *(figure.wording.format(value) for figure, value in measured if value is not None)])
 
 
-def repairs_in_words(record: Record) -> str:
+def repairs_in_words(record: Record, with_faults: bool = True) -> str:
     totals = record.totals
     if totals is None:
         return record.error or ""
-    words = damage_in_words(totals) or ("nothing repaired" if totals.unrepaired else "nothing to repair")
+    is_clean = not (totals.unrepaired or totals.faults or record.left_alone) and totals.has_programme is not False
+    words = damage_in_words(totals) or ("nothing to repair" if is_clean else "nothing repaired")
     if totals.changed_samples:
         words += f"; {counted(totals.changed_samples, 'sample')} changed ({100 * changed_share(record):.3g}%)"
-    return words
+    return "; ".join([words, *totals.faults.values()]) if with_faults else words
+
+
+def probability_in_words(probability: float) -> str:
+    """It is never rounded to a certainty."""
+    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
 def own_settings_in_words(own: dict[str, Any]) -> str:

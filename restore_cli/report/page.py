@@ -11,16 +11,28 @@ from restore_cli.basics.shell import command_line
 from restore_cli.basics.times import clock, frames_in
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.resample import resample
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.driver import prepared
 from restore_cli.pipeline.transformed import input_frame, transforms_of
-from restore_cli.records.wording import NOUNS, changed_share, damage_in_words, left_alone_in_words, per_minute
+from restore_cli.records.wording import (
+    NOUNS,
+    SURVEY_NOTE,
+    changed_share,
+    damage_in_words,
+    left_alone_in_words,
+    per_minute,
+)
 from restore_cli.report import figures
 from restore_cli.report.decisions import kept_by_lists
 from restore_cli.report.picks import CONTINUOUS, Pick, pick_repairs
 from restore_cli.report.repaired_file import RepairedFile
 from restore_cli.report.spectrograms import spectrograms
 from restore_cli.report.templating import render_template
-from restore_cli.report.words import extent_facts, file_facts, repair_facts
+from restore_cli.report.verdicts import concerns, other_kinds, spans_left, verdicts
+from restore_cli.report.words import extent_facts, file_facts, programme_in_words, repair_facts
 from restore_cli.settings.options import as_options
+from restore_cli.stages import KINDS
+from restore_cli.streaming.source import ChannelSubset
 from restore_cli.streaming.workers import Workers
 
 LISTEN_MS = 800  # on each side of a repair
@@ -43,6 +55,7 @@ def page(repaired: RepairedFile, workers: Workers, overview_link: str | None) ->
         figures.overview(pictures, found, seconds, audio.rate, width, repaired.kept)
         for width in (WIDE_INCHES, NARROW_INCHES)
     )
+    kinds = {word: kind for word, kind in KINDS.items() if word in totals.repairs}
     is_recoded = totals.gain_db or repaired.after.lossy or repaired.settings.bits
     return render_template(
         "page.html",
@@ -55,11 +68,20 @@ def page(repaired: RepairedFile, workers: Workers, overview_link: str | None) ->
         damage=damage_in_words(totals),
         is_changed_throughout=is_recoded or totals.transformed or set(totals.repairs) & set(CONTINUOUS),
         figures=_figures(repaired),
-        left_alone=[left_alone_in_words(span, audio) for span in record.left_alone],
         tracks=[
             f"{Path(known.path).name}: {clock(track.start, audio.rate)} to {clock(track.end, audio.rate)}"
             for track, known in zip(record.tracks, record.parts)
         ],
+        left_alone=[left_alone_in_words(span, audio) for span in spans_left(record)],
+        concerns=list(concerns(totals).values()),
+        verdicts=verdicts(totals, repaired.settings),
+        other_kinds=other_kinds(totals),
+        kept_count=len(record.left_alone) - len(spans_left(record)),
+        # The survey's note gives levels from before any repair, which the summary and the verdicts supersede.
+        notes=[note for note in record.notes if not note.startswith(SURVEY_NOTE)],
+        programme=_programme(repaired, workers),
+        traces=[f"{kind.trace} for {_named(word)}" for word, kind in kinds.items() if kind.trace],
+        rebuilt=[f"{kind.noun}s" for kind in kinds.values() if kind.noun and not kind.trace],
         undone=_undone(repaired),
         wide=wide,
         narrow=narrow,
@@ -72,6 +94,21 @@ def page(repaired: RepairedFile, workers: Workers, overview_link: str | None) ->
     )
 
 
+def _named(word: str) -> str:
+    return f"a {NOUNS[word]}" if word in NOUNS else word
+
+
+def _programme(repaired: RepairedFile, workers: Workers) -> dict[str, Any]:
+    """Where it lies in the input: in words, and as the left edge and width of each stretch, in percent."""
+    original = repaired.original
+    chosen = ChannelSubset(original, repaired.settings.chosen_channels(original.channels))
+    stretches = prepared(Context.of(chosen, repaired.settings, workers)).measured.programme.stretches
+    return {
+        "words": programme_in_words((stretches / original.rate).tolist(), original.frames / original.rate),
+        "bars": (100 * np.diff(stretches, prepend=0) / max(1, original.frames)).round(2).tolist(),
+    }
+
+
 def _figures(repaired: RepairedFile) -> list[tuple[str, str]]:
     totals = repaired.totals
     count = sum(totals.repairs.get(kind, 0) for kind in NOUNS)
@@ -80,7 +117,9 @@ def _figures(repaired: RepairedFile) -> list[tuple[str, str]]:
         shown.append((f"{per_minute(repaired.record, 'click'):,.0f}", "clicks a minute in each channel"))
     shown.append((f"{100 * changed_share(repaired.record):.3g}%", "of samples changed"))
     if totals.removed_dbfs is not None:
-        shown.append((f"{totals.removed_dbfs:.0f} dBFS".replace("-", "\u2212"), "level of what was removed"))
+        shown.append(
+            (f"{totals.removed_dbfs:.0f} dBFS".replace("-", "\u2212"), "mean difference between before and after")
+        )
     return shown
 
 
@@ -108,9 +147,10 @@ def _card(repaired: RepairedFile, pick: Pick) -> dict[str, Any]:
     listed, input_rate = pick.row, repaired.audio.rate
     time = clock(round(input_frame(repaired.before, start)) if row.kind in CONTINUOUS else listed.start, input_rate)
     return {
-        "title": f"{NOUNS.get(row.kind, row.kind).capitalize()} at {time}",
+        "title": f"{' and '.join(NOUNS.get(kind, kind) for kind in pick.kinds).capitalize()} at {time}",
         "reason": pick.reason,
-        "details": repair_facts(listed, [listed.channel + 1], repaired.audio),
+        "details": repair_facts(listed, [listed.channel + 1], repaired.audio)
+        + ["heard together"] * (len(pick.kinds) > 1),
         "has_band": bool(row.band_db),
         "picture": figures.close_up(before[near], after[near], first + near.start, row._replace(end=end), rate),
         "sounds": {

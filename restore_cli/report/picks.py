@@ -50,6 +50,7 @@ RANKINGS: dict[str, Callable[[Row], float | None]] = {
 class Pick(NamedTuple):
     row: Row
     reason: str
+    kinds: tuple[str, ...]  # all that is heard to change in its excerpt
 
 
 @dataclass
@@ -61,7 +62,7 @@ class RepairOverview:
 def pick_repairs(repaired: RepairedFile) -> RepairOverview:
     counts: dict[str, Ints] = defaultdict(lambda: np.zeros(TIMELINE_BINS, np.int64))
     tops: dict[str, list[tuple[float, int, Row]]] = {reason: [] for reason in RANKINGS}
-    continuous: dict[str, Row] = {}
+    continuous: list[Row] = []
     for number, row in enumerate(read_rows(repaired.table_path)):
         if not row.is_done or row.kind in _DRAWN_AS_CURVES:
             continue
@@ -70,7 +71,7 @@ def pick_repairs(repaired: RepairedFile) -> RepairOverview:
         if row.change_db < FAINTEST_DB or not overlaps(range(row.start, row.end), repaired.kept):
             continue
         if row.kind in CONTINUOUS:
-            continuous.setdefault(row.kind, row)
+            continuous.append(row)
             continue
         for reason, score_of in RANKINGS.items():
             if (score := score_of(row)) is not None:
@@ -79,14 +80,30 @@ def pick_repairs(repaired: RepairedFile) -> RepairOverview:
                     top, (score, -number, row)
                 )
 
-    picks = [Pick(row, "Throughout") for row in continuous.values()]
     rows: list[tuple[Row, str]] = []
     for reason, top in tops.items():
         quota = len(rows) + PICKS_PER_RANKING
         for _, _, row in sorted(top, key=lambda item: item[:2], reverse=True):
             if len(rows) < quota and not any(_overlap(row, other) for other, _ in rows):
                 rows.append((row, reason))
-    return RepairOverview(picks + [Pick(row, reason) for row, reason in rows], dict(counts))
+    return RepairOverview(
+        _steady_picks(continuous) + [Pick(row, reason, (row.kind,)) for row, reason in rows], dict(counts)
+    )
+
+
+def _steady_picks(rows: list[Row]) -> list[Pick]:
+    """Enough excerpts to hear each continuous kind. Kinds that were removed at the same place share one.
+
+    An excerpt is taken from the middle of its row. The kind that spans least goes first, as the others may cover it.
+    """
+    longest = {row.kind: row for row in sorted(rows, key=lambda row: (row.end - row.start, -row.channel))}
+    picks: list[Pick] = []
+    for row in sorted(longest.values(), key=lambda row: row.end - row.start):
+        if not any(row.kind in pick.kinds for pick in picks):
+            middle = (row.start + row.end) // 2
+            there = {each.kind for each in rows if each.channel == row.channel and each.start <= middle < each.end}
+            picks.append(Pick(row, "Steady noise", tuple(kind for kind in CONTINUOUS if kind in there)))
+    return picks
 
 
 def _overlap(row: Row, other: Row) -> bool:

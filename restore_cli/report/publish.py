@@ -7,9 +7,10 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import files_named_by, find_records
-from restore_cli.report.overview import CSV_START, UNPLAYABLE_STATES, overview_table, worst_first
+from restore_cli.report.overview import CSV_START, UNPLAYABLE_STATES, overview_table, rank, worst_first
 from restore_cli.report.table import link_to
 from restore_cli.report.templating import GENERATOR, render_template
+from restore_cli.report.waiting import waiting_rows
 from restore_cli.streaming.workers import Workers
 
 OVERVIEW_NAME = "report.html"
@@ -41,7 +42,8 @@ def publish_collection(
     folder: Path, target: Path | None, pages: int, force: bool, workers: Workers
 ) -> tuple[Path, list[str]]:
     """Returns the overview's path, and why any file's page could not be made."""
-    lines = worst_first(find_records(folder), folder)
+    records = find_records(folder)
+    lines = worst_first(records, folder)
     if not lines:
         raise RestoreError(
             f"{folder} holds no records of files that are still there; name a folder of outputs from restore fix"
@@ -64,8 +66,9 @@ def publish_collection(
         if workers.progress:
             workers.progress("pages", done / len(due))
     rows = [row._replace(link=link_to(_page_path(path), target)) if _has_page(path) else row for row, path in lines]
-    listed = overview_table(rows)
-    _write(table, listed.as_csv(summary=(row.words for row in rows)))
+    listed = overview_table(sorted([*rows, *waiting_rows(records, folder)], key=rank))
+    summaries = ("; ".join([row.words, *(each.words for each in row.details)]) for row in listed.rows)
+    _write(table, listed.as_csv(summary=summaries))
     _write(
         target,
         render_template("overview.html", name=folder.resolve().name, table=listed, csv_link=link_to(table, target)),

@@ -7,7 +7,7 @@ import csv
 import io
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -22,9 +22,18 @@ class Column(NamedTuple):
     name: str  # its key in a row's `numbers`, and its heading in CSV
     heading: str
     is_time: bool = False  # seconds, shown as on a clock
+    meaning: str = ""
 
 
 LENGTH = Column("seconds", "Length", is_time=True)
+
+
+class Detail(NamedTuple):
+    """A line about one finding."""
+
+    words: str
+    state: str | None = None  # that this finding alone would give the file
+    advice: str = ""
 
 
 class FileRow(NamedTuple):
@@ -35,13 +44,20 @@ class FileRow(NamedTuple):
     link: str | None = None
     tags: tuple[str, ...] = ()  # more to filter by, shown beside the state
     command: str | None = None  # a suggested command, shown for copying
+    details: tuple[Detail, ...] = ()  # shown under the summary
+    cause: str = ""  # what gave it its state
+
+
+class State(NamedTuple):
+    label: str  # on a page; CSV and JSON have the state's own name
+    meaning: str
 
 
 @dataclass(frozen=True)
 class Table:
     rows: Sequence[FileRow]  # worst first
     columns: Sequence[Column]
-    states: Sequence[str]  # worst first
+    states: Mapping[str, State]  # worst first
 
     @property
     def counts(self) -> dict[str, int]:
@@ -57,15 +73,25 @@ class Table:
     def seconds(self) -> float:
         return sum(row.numbers.get(LENGTH.name) or 0 for row in self.rows)
 
+    @property
+    def used_columns(self) -> list[Column]:
+        return [each for each in self.columns if any(row.numbers.get(each.name) is not None for row in self.rows)]
+
     def as_json(self) -> dict[str, object]:
         """The data for `table.js`, without the columns that are empty."""
-        used = [each for each in self.columns if any(row.numbers.get(each.name) is not None for row in self.rows)]
+        used, labels = self.used_columns, {name: state.label for name, state in self.states.items()}
         rows = [
             row._replace(file=printable(row.file), words=printable(row.words))._asdict()
             | {"numbers": [row.numbers.get(column.name) for column in used]}
+            | {"details": [each._replace(words=printable(each.words))._asdict() for each in row.details]}
             for row in self.rows
         ]
-        return {"rows": rows, "columns": [column._asdict() for column in used], "states": self.states}
+        return {
+            "rows": rows,
+            "columns": [column._asdict() for column in used],
+            "states": list(labels),
+            "labels": labels,
+        }
 
     def as_csv(self, **texts: Iterable[str]) -> bytes:
         """Each keyword adds a column of text after the numbers."""

@@ -10,15 +10,15 @@ from restore_cli.basics.declarations import Measure
 from restore_cli.pipeline.assessment import SEVERE, SLIGHT, Assessment, decibels, suggested_settings
 from restore_cli.pipeline.context import Context, Purpose
 from restore_cli.pipeline.driver import prepared, run_stages
+from restore_cli.pipeline.faults import Fault
+from restore_cli.records.wording import NO_PROGRAMME_WORDS
 from restore_cli.settings.options import REMOVABLE, Settings
 from restore_cli.streaming.source import ChannelSubset, Source
 from restore_cli.streaming.workers import Workers
 from restore_cli.surveying import result
 from restore_cli.surveying.bandwidth import bandwidth_of
-from restore_cli.surveying.faults import Fault, Stored, faults_of
-from restore_cli.surveying.result import MEASURES, Survey
-
-NO_PROGRAMME_WORDS = "no programme: it is blank, or a recording of noise such as rain"
+from restore_cli.surveying.faults import Stored, faults_of
+from restore_cli.surveying.result import MEASURES, Remark, Survey
 
 
 def survey(whole: Source, settings: Settings, workers: Workers) -> Survey:
@@ -46,7 +46,13 @@ def survey(whole: Source, settings: Settings, workers: Workers) -> Survey:
     totals = context.ledger.totals
     blank = [Fault("no-programme", SLIGHT, NO_PROGRAMME_WORDS)] * (totals.has_programme is False)
     probabilities = {name: each.probability for name, each in totals.judged.items()}
-    return replace(_summed_up(context.assessments, [*blank, *faults], measures, settings), probabilities=probabilities)
+    stretches = [] if statistics.is_silent else (context.measured.programme.stretches / whole.rate).round(2).tolist()
+    return replace(
+        _summed_up(context.assessments, [*blank, *faults], measures, settings),
+        probabilities=probabilities,
+        doubted=[name for name, each in totals.judged.items() if not each.is_believed],
+        programme=[(start, end) for start, end in stretches],
+    )
 
 
 def _loudness(source: Source, speaker_mask: int | None, workers: Workers) -> dict[Measure, float]:
@@ -74,15 +80,15 @@ def _summed_up(
         suggested_settings(assessments),
     )
     faults = faults + [Fault(name, each.severity, each.words) for name, each in said.items() if name not in REMOVABLE]
-    damage = [(each.severity, each.words) for name, each in said.items() if name in REMOVABLE]
-    ranked = sorted([*damage, *((fault.severity, fault.words) for fault in faults)], key=lambda pair: -pair[0])
+    damage = [Remark(name, each.severity, each.words) for name, each in said.items() if name in REMOVABLE]
+    ranked = sorted([*damage, *map(Remark._make, faults)], key=lambda remark: -remark.severity)
     stated = {name: value for name, value in given.changes_from_defaults().items() if name != "remove"}
     return Survey(
-        float(ranked[0][0]) if ranked else 0.0,
+        float(ranked[0].severity) if ranked else 0.0,
         list(suggested["remove"]),
         [fault.name for fault in faults],
         {each.name: _rounded(measures[each], each.decimals) if each in measures else None for each in MEASURES},
-        [words for _, words in ranked],
+        ranked,
         suggested | {name: value for each in said.values() for name, value in each.advice.items()} | stated,
     )
 

@@ -1,3 +1,6 @@
+// The overview passes its search and order in the fragment, and gets them back the same way.
+for (const link of document.querySelectorAll("a[rel=up]")) link.hash = location.hash;
+
 for (const card of document.querySelectorAll(".card")) {
   const button = card.querySelector(".play");
   const done = card.querySelector(".done");

@@ -7,6 +7,8 @@ DROPOUT = Kind("dropout", "dropout", "#d99a2b", is_absent=True, is_event=True)
 SILENCE = Kind("found-silence", "silence", is_absent=True, is_event=True)
 DIP = Kind("dip", "dip", "#a8842f", is_event=True)
 
-DROPOUTS = Measure("dropouts", "Dropouts", 0)
+DROPOUTS = Measure(
+    "dropouts", "Dropouts", 0, meaning="Places where the sound stops or dips. From 2 is moderate, and from 20 severe."
+)
 
 STAGE = Stage(__name__, (SILENCE, DIP), measures=(DROPOUTS,))

@@ -7,7 +7,7 @@ from restore_cli.basics.options import Slider, number, option
 from restore_cli.stages.noise_options import NoiseOptions
 
 HISS_DBFS = Figure("hiss_dbfs", "at {:.0f} dBFS", "Hiss, dBFS")
-HISS = Kind("hiss", figure=HISS_DBFS)
+HISS = Kind("hiss", trace="an even wash", figure=HISS_DBFS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +17,14 @@ class Options:
     )
 
 
-NOISE_DBFS, SNR_DB = Measure("noise_dbfs", "Noise, dBFS"), Measure("snr_db", "SNR, dB", brief="SNR dB")
+NOISE_DBFS = Measure(
+    "noise_dbfs", "Noise, dBFS", meaning="The level of the steady noise. 0 is the loudest possible; lower is better."
+)
+SNR_DB = Measure(
+    "snr_db",
+    "SNR, dB",
+    brief="SNR dB",
+    meaning="How far the sound is above that noise. Hiss is moderate under 30, and severe under 15.",
+)
 
 STAGE = Stage(__name__, (HISS,), (Options, NoiseOptions), measures=(NOISE_DBFS, SNR_DB))

@@ -21,5 +21,5 @@ def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
     return Assessment(
         {NOISE_DBFS: decibels(noise), SNR_DB: ratio_db},
         RATIO_DB.severity(ratio_db) if HISS in finding.damage else 0,
-        f"hiss at {decibels(noise):.0f} dBFS",
+        f"hiss at {round(decibels(noise), 1):.0f} dBFS",  # by way of tenths, as in a record, so that the two agree
     )

@@ -4,8 +4,11 @@ from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
 from restore_cli.stages.noise_options import NoiseOptions
 
 HUM_HZ = Figure("hum_hz", "at {:.2f} Hz")
-HUM = Kind("hum", figure=HUM_HZ, aliases=("buzz", "mains"))
+HUM = Kind("hum", trace="level lines", figure=HUM_HZ, aliases=("buzz", "mains"))
 
-FREQUENCY, LEVEL = Measure(HUM_HZ.name, "Hum, Hz", 2), Measure("hum_dbfs", "Hum, dBFS")
+FREQUENCY = Measure(HUM_HZ.name, "Hum, Hz", 2, meaning="The pitch of the hum or whistle. The mains has 50 or 60.")
+LEVEL = Measure(
+    "hum_dbfs", "Hum, dBFS", meaning="Its level. Within 35 dB of the sound is moderate, and within 20 severe."
+)
 
 STAGE = Stage(__name__, (HUM,), (NoiseOptions,), measures=(FREQUENCY, LEVEL))

@@ -3,8 +3,10 @@
 from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
 
 WIRING_PROBABILITY = Figure("wiring_probability", "with probability {:.2f}")
-WIRING = Kind("wiring", figure=WIRING_PROBABILITY)
+WIRING = Kind("wiring", figure=WIRING_PROBABILITY, mends=("inverted-channel", "silent-channel"))
 
-PROBABILITY = Measure(WIRING_PROBABILITY.name, "Wiring fault, probability", 2)
+PROBABILITY = Measure(
+    WIRING_PROBABILITY.name, "Wiring fault, probability", 2, meaning="That a channel is inverted or dead, from 0 to 1."
+)
 
 STAGE = Stage(__name__, (WIRING,), measures=(PROBABILITY,), moves_samples=True)

@@ -6,6 +6,9 @@ WOW_PERCENT = Figure("wow_percent", "of {:.2f}%")
 WOW_HZ = Figure("wow_hz", "at {:.2f} Hz")
 WOW = Kind("wow", figure=WOW_PERCENT, details=(WOW_HZ,), aliases=("flutter",))
 
-DEPTH, RATE = Measure(WOW_PERCENT.name, "Wow, %", 3), Measure(WOW_HZ.name, "Wow, Hz", 3)
+DEPTH = Measure(
+    WOW_PERCENT.name, "Wow, %", 3, meaning="How far the speed wobbles. From 0.2 is moderate, and from 0.6 severe."
+)
+RATE = Measure(WOW_HZ.name, "Wow, Hz", 3, meaning="How often it wobbles in a second. Over 4 is called flutter.")
 
 STAGE = Stage(__name__, (WOW,), measures=(DEPTH, RATE), moves_samples=True)

@@ -1,0 +1,93 @@
+"""What a run looked for, how sure it was, and what it left and why. All of it comes from the record."""
+
+from typing import NamedTuple
+
+from restore_cli.pipeline.ledger import KEPT_REASON
+from restore_cli.records.record import LeftAlone, Record, Totals
+from restore_cli.records.wording import (
+    DAMAGE_NAMES,
+    NO_PROGRAMME_WORDS,
+    counted,
+    probability_in_words,
+    repairs_in_words,
+)
+from restore_cli.report.table import Detail
+from restore_cli.settings.options import REMOVABLE, Settings
+from restore_cli.surveying.advice import ADVICE
+
+LIKELY = 0.5  # damage that is more likely than not deserves a listen, even if it was too doubtful to repair
+
+
+class Verdict(NamedTuple):
+    name: str
+    sureness: str
+    outcome: str
+
+
+def repaired_names(totals: Totals) -> list[str]:
+    return list(dict.fromkeys(name for word, name in DAMAGE_NAMES.items() if word in totals.repairs))
+
+
+def spans_left(record: Record) -> list[LeftAlone]:
+    """The places that were not repaired, except those that a person chose to keep."""
+    return [span for span in record.left_alone if span.reason != KEPT_REASON]
+
+
+def concerns(totals: Totals) -> dict[str, Detail]:
+    """What is or may be still wrong with the whole recording, by a name to filter by."""
+    faults = totals.faults or ({"no-programme": NO_PROGRAMME_WORDS} if totals.has_programme is False else {})
+    found = {name: Detail(words, advice=ADVICE.get(name, "")) for name, words in faults.items()}
+    for name, judged in totals.judged.items():
+        if judged.probability >= LIKELY and not judged.is_believed:
+            words = f"{name}: {probability_in_words(judged.probability)} likely, which is too doubtful to repair"
+            found[f"doubtful-{name}"] = Detail(words, advice="listen, and if it is there, name it in --remove")
+    return found
+
+
+def summary(record: Record, totals: Totals) -> str:
+    """What was repaired. It never passes a file as sound for damage that was not looked for."""
+    if totals.repairs:
+        return repairs_in_words(record, with_faults=False)
+    is_any_found = any(each.is_believed for each in totals.judged.values()) or left_in_brief(record, totals)
+    if is_any_found or not totals.searched:
+        return "nothing repaired"
+    if len(totals.searched) == len(REMOVABLE):
+        return "no damage found"
+    return f"no {' or '.join(totals.searched)} found (nothing else was looked for)"
+
+
+def left_in_brief(record: Record, totals: Totals) -> list[Detail]:
+    spans = spans_left(record)
+    count = max(len(spans), totals.unrepaired)
+    reasons = "; ".join(dict.fromkeys(span.reason for span in spans))
+    places = Detail(f"{counted(count, 'place')} left alone" + f": {reasons}" * bool(reasons))
+    return [*concerns(totals).values(), *[places] * bool(count)]
+
+
+def verdicts(totals: Totals, settings: Settings) -> list[Verdict]:
+    """One for each kind that was repaired or suspected."""
+    repaired, rows = repaired_names(totals), []
+    for name in dict.fromkeys([*repaired, *totals.judged]):
+        judged = totals.judged.get(name)
+        if judged and not judged.is_believed:
+            left = "Repaired only where listed" if name in repaired else "Left alone"
+            outcome = f"{left}: a repair needs {probability_in_words(judged.needed)}"
+        elif name in repaired:
+            outcome = "Repaired"
+        elif settings.remove is not None and name not in settings.remove:
+            outcome = "Left alone: too slight to be worth a repair"
+        else:
+            outcome = "Left alone: it lies only in places that were kept, or that are named above"
+        rows.append(Verdict(name, probability_in_words(judged.probability) if judged else "not rated", outcome))
+    return rows
+
+
+def other_kinds(totals: Totals) -> dict[str, list[str]]:
+    """The kinds that have no verdict, under words that say why. Older records do not tell."""
+    if totals.searched is None:
+        return {}
+    others = [name for name in REMOVABLE if name not in [*repaired_names(totals), *totals.judged]]
+    return {
+        "Looked for, with nothing to repair": [name for name in others if name in totals.searched],
+        "Not looked for": [name for name in others if name not in totals.searched],
+    }
