@@ -59,6 +59,9 @@ class Session:
     def want(self, entries):
         self.history += [entries] * (entries != self.wanted)
 
+    def is_refused(self, entry):
+        return not entry.is_keep and any(each.holds(entry.start, entry.end, entry.kind) for each in self.wanted)
+
     def undo_or_repair_again(self):
         if not (count := shown(self.page, "repairs.count")):
             return
@@ -86,7 +89,7 @@ class Session:
         entry = self.chance.choice(GAPS)
         select(self.page, entry.start, entry.end)
         press(self.page, "g")
-        if not any(each.holds(entry.start, entry.end, "missing") for each in self.wanted):
+        if not self.is_refused(entry):
             self.want(self.wanted | {entry})
 
     def switch_clicks(self):
@@ -98,7 +101,8 @@ class Session:
         if distinct := [each for each in known if [other.words for other in known].count(each.words) == 1]:
             entry = self.chance.choice(distinct)
             click(self.page, f"[aria-label$='back: {entry.words}']")
-            self.want(self.wanted ^ {entry})
+            if entry in self.wanted or not self.is_refused(entry):
+                self.want(self.wanted ^ {entry})
 
     def step_back(self):
         press(self.page, "Backspace")
