@@ -1,13 +1,18 @@
 """No decision is lost or misstated: what the page shows is what is saved. One server serves a file for each test."""
 
+import json
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from restore_cli import fix_file
+from restore_cli.batch.redo import redo
 from restore_cli.batch.staging import Staging
 from restore_cli.review.events import REPAIR_DTYPE, Events
+from restore_cli.review.reviewed import is_reviewed
+from restore_cli.review.session import ReviewSession
 from restore_cli.stages.clicks import CLICK
 from tests.review.pages import arrive, box, click, open_file, press, save, select, settle, shown, text, texts
 from tests.review.support import reviewing
@@ -154,6 +159,35 @@ def test_m_during_a_save_counts(review, chromium):
     )
     wait_for(lambda: text(page, "[name=reviewed]").startswith("✓"))
     assert review.rows()["busy.wav"]["tags"] == ["reviewed"]
+
+
+@pytest.mark.parametrize("is_wanted", [True, False])
+def test_the_mark_is_as_it_was_last_set_however_long_the_save_takes(monkeypatch, is_wanted):
+    made("slow.wav", worn())
+    session, may_go_on = ReviewSession(Path("restored/slow.wav.json"), "slow.wav", None, 1), threading.Event()
+    monkeypatch.setattr("restore_cli.review.saving.redo", lambda *given: may_go_on.wait() and redo(*given))
+    session.mark(not is_wanted)
+    session.change(lambda draft: draft.setting("leave", ("clicks",)))
+    session.begin_saving(session.opened().config.output_list.digest)
+    session.mark(is_wanted)
+    is_reviewed_meanwhile = is_reviewed(session.output)
+    may_go_on.set()
+    wait_for(lambda: not session.saving)
+    assert not is_reviewed_meanwhile and not session.failure and is_reviewed(session.output) == is_wanted
+
+
+def test_a_kind_that_was_doubted_or_slight_says_so(review):
+    made("doubted.wav", worn(), profile="auto", effort="fast")
+    stored = record("restored/doubted.wav")
+    stored["totals"]["judged"] |= {
+        "hum": {"probability": 0.41, "needed": 0.8, "is_believed": False},
+        "rumble": {"probability": 0.9, "needed": 0.8, "is_believed": True},
+    }
+    Path("restored/doubted.wav.json").write_text(json.dumps(stored))
+    words = {kind["name"]: kind["words"] for kind in review.file("doubted.wav").ask("state")["kinds"]}
+    assert words["hum"] == "left alone: 41% likely, and 80% is needed"
+    assert words["rumble"] == "left alone: 90% sure, but too slight to repair"
+    assert words["clipping"] == "nothing to repair"
 
 
 def test_a_draft_belongs_to_the_recording_that_it_was_made_on(review, chromium):
