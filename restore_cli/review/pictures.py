@@ -86,7 +86,7 @@ def marks(session: ReviewSession, view: ViewRequest) -> list[dict[str, Any]]:
 def blanks(session: ReviewSession, _: EmptyRequest) -> list[dict[str, int]]:
     """The stretches that hold no programme, such as a lead-in or blank tape."""
     opened = session.opened()
-    edges = [0, *opened.previews.programme().ravel().tolist(), opened.repaired.original.frames]
+    edges = [0, *session.programme(opened).ravel().tolist(), opened.repaired.original.frames]
     starts, stops = (map(opened.timeline.to_output, edges[first::2]) for first in (0, 1))
     return [{"start": start, "stop": stop} for start, stop in zip(starts, stops) if start < stop]
 

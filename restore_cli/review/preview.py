@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.damage.spans import select, touching
-from restore_cli.dsp.arrays import Floats, Ints, Singles
+from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.report.pair import AudioPair
 from restore_cli.report.repaired_file import RepairedFile
 from restore_cli.review.draft import Draft
@@ -51,10 +51,6 @@ class Previews:
             return before, after
 
         return self._repaired.pair._replace(read=read)
-
-    def programme(self) -> Ints:
-        """Rows of a first frame of the input and an exclusive last. The first call reads all of the input."""
-        return self._runs.measured.programme.stretches
 
     def table(self, frames: range, draft: Draft) -> RepairTable:
         """The repairs that touch these frames of the input."""

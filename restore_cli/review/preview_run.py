@@ -32,7 +32,6 @@ class PreviewRuns:
     def __init__(self, repaired: RepairedFile, config: RepairConfig, table: RepairTable, threads: int) -> None:
         self._repaired, self._config, self._table = repaired, config, table
         self._saved = prepared(Context.of(repaired.original, config.settings(Draft()), Workers(threads)))
-        self.measured = self._saved.measured
 
     def run(self, draft: Draft, stretch: range) -> tuple[Source, RepairTable]:
         """The input with this stretch repaired as the draft says, and the repairs that were made."""

@@ -6,11 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.dsp.arrays import Ints
+from restore_cli.pipeline.context import Context
+from restore_cli.pipeline.driver import prepared
 from restore_cli.review.draft import Draft
 from restore_cli.review.open_output import OpenOutput, file_stamp
 from restore_cli.review.reviewed import is_marked, set_marked
 from restore_cli.review.saving import ListChangedError, save
 from restore_cli.review.stored_drafts import drafts_path, read_drafts, write_drafts
+from restore_cli.streaming.workers import Workers
 
 
 class ReviewSession:
@@ -22,9 +26,10 @@ class ReviewSession:
         self._input = ""  # the checksum of the recording that they were made on
         self._stored_stamp: object = None  # of the file of drafts, when this session last read or wrote it
         self._marks_when_saved = False
-        self._lock = threading.RLock()
+        self._programmes: dict[str, Ints] = {}  # by the checksum of the input
+        self._lock, self._programme_lock = threading.RLock(), threading.Lock()
         self._saver: threading.Thread | None = None
-        self._is_stopping = False
+        self._is_stopping = self._is_closed = False
         self.revision = 0  # rises whenever the audio may have changed, so the page knows to fetch it again
         self.saving: tuple[str, float] | None = None  # during a save: the current pass, and its progress from 0 to 1
         self.failure: str | None = None  # why the last save failed
@@ -48,7 +53,7 @@ class ReviewSession:
     def opened(self) -> OpenOutput:
         """The open output. If its files or its stored draft have changed on disk, they are read again."""
         with self._lock:
-            opened = self._opened
+            opened, self._is_closed = self._opened, False
             if opened is None or (not self.saving and opened.is_stale()):
                 self._opened = None  # so that a failure below is met again by the next request
                 opened = OpenOutput(self._record_path, self._moved_input, self._threads)
@@ -62,8 +67,26 @@ class ReviewSession:
         if self.opened().repaired.record.input.sha256 != seen_checksum:
             raise RestoreError("the recording was replaced meanwhile; listen to the new one first")
 
+    def programme(self, opened: OpenOutput) -> Ints:
+        """Rows of a first frame of the input and an exclusive last.
+
+        All of the input is read for this, so it is done once, in one thread, and given up when the file is closed.
+        """
+
+        def check_still_open(_label: str, _share: float) -> None:
+            if self._is_closed or self._is_stopping:
+                raise RestoreError("the programme was not marked, since other files were opened; reload to see it")
+
+        repaired, checksum = opened.repaired, opened.repaired.record.input.sha256
+        with self._programme_lock:
+            if checksum not in self._programmes:
+                context = prepared(Context.of(repaired.original, repaired.settings, Workers(1, check_still_open)))
+                self._programmes[checksum] = context.measured.programme.stretches
+            return self._programmes[checksum]
+
     def close(self) -> None:
         """Release the output's files and memory, but keep the draft."""
+        self._is_closed = True
         if not self.saving:
             self._opened = None
 

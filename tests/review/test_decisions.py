@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from restore_cli import fix_file
+from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.redo import redo
 from restore_cli.batch.staging import Staging
 from restore_cli.review.events import REPAIR_DTYPE, Events
@@ -91,6 +92,17 @@ def test_what_was_left_alone_is_explained_and_only_the_kind_that_is_asked_for_is
     save(page)
     assert list(record("restored/rain.wav")["totals"]["repairs"]) == ["click"]
     assert text(page, "#findings .repaired").endswith("% sure") and "no programme" in text(page, "#findings .left")
+
+
+def test_the_programme_is_marked_once_and_not_for_a_file_that_was_left():
+    write("long.wav", np.tile(chord(2, 8000), (75, 1)), 8000)  # a short one is done before it could be given up
+    fix_file("long.wav", "restored/long.wav", remove="none", jobs=1)
+    session = ReviewSession(Path("restored/long.wav.json"), "long.wav", None, 1)
+    opened = session.opened()
+    session.close()
+    with pytest.raises(RestoreError, match="other files were opened"):
+        session.programme(opened)
+    assert session.programme(session.opened()) is session.programme(opened)
 
 
 def test_it_says_what_still_applies_to_an_undone_or_kept_place(review, chromium):
