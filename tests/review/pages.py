@@ -135,5 +135,9 @@ def touch(page, *fingers):
         for step, points in enumerate([*zip(*fingers), ()]):
             points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(points)]
             stroke = "touchStart" if step == 0 else "touchMove" if points else "touchEnd"
+            if (
+                not points and step > 1
+            ):  # a finger that leaves while moving starts a fling, which the next tap only ends
+                page.wait_for_timeout(300)
             device.send("Input.dispatchTouchEvent", {"type": stroke, "touchPoints": points})
     settle(page)

@@ -117,9 +117,7 @@ def test_on_a_phone_fingers_play_switch_select_and_zoom_and_nothing_is_cut_off(p
         page.evaluate("scrollTo(0, 0)")
         area = box(page, "#detail .overlay")
         right, y = round(area["right"]), round(area["top"] + 120)
-        touch(
-            page, [(right - x, y) for x in (70, 40, 20, 2, 2, 2, 2)]
-        )  # at rest, or the next tap would only end a fling
+        touch(page, [(right - x, y) for x in (70, 40, 20, 2)])
         assert wait_for(lambda: shown(page, "selection"))["stop"] > 0.98 * len(source)
         tap("[name=undo]")
         assert wait_for(lambda: text(page, ".label")) == "Click repair undone"
