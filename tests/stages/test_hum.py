@@ -5,6 +5,7 @@ import pytest
 from scipy import signal
 
 from restore_cli import Settings, find_damage, fix
+from restore_cli.stages.hum.whistle import Bands
 from tests.support import RATE, chord, mains, noise, read, record, run, sdr, song, write
 
 
@@ -192,3 +193,8 @@ def test_a_note_at_twice_the_mains_swells_and_a_rectifier_s_hum_does_not():
     hum = 10 * mains(len(music), 60, [2, 4, 6, 8, 10, 12])
     played = music + hum * (1 + 0.25 * np.sin(1.3 * clock(music)))
     assert np.array_equal(dehummed(played), played) and gain_db(music, hum) > 20
+
+
+def test_bands_are_numbers_at_any_length():
+    for frames in range(8000, 14_000, 97):
+        assert np.isfinite(Bands(noise(frames).astype(np.float32), 8000)._taper).all()

@@ -75,7 +75,7 @@ class Bands:
         size = scipy.fft.next_fast_len(len(x) + rate // 10, real=True)
         count, self._bin_hertz = size * KNOTS_HZ // rate, rate / size
         self._spectrum, self._offsets = scipy.fft.rfft(x, size), np.rint(np.fft.fftfreq(count, 1 / count)).astype(int)
-        self._taper = np.cos(np.pi * self._offsets / count) ** 0.25 * 2 * count / size
+        self._taper = np.abs(np.cos(np.pi * self._offsets / count)) ** 0.25 * 2 * count / size
         times = np.arange(count) * size / count / rate
         self.times = times[times < len(x) / rate]
 
