@@ -18,7 +18,7 @@ from restore_cli.stages.hum.whistle import Line, follow_whistles, steady_lines
 
 MOST_COMBS = 2  # one from the recording, and one from the transfer
 MOST_BUZZES = 3  # a phone's bursts move to another time slot at each new call or cell
-TRACE_SHARE = 1e-3  # of a buzz's power; a weaker comb beside it may be only what its removal left
+TRACE_SHARE = 1e-3  # of a buzz's or a hum's power; a weaker comb beside it may be only what its removal left
 SHORTEST_SECONDS = 2
 SAME_LINE_HZ = 30
 
@@ -41,6 +41,8 @@ def find_sources(
         yield from (("hum", each) for each in tried if each.evidence["_log_power"] > least_log_power)
         if not likely:
             break
+        log_power = next(each.evidence["_log_power"] for each in tried if each.hum)
+        least_log_power = max(least_log_power, log_power + np.log(TRACE_SHARE))
         overview = _take_out(likely, x, rate)
     lines = [line for line in steady_lines(x, rate) if all(abs(line.hertz - p.hertz) > SAME_LINE_HZ for p in printed)]
     if whine := _whine(x, rate, overview, printed, lines, judge):
