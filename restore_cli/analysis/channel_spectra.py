@@ -9,7 +9,7 @@ from restore_cli.streaming.workers import MB
 FRAME_MS, TOP_HZ = 46, 9000
 EXCERPT_FRAMES = 64
 OVERLAP_FRAMES = 12  # so that a short sound on the border of two excerpts lies inside one of them
-HELD_BYTES = 16 * MB  # while one excerpt is read and measured
+HELD_BYTES = 22 * MB  # while one excerpt is read and measured
 
 
 def bin_spacing_hz(rate: int) -> float:
