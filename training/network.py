@@ -55,8 +55,8 @@ def train(name: str, network: Network, work: Path, from_nothing: bool, scale: fl
     model = network.new_model()
     if not from_nothing:
         network.load(model, WEIGHTS)
-    first_weights = [each.detach().clone() for each in model.parameters()]
     loss_at = network.objective(model, Clips(work, "learn", example_share * scale), from_nothing)
+    first_weights = [each.detach().clone() for each in model.parameters()]
     checkpoint = work / "checkpoints" / f"{name}-{'new' if from_nothing else 'tuned'}-{steps}.pt"
     for folder in (checkpoint.parent, candidates_folder(work)):
         folder.mkdir(exist_ok=True)
