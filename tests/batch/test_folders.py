@@ -50,9 +50,9 @@ def test_repeat_runs_do_only_what_changed():
 
 def test_a_sidecar_adds_to_what_is_found():
     broken = WORN.copy()
-    broken[11000:11200] = 0
+    broken[14000:14200] = 0
     archive("a.wav", audio=broken)
-    write_gaps([(11000, 11200)], "archive/a.gaps.yaml")
+    write_gaps([(14000, 14200)], "archive/a.gaps.yaml")
     run(*FIX)
     assert record("restored/a.wav")["totals"]["repairs"] == {"missing": 1, "click": 6}
 

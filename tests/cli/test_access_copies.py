@@ -75,7 +75,7 @@ def test_one_run_makes_an_access_copy_of_a_78():
     command = f"fix 78s/ -o access/ --remove all --mono best {finish} --format mp3 -j 1".split()
     run(*command)
 
-    assert names("access") == ["side.mp3", "side.mp3.json", "side.mp3.repairs.csv.gz"]
+    assert names("access") == ["side.mp3", "side.mp3.findings.zip", "side.mp3.json", "side.mp3.repairs.csv.gz"]
     (stream, tags), out, stored = probed("access/side.mp3"), heard("access/side.mp3", 1), record("access/side.mp3")
     assert (stream["codec_name"], stream["sample_rate"], stream["channels"], len(out)) == (
         "mp3",
