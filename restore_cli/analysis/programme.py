@@ -22,7 +22,7 @@ DILATIONS = {"slices": (1, 2, 4), "steps": (1, 2, 4), "context": (1, 2, 4, 8)}
 # doubtful blocks in an hour of rain do not add up to a programme.
 ODDS_POWER = 0.5
 LEAST_STEPS = 3  # in less, about a second, a cymbal cannot be told from hiss
-SURE_PROBABILITY = 0.9
+SURE_PROBABILITY = 0.95  # the share of the judge's examples that have a programme, which it therefore assumes
 KEPT_PROBABILITY = 0.25  # to cut programme is taken to be three times as bad as to keep what is none
 MARGIN_STEPS = 1  # kept on each side, for an attack or a decay that fills little of its step
 STEPS_AT_ONCE = 2**12

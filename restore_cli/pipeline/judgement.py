@@ -32,8 +32,10 @@ def judgement_of(stage: Stage, finding: Finding, context: Context) -> Judgement 
         return None
     is_named = stage.name in context.settings.named
     (log_odds,) = context.judge.log_odds(MODEL, evidence)
-    if not is_named and (chance := context.measured.programme_probability) < SURE_PROBABILITY:
-        log_odds += np.log(_odds(chance) / _odds(SURE_PROBABILITY))  # the noise may be what was recorded
+    # With no programme, the noise may be what was recorded. A kind that outweighed that doubt has shown a medium.
+    has_medium = is_named or any(each.is_believed for each in context.ledger.totals.judged.values())
+    if not has_medium and (chance := context.measured.programme_probability) < SURE_PROBABILITY:
+        log_odds += np.log(_odds(chance) / _odds(SURE_PROBABILITY))
     is_lenient = is_named or change_share(finding.suspects.values()) < HARMLESS_SHARE
     needed = context.judge.needed_log_odds(stage.name, is_lenient)
     said, least = probability([log_odds, needed]).round(3).tolist()
