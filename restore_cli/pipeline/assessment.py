@@ -56,7 +56,7 @@ def assess(stage: Stage, finding: Finding, context: Context) -> Assessment:
     assessment, judgement = own(finding, context.input, sound_power), context.ledger.totals.judged.get(stage.name)
     is_in_doubt = judgement and judgement.probability < SURE_PROBABILITY
     doubt = f" ({judgement.probability:.0%} likely)" if judgement and is_in_doubt else ""
-    return replace(assessment, words=assessment.words + doubt, settings=finding.settings)
+    return replace(assessment, words=assessment.words + doubt, settings={**finding.settings, **assessment.settings})
 
 
 def suggested_settings(assessments: Mapping[str, Assessment]) -> dict[str, Any]:
@@ -65,10 +65,20 @@ def suggested_settings(assessments: Mapping[str, Assessment]) -> dict[str, Any]:
     return {"remove": tuple(name for name in found if name in REMOVABLE)} | settings
 
 
+def with_choices(context: Context) -> Context:
+    """With the settings that suit what `auto` has found so far."""
+    chosen = {name: value for name, value in _chosen(context).items() if name != "remove"}
+    return replace(context, settings=context.settings.with_values(chosen)) if chosen else context
+
+
+def _chosen(context: Context) -> dict[str, Any]:
+    suggested = suggested_settings(context.assessments)
+    return {name: value for name, value in suggested.items() if name in context.open_settings}
+
+
 def enter_choices(context: Context) -> None:
     """Put in the ledger what `auto` found, and the settings that it chose."""
-    suggested = suggested_settings(context.assessments)
-    chosen = {name: value for name, value in suggested.items() if name in context.open_settings}
+    chosen = _chosen(context)
     ranked = sorted(context.assessments.values(), key=lambda each: -each.severity)
     totals = context.ledger.totals
     nothing = "nothing that it can repair" if totals.faults or totals.has_programme is False else "no damage"

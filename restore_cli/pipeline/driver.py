@@ -6,7 +6,7 @@ from dataclasses import replace
 from restore_cli.analysis.measurements import Measurements
 from restore_cli.analysis.wild_samples import largest_sound
 from restore_cli.basics.declarations import Stage
-from restore_cli.pipeline.assessment import assess, enter_choices
+from restore_cli.pipeline.assessment import assess, enter_choices, with_choices
 from restore_cli.pipeline.chosen_channels import narrowed, widened
 from restore_cli.pipeline.context import Context, Purpose
 from restore_cli.pipeline.cutting import enter_layout
@@ -74,7 +74,7 @@ def _run_stages(context: Context, removals: Collection[str]) -> Source:
         finding = _find(stage, source, context, stage in searching)
         if context.damage.mentions(*stage.kinds) or not stage.is_optional:
             context.ledger.enter_finding(stage.name, finding)
-            if repairing := _context_for_repair(stage, due[index + 1 :], context):
+            if repairing := _context_for_repair(stage, due[index + 1 :], with_choices(context)):
                 source = load_work(stage).apply(source, finding, repairing)
     context.ledger.totals.searched = [stage.name for stage in searching if stage.is_optional]
     if removals and source.frames and context.purpose is not Purpose.SURVEY and not context.stretch:

@@ -83,3 +83,14 @@ def test_also_and_leave_change_one_kind_and_not_how_the_others_are_judged():
     assert settings.named == ("hiss",) and load_profile("tape", remove="all", leave="wow").named == ()
     assert fix(rain(), RATE, settings=load_profile("gentle"), also="clicks").totals.repairs["click"] > 100
     assert np.array_equal(fix(rain(), RATE, remove="clicks", leave="clicks").audio, rain())
+
+
+@pytest.mark.parametrize(("options", "reduction_db"), [((), 24), (("--reduction", "9"), 9)])
+def test_auto_lowers_severe_hiss_further_unless_told(options, reduction_db):
+    music = np.r_[np.zeros((RATE, 1)), song()]
+    before = write("worn.wav", music + 0.4 * music.std() * noise(music.shape))
+    run("fix", "worn.wav", "--profile", "auto", *options)
+    lead_in = slice(RATE // 10, RATE // 2)
+    fall_db = 20 * np.log10(before[lead_in].std() / read("worn.restored.wav")[lead_in].std())
+    assert record("worn.restored.wav")["settings"]["reduction"] == reduction_db
+    assert fall_db == pytest.approx(reduction_db, abs=3)
