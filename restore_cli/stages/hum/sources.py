@@ -1,11 +1,11 @@
 """All that may be hum in a stretch of one channel: each source is found, taken out, and the rest searched again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
-from restore_cli.analysis.judge import PLAUSIBLE_LOG_ODDS, Judge
+from restore_cli.analysis.judge import PLAUSIBLE_LOG_ODDS, Judge, Row
 from restore_cli.dsp.arrays import Singles
 from restore_cli.stages.hum.evidence import phone_evidence, whistle_evidence
 from restore_cli.stages.hum.mains import Suspect, find_combs
@@ -37,7 +37,7 @@ def find_sources(
         least_log_power = max(least_log_power, evidence["_log_power"] + np.log(TRACE_SHARE))
         overview = _take_out(buzz, x, rate)
     for _ in range(MOST_COMBS):
-        tried, likely = _combs(x, rate, effort, speed, judge)
+        tried, likely = _combs(x, rate, effort, speed, partial(_weighed, judge, least_log_power))
         yield from (("hum", each) for each in tried if each.evidence["_log_power"] > least_log_power)
         if not likely:
             break
@@ -59,12 +59,18 @@ def _take_out(hum: Hum, x: Singles, rate: int) -> Overview:
     return overview_of(x, rate)
 
 
-def _combs(x: Singles, rate: int, effort: str, speed: float, judge: Judge) -> tuple[list[Suspect], Hum | None]:
+def _weighed(judge: Judge, least_log_power: float, row: Row) -> float:
+    return judge.weigh_alone("hum", row) if row["_log_power"] > least_log_power else -np.inf
+
+
+def _combs(
+    x: Singles, rate: int, effort: str, speed: float, weigh: Callable[[Row], float]
+) -> tuple[list[Suspect], Hum | None]:
     """Those that were tried, of which one at most has a waveform; and that waveform, if it is likely to be hum.
 
     Hum that was recorded with the programme is at the mains once `speed` is applied. That of the transfer is there now.
     """
-    weigh, best = partial(judge.weigh_alone, "hum"), (-np.inf, list[Suspect]())
+    best = (-np.inf, list[Suspect]())
     for ratio in dict.fromkeys([speed, 1.0]) if len(x) >= SHORTEST_SECONDS * rate * speed else [1.0]:
         tried = [
             Suspect(evidence | {"_hertz": evidence["_hertz"] / ratio}, hum and hum.slowed(ratio))
