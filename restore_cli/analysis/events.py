@@ -31,7 +31,6 @@ TURN_COUNTS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 TURN_TOLERANCE_SECONDS = 0.003  # for each turn, since a scratch may slant and a turntable wavers
 BEAT_TOLERANCE_SECONDS, LONGEST_BEAT_SECONDS = 0.006, 0.7
 MOST_NEIGHBOURS = 40  # on each side
-ROWS_AT_ONCE = 2000
 
 
 class Events(NamedTuple):
@@ -51,18 +50,12 @@ def believed_events(model: str, events: Events, rate: int, is_named: bool, eased
     if not len(events.spans):
         return events.spans
     judge = Judge(WEIGHTS)
-    alone = _log_odds(judge, f"{model}_alone", events.evidence)
-    log_odds = _log_odds(judge, model, among_others(events.spans, alone, rate)) + eased_log_odds
+    alone = judge.log_odds(f"{model}_alone", events.evidence)
+    log_odds = judge.log_odds(model, among_others(events.spans, alone, rate)) + eased_log_odds
     wanted = (log_odds > judge.needed_log_odds(model, is_named)) & (alone > HOPELESS_LOG_ODDS)
     spans = select(events.spans, wanted)
     spans["confidence"] = np.round(probability(log_odds[wanted]), 2)
     return spans
-
-
-def _log_odds(judge: Judge, model: str, evidence: Evidence) -> Floats:
-    firsts = range(0, len(next(iter(evidence.values()))), ROWS_AT_ONCE)
-    parts = ({name: each[first : first + ROWS_AT_ONCE] for name, each in evidence.items()} for first in firsts)
-    return np.concatenate([judge.log_odds(model, part) for part in parts])
 
 
 def among_others(spans: Spans, alone: Floats, rate: int) -> Evidence:

@@ -26,6 +26,7 @@ CERTAIN_LOG_ODDS = 12.0  # of what a physical rule has settled
 # Once a file is known to have a kind of damage, each suspect in it is repaired from these log odds on: one in five.
 PLAUSIBLE_LOG_ODDS = -1.4
 HOPELESS_LOG_ODDS = -4.0  # from its own stretch alone; the rest of the recording seldom redeems a suspect with less
+ROWS_AT_ONCE = 2000  # each row holds a node for every tree
 
 
 class Trees(NamedTuple):
@@ -42,7 +43,12 @@ class Trees(NamedTuple):
         values = np.empty((len(self.names), rows), np.float32)
         for column, name in zip(values, self.names.tolist()):
             column[:] = evidence.get(name, np.nan)
-        trees, inner = np.arange(len(self.leaves))[:, None], self.features.shape[1]
+        parts = np.split(values, range(ROWS_AT_ONCE, rows, ROWS_AT_ONCE), axis=1)
+        return np.concatenate([self._summed_leaves(part) for part in parts])
+
+    def _summed_leaves(self, values: Singles) -> Floats:
+        """`values` is names by rows."""
+        rows, trees, inner = values.shape[1], np.arange(len(self.leaves))[:, None], self.features.shape[1]
         nodes = np.zeros((len(trees), rows), np.intp)
         for _ in range(inner.bit_length()):
             tested = values[self.features[trees, nodes], np.arange(rows)]
@@ -92,7 +98,8 @@ class Judge:
         return float(_stored(self._path)[f"needed.{stage_name}"][int(is_named)])
 
 
-def probability(log_odds: ArrayLike) -> Floats:
+def probability(log_odds: ArrayLike) -> np.ndarray:
+    """In the precision that it is given."""
     return np.asarray(0.5 + 0.5 * np.tanh(np.divide(log_odds, 2)))
 
 
