@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.analysis import judge
 from restore_cli.analysis.overview import SLICES_A_STEP, Overview
 from restore_cli.analysis.programme_features import Features, context_of, features_of
 from restore_cli.dsp.arrays import Flags, Ints, Singles, runs
@@ -92,11 +93,11 @@ def evidence_of(heard: Heard) -> float:
 
 def file_probability(mean_evidence: float) -> float:
     """It rises with the evidence, so blocks that are yet to be read cannot lower it."""
-    return float(_logistic(_dense("file", np.log([mean_evidence + 1e-30]) / ODDS_POWER))[0])
+    return float(judge.probability(_dense("file", np.log([mean_evidence + 1e-30]) / ODDS_POWER))[0])
 
 
 def context_rows(wide_levels_db: Singles, is_silent: Flags, heard: Singles) -> Singles:
-    return np.hstack([np.arcsinh(heard) / 2, context_of(wide_levels_db, is_silent, _logistic(heard[:, 0]))])
+    return np.hstack([np.arcsinh(heard) / 2, context_of(wide_levels_db, is_silent, judge.probability(heard[:, 0]))])
 
 
 def mark(rows: Singles) -> Singles:
@@ -105,7 +106,7 @@ def mark(rows: Singles) -> Singles:
     for first in range(0, len(rows), STEPS_AT_ONCE):
         state = _convolved("context", rows[max(0, first - margin) : first + STEPS_AT_ONCE + margin])
         parts.append(_dense("marks", state)[min(first, margin) :, 0][:STEPS_AT_ONCE])
-    return _logistic(np.concatenate(parts))
+    return judge.probability(np.concatenate(parts))
 
 
 def stretches_of(probabilities: Singles) -> Ints:
@@ -128,10 +129,6 @@ def _convolved(name: str, rows: Singles) -> Singles:
 
 def _dense(name: str, rows: np.ndarray) -> Singles:
     return np.asarray(rows @ weights()[f"{name}.weight"].T + weights()[f"{name}.bias"], np.float32)
-
-
-def _logistic(log_odds: Singles) -> Singles:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from restore_cli.analysis.judge import probability
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, join, make_spans
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
@@ -119,10 +120,6 @@ def _log_sizes(own: Whitened, starts: Ints, ends: Ints) -> Singles:
     power = np.exp(own.log_power[FORWARD]) + LOW_WEIGHT * np.exp(own.log_power[LOW_FORWARD])
     total = np.append(0, np.cumsum(power, dtype=np.float64))
     return np.asarray(np.log(total[(ends - 1) // own.tick + 1] - total[starts // own.tick] + SILENCE), np.float32)
-
-
-def probability(log_odds: Singles) -> Singles:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2), np.float32)
 
 
 def _near_any(peaks: Ints, flags: Flags, rate: int) -> Flags:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from restore_cli.analysis.judge import probability
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
-from restore_cli.stages.clicks.finder import Judged, probability
+from restore_cli.stages.clicks.finder import Judged
 
 NEIGHBOURHOOD_SECONDS = 5  # on each side
 OWN_EVENT_MS = 25  # peaks this near are the same event, and no evidence of others
