@@ -3,29 +3,40 @@
 import signal
 import sys
 import threading
-from typing import NoReturn
 
 
 def exit_on(*numbers: int) -> None:
-    """Make these signals raise SystemExit, with a status of 128 plus the signal's number."""
+    """Make these signals raise SystemExit, with a status of 128 plus the signal's number.
 
-    def raise_exit(number: int, _: object) -> NoReturn:
-        for each in numbers:  # a second signal must not cut the clean-up short
-            signal.signal(each, signal.SIG_IGN)
-        raise SystemExit(128 + number)
+    Whoever catches it must keep a reference to it until the process ends.
+    """
 
-    def resend(swallowed: "sys.UnraisableHookArgs") -> None:
-        """Send the signal again if Python swallowed its exception.
+    class Interrupted(SystemExit):
+        def __del__(self) -> None:
+            """Send the signal again, since its exception was swallowed.
 
-        That happens when it is raised in a callback from C, as while compiling or decoding.
-        """
-        code = swallowed.exc_value.code if isinstance(swallowed.exc_value, SystemExit) else None
-        if not isinstance(code, int):
+            Python does that in a callback from C, as while compiling or decoding. So does C code that clears errors.
+            """
+            if isinstance(self.code, int) and threading.main_thread().is_alive():
+                threading.Timer(0.01, resend, [self.code - 128]).start()
+
+    is_raised = False
+
+    def raise_exit(number: int, _: object) -> None:
+        nonlocal is_raised
+        if not is_raised:  # a second signal must not cut the clean-up short
+            is_raised = True
+            raise Interrupted(128 + number)
+
+    def resend(number: int) -> None:
+        nonlocal is_raised
+        is_raised = False
+        signal.raise_signal(number)
+
+    def report(swallowed: "sys.UnraisableHookArgs") -> None:
+        if not isinstance(swallowed.exc_value, Interrupted):
             sys.__unraisablehook__(swallowed)
-            return
-        signal.signal(code - 128, raise_exit)
-        threading.Timer(0.01, signal.raise_signal, [code - 128]).start()
 
     for number in numbers:
         signal.signal(number, raise_exit)
-    sys.unraisablehook = resend
+    sys.unraisablehook = report

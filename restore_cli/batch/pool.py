@@ -70,6 +70,7 @@ def _stop(processes: list[multiprocessing.process.BaseProcess]) -> None:
     for process in processes:
         process.join(_GRACE_SECONDS)
         process.kill()
+        process.join()  # its locks must be free before what it left is swept
 
 
 def _serve(link: Connection, says_notices: bool) -> None:

@@ -43,19 +43,23 @@ def main() -> NoReturn:
     tune_process()
     _buffer_stdout()
     exit_on(signal.SIGINT, signal.SIGTERM)
-    status = 0
     try:
         restore(prog_name="restore")
     except SystemExit as end:
         status = end.code if isinstance(end.code, int) else 1
         if status > 128:
             say("restore: interrupted; nothing is left half written")
+        _leave(status)
     except RestoreError as error:
         say(f"restore: {error}")
-        status = error.exit_status
+        _leave(error.exit_status)
     except OSError as error:
         say(f"restore: {error.filename or 'output'}: {error.strerror}")
-        status = 1
+        _leave(1)
+    _leave(0)
+
+
+def _leave(status: int) -> NoReturn:
     with suppress(OSError, ValueError):
         sys.stdout.flush()
     os._exit(status)  # without waiting for threads in a kernel, or unloading the compiler

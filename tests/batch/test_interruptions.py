@@ -13,6 +13,8 @@ import pytest
 from tests.batch.support import FIX, archive, outputs, start_and_find_a_worker, statuses
 from tests.support import chord, record, run, wait_for
 
+ENDLESS = "--iterations", "100000"  # so that no file is finished before the test acts, however busy the machine is
+
 
 def test_bad_files_stop_nothing_and_are_listed_last():
     archive("good.wav", "short.wav", "arriving.wav", "listed.wav")
@@ -45,7 +47,7 @@ def test_a_full_disk_costs_only_the_file_that_does_not_fit():
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_signal_leaves_no_partial_output_and_no_worker(slow_archive, number, status):
-    process, _ = start_and_find_a_worker(slow_archive)
+    process, _ = start_and_find_a_worker([*slow_archive, *ENDLESS])
     family = psutil.Process(process.pid).children()
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
     assert "Traceback" not in process.communicate()[1] and process.returncode == status
@@ -55,12 +57,19 @@ def test_a_signal_leaves_no_partial_output_and_no_worker(slow_archive, number, s
     assert outputs() == ["a.wav", "b.wav", "c.wav"]
 
 
-def test_a_signal_that_strikes_in_a_callback_is_not_lost():
-    script = """
-import ctypes, signal, time
+@pytest.mark.parametrize(
+    "swallowing",
+    [
+        "ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()",
+        "with contextlib.suppress(BaseException): signal.raise_signal(signal.SIGTERM)",
+    ],
+)
+def test_a_signal_whose_exception_is_swallowed_is_not_lost(swallowing):
+    script = f"""
+import contextlib, ctypes, signal, time
 from restore_cli.basics.interrupts import exit_on
 exit_on(signal.SIGTERM)
-ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
+{swallowing}
 for _ in range(3000):
     time.sleep(0.01)
 """
@@ -85,7 +94,7 @@ def test_a_file_that_changes_while_it_is_read_waits(slow_archive):
 
 
 def test_one_output_is_locked_against_a_run_on_that_file_alone(slow_archive):
-    process, _ = start_and_find_a_worker([*slow_archive, "--include", "a.wav", "--iterations", "100000"])
+    process, _ = start_and_find_a_worker([*slow_archive, "--include", "a.wav", *ENDLESS])
     try:
         run("fix", "archive/a.wav", "-o", "restored/a.wav", status=75)
     finally:
