@@ -4,12 +4,27 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import field
 from difflib import get_close_matches
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from restore_cli.basics.errors import shown
 from restore_cli.basics.times import Time, parse_time
 
 FLAG = ""  # the metavar of a flag
+
+
+class Section(StrEnum):
+    """The headings of `--help`, in their order there."""
+
+    COMMON = "Common options"
+    DAMAGE = "What to repair"
+    METHOD = "How to repair"
+    PLAYBACK = "Playback and level"
+    TRACKS = "Trimming and tracks"
+    OUTPUT = "Output format and other files"
+    FILES = "Choosing among many files"
+    RUNNING = "Messages and cores"
+    ENGINE = "Engine details (rarely needed)"
 
 
 def choose(text: str, choices: Iterable[str]) -> str:
@@ -64,15 +79,16 @@ def option(
     text: str,
     choices: Iterable[str] = (),
     slider: Slider | None = None,
+    section: Section = Section.METHOD,
 ) -> Any:
-    metadata = {"metavar": metavar, "parse": parse, "help": text, "choices": list(choices), "slider": slider}
-    return field(default=default, metadata=metadata)
+    shown_as = {"metavar": metavar, "help": text, "section": section, "slider": slider}
+    return field(default=default, metadata={"parse": parse, "choices": list(choices), **shown_as})
 
 
-def choice(default: str | None, choices: Iterable[str], text: str) -> Any:
-    return option(default, "|".join(choices), lambda word: choose(word, choices), text, choices)
+def choice(default: str | None, choices: Iterable[str], text: str, section: Section = Section.METHOD) -> Any:
+    return option(default, "|".join(choices), lambda word: choose(word, choices), text, choices, section=section)
 
 
-def flag(text: str) -> Any:
+def flag(text: str, section: Section = Section.METHOD) -> Any:
     """A setting that is True or None, and takes no value on the command line."""
-    return option(None, FLAG, lambda word: bool(choose(word, ("true", "yes", "on"))), text)
+    return option(None, FLAG, lambda word: bool(choose(word, ("true", "yes", "on"))), text, section=section)

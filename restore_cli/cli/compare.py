@@ -14,9 +14,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.basics.options import Section
 from restore_cli.basics.times import clock
 from restore_cli.batch.list_files import ListFile
 from restore_cli.cli.console import Bar, say, show_notices
+from restore_cli.cli.help import CommandWithSections, option_in
 from restore_cli.cli.options import FILE, list_options, lists_from, profile_files, settings_from, settings_options
 from restore_cli.engines import ENGINES
 from restore_cli.settings.options import Settings
@@ -28,12 +30,18 @@ MOST_GAPS_IN_TABLE = 50
 LEAST_AGREEMENT_DB = 10  # between the input and the reference, outside the gaps; below it, a warning is given
 
 
-@click.command(short_help="Try each engine on this recording.")
+@click.command(cls=CommandWithSections, short_help="Try each engine on this recording.")
 @click.argument("source", metavar="INPUT", type=FILE)
 @list_options
 @click.option("--reference", type=FILE, help="The undamaged recording, or a folder of them, to score against.")
 @settings_options("effort", "kind", "texture", "order", "window", "iterations", "burn_in", "seed")
-@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each engine, and each scored gap.")
+@option_in(
+    Section.RUNNING,
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Print a line of JSON for each engine, and each scored gap.",
+)
 def compare(source: Path, reference: Path | None, as_json: bool, **options: Any) -> None:
     """Score each engine on a recording or a folder. Nothing is written.
 

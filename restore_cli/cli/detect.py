@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from restore_cli.basics.errors import RestoreError, UsageError
+from restore_cli.basics.options import Section
 from restore_cli.batch.list_files import ListFile, Role, named_lists
 from restore_cli.cli.console import Bar, say, show_notices
+from restore_cli.cli.help import CommandWithSections, option_in
 from restore_cli.cli.options import (
     FILE,
     NAME,
@@ -27,18 +29,22 @@ if TYPE_CHECKING:
     from restore_cli.batch.listed import Lists
 
 
-@click.command(short_help="List the damage, to edit and feed back.")
+@click.command(cls=CommandWithSections, short_help="List the damage, to edit and feed back.")
 @click.argument("source", metavar="INPUT", type=NAME)
 @click.option("--output", "-o", type=NAME, default="-", help="Where to write the list. Default: stdout.")
 @click.option(
     "--format",
     "style",
     type=click.Choice(["yaml", "audacity", "mask"], False),
-    help="Default: mask for .npy or a name like a.mask.wav, audacity for .txt, else yaml.",
+    help="What to write. Default: audacity for .txt, mask for .npy or a name like a.mask.wav, else yaml.",
 )
 @settings_options("remove", "channels", "sensitivity", "eq", "split")
-@click.option(
-    "--tracks", type=FILE, help="Take the tracks from this cue sheet, label file, or list of titles and lengths."
+@option_in(
+    Section.TRACKS,
+    "--tracks",
+    type=FILE,
+    metavar="FILE",
+    help="Take the tracks from this cue sheet, label file, or list of titles and lengths.",
 )
 @force_option
 @jobs_option
@@ -48,6 +54,10 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
 
     Giving the unedited YAML to `restore fix --gaps` gives the same audio as letting `fix` find it.
     With --split the list has the tracks too, to edit and name.
+
+    \b
+      restore detect side.wav -o side.yaml
+      restore detect side.wav --remove clicks,dropouts -o labels.txt
     """
     from restore_cli.batch.album import read_album
     from restore_cli.batch.inputs import open_named_input

@@ -8,8 +8,10 @@ from typing import Any
 import click
 
 from restore_cli.basics.errors import UsageError
+from restore_cli.basics.options import Section
 from restore_cli.basics.shell import command_line
 from restore_cli.cli.console import Bar, say, show_notices
+from restore_cli.cli.help import CommandWithSections, option_in
 from restore_cli.cli.options import (
     FILE,
     NAME,
@@ -30,35 +32,50 @@ from restore_cli.cli.options import (
 from restore_cli.settings.options import parse_option
 
 
-@click.command(short_help="Repair files, folders or a pipe.")
+@click.command(cls=CommandWithSections, short_help="Repair files, folders or a pipe.")
 @click.argument("inputs", nargs=-1, type=NAME)
-@click.option("--output", "-o", type=NAME, help="A file, a folder, or - for stdout. Default: NAME.restored.EXT.")
+@click.option(
+    "--output", "-o", type=NAME, help="A file, a folder, or - for stdout. Default: NAME.restored.EXT beside the input."
+)
 @list_options
 @settings_options()
-@click.option(
-    "--tracks", type=FILE, help="Split by this cue sheet, Audacity label file, or list of titles and lengths."
+@option_in(
+    Section.TRACKS,
+    "--tracks",
+    type=FILE,
+    metavar="FILE",
+    help="Split by this cue sheet, Audacity label file, or list of titles and lengths.",
 )
-@click.option("--removed", type=FILE, help="Also write input minus output, as float WAV.")
-@click.option("--record", type=FILE, help="With -o -, where to write the record.")
+@option_in(
+    Section.OUTPUT,
+    "--removed",
+    type=FILE,
+    metavar="FILE",
+    help="Also write what was removed (input minus output), as float WAV.",
+)
+@option_in(
+    Section.OUTPUT, "--record", type=FILE, metavar="FILE", help="With -o -, where to write the record of the run."
+)
 @choosing_options
 @force_option
-@click.option("--redo-older", is_flag=True, help="Also redo outputs that an older version of restore made.")
+@option_in(Section.FILES, "--redo-older", is_flag=True, help="Also redo outputs that an older version of restore made.")
 @click.option("--dry-run", "-n", is_flag=True, help="Check everything and say what would be repaired; write nothing.")
+@quiet_option
+@option_in(Section.RUNNING, "--verbose", "-v", is_flag=True, help="Say what was done to every file.")
+@json_option
 @jobs_option
 @scheduler_option
-@json_option
-@quiet_option
-@click.option("--verbose", "-v", is_flag=True, help="Say what was done to every file.")
 def fix(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
-    """Repair INPUTS: files, folders, or - for stdin.
+    """Repair INPUTS: files, folders, or - for stdin. The input is never changed.
 
-    With --gaps or --mask, only that damage is repaired. Otherwise clicks are found and removed.
+    With no options, clicks are found and removed. With --gaps or --mask, only that damage is repaired.
 
     \b
-      restore fix song.wav --gaps gaps.yaml --method ml
+      restore fix side.wav
+      restore fix song.wav --gaps gaps.yaml
       restore fix tape.wav --remove hiss,hum
-      restore fix archive/ -o restored/ --profile shellac -q
-      restore fix 78s/ -o access/ --remove all --mono best --loudness -18 --format mp3
+      restore fix archive/ -o restored/ --profile auto
+      restore fix 78s/ -o access/ --profile access-shellac
       restore fix side.wav -o album/ --profile access-vinyl --trim --split
     """
     from restore_cli.batch.job import Job

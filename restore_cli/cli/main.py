@@ -29,7 +29,10 @@ from restore_cli.cli.verify import verify
 )
 @click.version_option(__version__, prog_name="restore")
 def restore() -> None:
-    """Repair gaps, clicks, clipping, hum, hiss, rumble and wow in recordings. The input is never changed."""
+    """Repair gaps, clicks, clipping, hum, hiss, rumble and wow in recordings. The input is never changed.
+
+    To begin, `restore survey FILE` says what is wrong and what to run. Each command has its own --help.
+    """
 
 
 def _buffer_stdout() -> None:

@@ -4,49 +4,52 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
-from restore_cli.basics.options import FLAG
+from restore_cli.basics.options import FLAG, Section
 from restore_cli.batch.list_files import ListFile, named_lists
+from restore_cli.cli.help import Command, option_in
 from restore_cli.settings.options import OPTIONS, Settings, flag_of, overlaid
 
 if TYPE_CHECKING:
     from restore_cli.batch.discovery import Request
     from restore_cli.records.record import Asked
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(readable=False, path_type=Path)
 NAME = click.Path(readable=False, allow_dash=True)
 MOST_JOBS = 1024
 
-jobs_option = click.option(
+jobs_option = option_in(
+    Section.RUNNING,
     "--jobs",
     "-j",
     type=click.IntRange(1, MOST_JOBS),
     default=usable_cores,
     metavar="N",
-    help="Cores to use. Default: all.",
+    help="The most cores to use. Default: all.",
 )
-quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only what is wrong.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each file.")
+quiet_option = option_in(Section.RUNNING, "--quiet", "-q", is_flag=True, help="Print only what is wrong.")
+json_option = option_in(
+    Section.RUNNING, "--json", "as_json", is_flag=True, help="Print one line of JSON for each file."
+)
 force_option = click.option("--force", is_flag=True, help="Replace existing outputs, whoever made them.")
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same paths."
+scheduler_option = option_in(
+    Section.RUNNING, "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must see the same paths."
 )
 
 
 def choosing_options(command: Command) -> Command:
     for flag, text in (
-        ("--exclude", "Pass over files and folders that match."),
+        ("--exclude", "Skip files and folders that match, such as '*.mp4'. May be repeated."),
         ("--include", "Take only files that match. May be repeated."),
     ):
-        command = click.option(flag, multiple=True, metavar="PATTERN", help=text)(command)
-    text = "Read input names, one a line or NUL separated; - for stdin."
-    return click.option("--files-from", type=click.File("rb"), help=text)(command)
+        command = option_in(Section.FILES, flag, multiple=True, metavar="PATTERN", help=text)(command)
+    text = "Read the inputs' names from this file, one a line or NUL separated; - for stdin."
+    return option_in(Section.FILES, "--files-from", metavar="FILE", type=click.File("rb"), help=text)(command)
 
 
 def request_from(inputs: tuple[str, ...], output: str | None, options: dict[str, Any], verb: str) -> "Request":
@@ -74,10 +77,10 @@ def option_files(options: dict[str, Any]) -> tuple[Path, ...]:
 
 
 def list_options(command: Command) -> Command:
-    gaps = "A YAML gap list, a marker file, or 'embedded' for a WAV's own regions. May be repeated."
-    mask = "One value a frame, non-zero where damaged: .npy, text or audio."
-    for flag, text in (("--mask", mask), ("--gaps", gaps)):
-        command = click.option(flag, type=FILE, multiple=True, help=text)(command)
+    gaps = "A list of the damage: YAML, an editor's markers, or 'embedded' for a WAV's own regions. May be repeated."
+    mask = "The damage, as one value for each sample, non-zero where damaged: .npy, text or audio."
+    for section, flag, text in ((Section.DAMAGE, "--mask", mask), (Section.COMMON, "--gaps", gaps)):
+        command = option_in(section, flag, type=FILE, metavar="FILE", multiple=True, help=text)(command)
     return command
 
 
@@ -103,19 +106,25 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for name in reversed(names or OPTIONS):
             about, default = OPTIONS[name].metadata, OPTIONS[name].default
-            text = about["help"] + ("" if default is None else f" Default: {default}.")
+            text = about["help"] + ("" if default is None else f" Default: {str(default).removesuffix('.0')}.")
             complete = _completions(about["choices"].copy)
             # `--remove hum --remove hiss` means both. click would otherwise keep only the last.
             repeats = name in ("remove", "also", "leave", "channels", "tags")
             if about["metavar"] == FLAG:
-                command = click.option(f"--{name}/--no-{name}", default=None, help=text)(command)
+                command = option_in(about["section"], f"--{name}/--no-{name}", default=None, help=text)(command)
                 continue
-            command = click.option(
-                flag_of(name), name, metavar=about["metavar"], help=text, shell_complete=complete, multiple=repeats
+            command = option_in(
+                about["section"],
+                flag_of(name),
+                name,
+                metavar=about["metavar"],
+                help=text,
+                shell_complete=complete,
+                multiple=repeats,
             )(command)
         text = (
-            "Options from YAML: shellac, vinyl, tape, gentle, access-shellac, access-vinyl, access-tape, or a file; "
-            "or auto, for what a survey suggests. The command line wins."
+            "A set of options: shellac, vinyl, tape, gentle, access-shellac, access-vinyl, access-tape, a YAML file, "
+            "or auto for what a survey suggests. Options that you type win."
         )
         return click.option(
             "--profile", metavar="NAME_OR_FILE", help=text, shell_complete=_completions(_profile_names)

@@ -11,7 +11,13 @@ from restore_cli.cli.report import check_moved_input, moved_input_option
 
 @click.command(short_help="Hear any repair, undo it, or mark a missed one.")
 @click.argument("path", type=FILE)
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any that is free.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port to listen on. Default: any that is free.",
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @moved_input_option
 @jobs_option

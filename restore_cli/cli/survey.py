@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from restore_cli.basics.options import Section
 from restore_cli.cli.console import Bar, say, show_notices
+from restore_cli.cli.help import CommandWithSections, option_in
 from restore_cli.cli.options import (
     FILE,
     NAME,
@@ -33,9 +35,16 @@ if TYPE_CHECKING:
     from restore_cli.report.survey import Surveyed
 
 
-@click.command(short_help="Say what is wrong with each file, and what to run.")
+@click.command(cls=CommandWithSections, short_help="Say what is wrong with each file, and what to run.")
 @click.argument("inputs", metavar="PATHS...", nargs=-1, type=NAME)
-@click.option("--output", "-o", "tables", type=FILE, multiple=True, help="A .csv or .html table. May be repeated.")
+@click.option(
+    "--output",
+    "-o",
+    "tables",
+    type=FILE,
+    multiple=True,
+    help="Write the table to a .csv or .html file. May be repeated.",
+)
 @settings_options("channels", "sensitivity", "eq")
 @choosing_options
 @force_option
@@ -43,7 +52,7 @@ if TYPE_CHECKING:
 @scheduler_option
 @json_option
 @quiet_option
-@click.option("--verbose", "-v", is_flag=True, help="Name the files that were skipped.")
+@option_in(Section.RUNNING, "--verbose", "-v", is_flag=True, help="Name the files that were skipped.")
 def survey(inputs: tuple[str, ...], tables: tuple[Path, ...], quiet: bool, as_json: bool, **options: Any) -> None:
     """Find and measure the damage in PATHS (files, folders, or - for stdin), worst first. No audio is written.
 

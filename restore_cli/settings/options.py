@@ -9,7 +9,7 @@ from typing import Any
 
 from restore_cli.basics.channels import parse_channels
 from restore_cli.basics.errors import UsageError, shown
-from restore_cli.basics.options import FLAG, checked_text, choice, choose, flag, number, option
+from restore_cli.basics.options import FLAG, Section, checked_text, choice, choose, flag, number, option
 from restore_cli.basics.tag_values import parse_tags
 from restore_cli.basics.times import parse_time
 from restore_cli.engines import ENGINES
@@ -50,45 +50,92 @@ class _Shared:
         None,
         "LIST",
         _removals,
-        f"Damage to find: any of {', '.join(REMOVABLE)}; or all, or none. "
-        f"Without a list or mask: {', '.join(REMOVED_BY_DEFAULT)}.",
+        f"The damage to find and repair: any of {', '.join(REMOVABLE)}; or all, or none. "
+        f"Default: {', '.join(REMOVED_BY_DEFAULT)}, unless a list or mask is given.",
         (*REMOVABLE, "all"),
+        section=Section.COMMON,
     )
     also: tuple[str, ...] | None = option(
-        None, "LIST", _removals, "Name these kinds too, without changing how the others are judged.", REMOVABLE
+        None,
+        "LIST",
+        _removals,
+        "Look for these kinds of damage too, besides the profile's.",
+        REMOVABLE,
+        section=Section.DAMAGE,
     )
     leave: tuple[str, ...] | None = option(
-        None, "LIST", _removals, "Do not look for these kinds, whatever else asks for them.", REMOVABLE
+        None,
+        "LIST",
+        _removals,
+        "Do not look for these kinds, whatever else asks for them.",
+        REMOVABLE,
+        section=Section.DAMAGE,
     )
     channels: tuple[int, ...] | None = option(
-        None, "LIST", parse_channels, "Search and repair only these, such as 1,2 or left. Default: all."
+        None,
+        "LIST",
+        parse_channels,
+        "Work on these channels only, such as 1,2 or left. Default: all.",
+        section=Section.DAMAGE,
     )
     method: str = choice("ml", ENGINES, "The engine that fills gaps and clicks.")
-    effort: str = choice("normal", EFFORTS, "Trade time for accuracy.")
-    kind: str = choice("missing", LIST_KINDS, "The kind of listed or masked damage that states none.")
-    order: int | None = option(None, "N", number(int, 1, 8192), "AR order. Default: chosen from the audio.")
-    window: str | None = option(
-        None, "LENGTH", checked_text(parse_time), "Window, gap included: 4096 (samples) or 200ms. Default: chosen."
+    effort: str = choice("normal", EFFORTS, "More effort takes longer, and repairs more exactly.")
+    kind: str = choice(
+        "missing", LIST_KINDS, "What listed or masked damage is, where the list does not say.", Section.DAMAGE
     )
-    iterations: int | None = option(None, "N", number(int, 1, 100_000), "Iterations, burn-in included.")
-    burn_in: int | None = option(None, "N", number(int, 0, 100_000), "Gibbs iterations to discard.")
-    seed: int = option(0, "N", number(int, 0, 2**63 - 1), "Seed for the samplers and for dither.")
+    order: int | None = option(
+        None,
+        "N",
+        number(int, 1, 8192),
+        "The order of the autoregressive model. Default: chosen from the audio.",
+        section=Section.ENGINE,
+    )
+    window: str | None = option(
+        None,
+        "LENGTH",
+        checked_text(parse_time),
+        "The audio that a fill is made from, gap included: 4096 (samples) or 200ms. Default: chosen from the audio.",
+        section=Section.ENGINE,
+    )
+    iterations: int | None = option(
+        None,
+        "N",
+        number(int, 1, 100_000),
+        "How often the model is fitted again, burn-in included.",
+        section=Section.ENGINE,
+    )
+    burn_in: int | None = option(
+        None, "N", number(int, 0, 100_000), "How many of its first iterations gibbs discards.", section=Section.ENGINE
+    )
+    seed: int = option(
+        0, "N", number(int, 0, 2**63 - 1), "The seed for the samplers, texture and dither.", section=Section.ENGINE
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Output:
-    bits: str | None = choice(None, ("16", "24", "float"), "The output's depth. 16 is dithered.")
-    format: str | None = choice(None, FILE_TYPES, "The output's container, where no extension of -o picks it.")
-    split: bool | None = flag("Write a folder with a file for each track, from a list, a cue sheet or the pauses.")
+    bits: str | None = choice(None, ("16", "24", "float"), "The output's bit depth. 16 is dithered.", Section.OUTPUT)
+    format: str | None = choice(
+        None, FILE_TYPES, "The type of file to write, where no extension of -o says it.", Section.OUTPUT
+    )
+    split: bool | None = flag("Split into tracks, by a list, a cue sheet or the pauses.", Section.TRACKS)
     bitrate: int | None = option(
-        None, "KBPS", _kilobits, "Of MP3, Ogg, Opus or M4A, in kbit/s. Default in stereo: 128 for Opus, else about 190."
+        None,
+        "KBPS",
+        _kilobits,
+        "The bit rate of MP3, Ogg, Opus or M4A, in kbit/s. Default in stereo: 128 for Opus, else about 190.",
+        section=Section.OUTPUT,
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Labels:
     tags: dict[str, str] | None = option(  # noqa: RUF009
-        None, "KEY=VALUE", parse_tags, "Set a tag, or a field of bext. With no VALUE, remove it. May be repeated."
+        None,
+        "KEY=VALUE",
+        parse_tags,
+        "Set a tag, or a field of Broadcast WAV's bext. With no VALUE, remove it. May be repeated.",
+        section=Section.OUTPUT,
     )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from restore_cli.basics.declarations import Kind, Measure, Stage
-from restore_cli.basics.options import Slider, number, option
+from restore_cli.basics.options import Section, Slider, number, option
 
 CLICK_RATE = Measure(
     "clicks_per_minute",
@@ -30,7 +30,12 @@ BURST = Kind("burst", "burst", "#b5446e", is_absent=True, is_event=True, aliases
 @dataclass(frozen=True, kw_only=True)
 class Options:
     sensitivity: float = option(
-        0.5, "0..1", number(float, 0, 1), "Higher finds more clicks, at more risk to music.", slider=Slider(1, 0.05)
+        0.5,
+        "0..1",
+        number(float, 0, 1),
+        "Higher finds more clicks, at more risk to music.",
+        slider=Slider(1, 0.05),
+        section=Section.COMMON,
     )
 
 

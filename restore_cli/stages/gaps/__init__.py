@@ -18,7 +18,7 @@ class Options:
         1.0,
         "0..1",
         number(float, 0, 1),
-        "Unpredictable sound to put back in a listed gap over 20 ms: 1 leaves no hole, 0 gives the least error.",
+        "How much plausible sound to add in a listed gap over 20 ms: 1 leaves no hole, 0 gives the least error.",
     )
 
 

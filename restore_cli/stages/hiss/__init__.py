@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
-from restore_cli.basics.options import Slider, number, option
+from restore_cli.basics.options import Section, Slider, number, option
 from restore_cli.stages.noise_options import NoiseOptions
 
 HISS_DBFS = Figure("hiss_dbfs", "at {:.0f} dBFS", "Hiss, dBFS")
@@ -13,7 +13,12 @@ HISS = Kind("hiss", trace="an even wash", figure=HISS_DBFS)
 @dataclass(frozen=True, kw_only=True)
 class Options:
     reduction: float = option(
-        15.0, "DB", number(float, 0, 120, "db"), "The most that hiss is lowered.", slider=Slider(40, 1, "dB")
+        15.0,
+        "DB",
+        number(float, 0, 120, "db"),
+        "The most that hiss is lowered, in dB.",
+        slider=Slider(40, 1, "dB"),
+        section=Section.COMMON,
     )
 
 

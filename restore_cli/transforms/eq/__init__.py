@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from restore_cli.basics.declarations import Transform
 from restore_cli.basics.errors import shown
-from restore_cli.basics.options import choose, option
+from restore_cli.basics.options import Section, choose, option
 
 
 class PlaybackCurve(NamedTuple):
@@ -71,8 +71,10 @@ class Options:
         None,
         "CURVE|USED:WANTED",
         _checked,
-        f"A disc's playback curve: {', '.join(CURVES)}, or microseconds like 1590/318/100. USED is undone first.",
+        f"A disc's playback curve: {', '.join(CURVES)}, or microseconds like 1590/318/100. "
+        "With USED:WANTED, the preamplifier's curve is undone first.",
         CURVES,
+        section=Section.PLAYBACK,
     )
 
 

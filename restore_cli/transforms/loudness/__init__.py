@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from restore_cli.basics.declarations import Transform
-from restore_cli.basics.options import number, option
+from restore_cli.basics.options import Section, number, option
 
 HIGHEST_PEAK_DBTP = -1
 
@@ -14,7 +14,8 @@ class Options:
         None,
         "LUFS",
         number(float, -70, 0, "lufs"),
-        f"Bring the programme to this loudness, such as -18, as far as peaks of {HIGHEST_PEAK_DBTP} dBTP allow.",
+        f"Bring the recording to this loudness, such as -18, as far as peaks of {HIGHEST_PEAK_DBTP} dBTP allow.",
+        section=Section.PLAYBACK,
     )
 
 

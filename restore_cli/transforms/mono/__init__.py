@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from restore_cli.basics.declarations import Transform
-from restore_cli.basics.options import choice
+from restore_cli.basics.options import Section, choice
 
 # Of left and right. A stylus moves the two in step for a lateral cut, and against each other for a vertical one.
 WEIGHTS = {"left": (1.0, 0.0), "right": (0.0, 1.0), "sum": (0.5, 0.5), "vertical": (0.5, -0.5)}
@@ -12,7 +12,10 @@ WEIGHTS = {"left": (1.0, 0.0), "right": (0.0, 1.0), "sum": (0.5, 0.5), "vertical
 @dataclass(frozen=True, kw_only=True)
 class Options:
     mono: str | None = choice(
-        None, (*WEIGHTS, "best"), "Write one channel: a side, their mean, half their difference, or the quietest mix."
+        None,
+        (*WEIGHTS, "best"),
+        "Make one channel of two. best is the mix with the least noise; vertical suits hill-and-dale cuts.",
+        Section.PLAYBACK,
     )
 
 

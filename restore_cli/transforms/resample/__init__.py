@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from restore_cli.basics.declarations import Transform
-from restore_cli.basics.options import checked_text, number, option
+from restore_cli.basics.options import Section, checked_text, number, option
 from restore_cli.basics.speed import speed_of
 
 
@@ -18,9 +18,13 @@ def _hertz(text: str) -> float:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     speed: str | None = option(
-        None, "RATIO|PLAYED:TRUE", checked_text(speed_of), "Change speed and pitch: 1.02 is 2% faster, or 45:78."
+        None,
+        "RATIO|PLAYED:TRUE",
+        checked_text(speed_of),
+        "Change speed and pitch: 1.02 is 2% faster, and 45:78 corrects a 78 that was played at 45.",
+        section=Section.PLAYBACK,
     )
-    rate: int | None = option(None, "HZ", _hertz, "The output's sample rate.")
+    rate: int | None = option(None, "HZ", _hertz, "The output's sample rate.", section=Section.OUTPUT)
 
 
 TRANSFORM = Transform(__name__, Options)
