@@ -1,4 +1,4 @@
-"""Restores a noisy disc side, then fills the sample's gaps with each engine, and prints what each gained.
+"""Restores a noisy disc side and draws it before and after. Then it fills the sample's gaps with each engine.
 
 usage: python -m sample_audio.demo FOLDER
 """
@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from matplotlib.figure import Figure
+from scipy import signal
 
 from restore_cli.basics.shell import command_line
 from restore_cli.engines import ENGINES
@@ -19,6 +21,7 @@ from sample_audio.make_sample import RATE, disc_side
 
 SAMPLES = Path(__file__).parent
 RESTORE = os.path.relpath(Path(sys.executable).with_name("restore"))
+PICTURE_SECONDS = 5  # the lead-in and the first bars
 MEASURES = {
     "clicks_per_minute": "Clicks a minute",
     "noise_dbfs": "Surface noise, dBFS",
@@ -35,6 +38,24 @@ def sdr(truth, audio):
     return 10 * np.log10(np.sum(truth**2) / np.sum((audio - truth) ** 2))
 
 
+def draw(before, after, path):
+    """The waveform and the spectrogram of each, on the same scales."""
+    figure = Figure(figsize=(11, 3.4), layout="constrained")
+    columns = figure.subplots(2, 2, sharex=True, sharey="row", height_ratios=(1, 3)).T
+    titles = "Before: clicks, surface noise, hum and rumble", "After"
+    transform = signal.ShortTimeFFT(signal.windows.hann(2048), 256, RATE, mfft=4096, scale_to="magnitude")
+    hertz = np.geomspace(30, 16000, 300)
+    for (above, below), file, title in zip(columns, (before, after), titles):
+        audio = soundfile.read(file)[0][: PICTURE_SECONDS * RATE]
+        above.plot(np.arange(len(audio)) / RATE, audio, color="#1f5673", linewidth=0.5)
+        above.set(title=title, xlim=(0, PICTURE_SECONDS), yticks=[])
+        levels_db = 10 * np.log10(transform.spectrogram(audio)[transform.f.searchsorted(hertz)] + 1e-20)
+        below.pcolormesh(transform.t(len(audio)), hertz, levels_db, vmin=-95, vmax=-25, cmap="magma")
+        below.set(yscale="log", xlabel="Seconds")
+        below.set_yticks([100, 1000, 10000], ["100 Hz", "1 kHz", "10 kHz"])
+    figure.savefig(path, dpi=110, pil_kwargs={"quality": 70})
+
+
 def restore_a_side(folder):
     before, after, removed = (folder / f"{name}.wav" for name in ("before", "after", "removed"))
     clean, worn = disc_side()
@@ -49,7 +70,9 @@ def restore_a_side(folder):
     print(f"\n{'Before':>32}{'After':>8}")
     for words, values in rows.items():
         print(f"  {words:22}" + "".join(f"{'none' if value is None else round(value):>8}" for value in values))
-    print(f"\nPlay {before}, {after} and {removed}, or switch between them and undo any repair:")
+    draw(before, after, picture := folder / "before-after.webp")
+    print(f"\n{picture} shows the difference.")
+    print(f"Play {before}, {after} and {removed}, or switch between them and undo any repair:")
     print(f"$ {command_line([RESTORE, 'review', str(after)])}")
 
 
