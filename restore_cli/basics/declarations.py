@@ -11,7 +11,7 @@ class Figure:
     """A measurement of a whole recording, which is kept in the record's totals."""
 
     name: str  # with its unit, such as hum_hz
-    wording: str  # a format that follows the kind's word, such as "at {:.2f} Hz"
+    wording: str  # a format that follows the kind's word, such as "at {:.2f} Hz"; empty to leave it unsaid
     heading: str | None = None  # of its column in a collection's overview, if it is worth one
 
 

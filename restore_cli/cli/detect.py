@@ -68,7 +68,14 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.pipeline.context import Context, Purpose
     from restore_cli.pipeline.cutting import tracks_to_list
     from restore_cli.pipeline.driver import prepared, run_stages
-    from restore_cli.records.wording import counted, damage_in_words, own_settings_in_words
+    from restore_cli.records.wording import (
+        concerns_in_words,
+        counted,
+        damage_in_words,
+        extent_in_words,
+        none_found_in_words,
+        own_settings_in_words,
+    )
     from restore_cli.settings.profiles import open_settings
     from restore_cli.streaming.source import shape_of
     from restore_cli.streaming.workers import Workers
@@ -123,10 +130,16 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
         kinds = ", ".join(sorted(written.left_out))
         say(f"{source}: the mask leaves out {kinds}, which only a list can describe; write .yaml to have it all")
     if not quiet:
-        found = [counted(len(tracks), "track")] * bool(tracks)
-        if not (tracks and written.style == "audacity"):
-            found.append(damage_in_words(context.ledger.totals) or "no damage found")
-        say(f"{source}: {'; '.join(found)}")
+        totals = context.ledger.totals
+        found = ", ".join(filter(None, [counted(len(tracks), "track") * bool(tracks), damage_in_words(totals)]))
+        words = (
+            f"found {found}{extent_in_words(totals, recording.channels)}"
+            if found
+            else none_found_in_words(totals) or "nothing listed"
+        )
+        say(f"{source}{f' -> {target}' if target else ''}: {words}")
+        for line in (*context.ledger.notes, *concerns_in_words(totals)):
+            say(f"{source}: {line}")
         if won:
             say(f"{source}: {own_settings_in_words(won)}")
 

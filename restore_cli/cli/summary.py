@@ -13,9 +13,11 @@ from restore_cli.batch.up_to_date import is_from_older_version
 from restore_cli.cli.console import say
 from restore_cli.records.record import Record
 from restore_cli.records.wording import (
+    concerns_in_words,
     counted,
     left_alone_in_words,
     own_settings_in_words,
+    repaired_names,
     repairs_in_words,
     track_in_words,
 )
@@ -27,11 +29,17 @@ _HEADINGS = {
     "done": "restored",
     "planned": "to restore",
     "current": "up to date",
-    "kept": "left as tuned by name",
+    "kept": "kept as made separately",
     "waiting": "still being copied",
     "locked": "held by another run",
     "failed": "failed",
 }
+_STATES = {
+    "current": " is up to date",
+    "kept": " is kept, since it was made separately with other settings",
+    "planned": " (dry run)",
+}
+_VERBS = {"done": "repaired", "planned": "would repair"}
 
 
 class Summary:
@@ -39,6 +47,8 @@ class Summary:
         self._single, self._quiet, self._verbose, self._as_json = single, quiet, verbose, as_json
         self._skipped, self._counts = skipped, Counter[str]()  # results by status
         self._older = self._with_own_settings = self._replaced = 0  # counts of files
+        self._repaired = Counter[str]()  # files by the damage that this run repairs in them
+        self._with_invented_sound = 0
         self._troubles: list[JobResult] = []
 
     def add(self, result: JobResult) -> None:
@@ -47,6 +57,10 @@ class Summary:
         self._replaced += result.has_replaced
         own_settings = result.record.own_settings if result.record else {}
         self._with_own_settings += bool(own_settings)
+        totals = result.record.totals if result.record and result.status in ("done", "planned") else None
+        if totals:
+            self._repaired.update(repaired_names(totals))
+            self._with_invented_sound += bool(totals.textured or totals.synthesised)
         if result.exit_status:
             self._troubles.append(result)
         if self._as_json:
@@ -60,13 +74,17 @@ class Summary:
         if result.record and (result.status == "planned" or (self._verbose and result.status == "done")):
             for track, path in zip(result.record.tracks, result.track_paths):
                 say(f"{result.job.name}: {track_in_words(track, result.record)} -> {path}")
-        if result.status == "done" and result.record:
-            for note in result.record.notes:
-                say(f"{result.job.name}: {note}")
+        for note in result.record.notes if result.record and totals else ():
+            say(f"{result.job.name}: {note}")
+        if result.record and result.record.totals and (totals or self._single or self._verbose):
+            for line in concerns_in_words(result.record.totals):
+                say(f"{result.job.name}: {line}")
 
     def close(self) -> int:
         """Print the end of the run, and return its exit status."""
         if not (self._single or self._quiet):
+            if self._repaired:
+                say(self._repairs_in_words())
             say_skipped(self._skipped, self._verbose)
             if self._with_own_settings:
                 files = counted(self._with_own_settings, "file")
@@ -92,6 +110,14 @@ class Summary:
             else int(bool(statuses))
         )
 
+    def _repairs_in_words(self) -> str:
+        """Such as `repaired clicks in 12 files, hum in 3`."""
+        (commonest, most), *others = self._repaired.most_common()
+        parts = [f"{commonest} in {counted(most, 'file')}", *(f"{name} in {count:,}" for name, count in others)]
+        invented = f"; texture or synthesised sound in {counted(self._with_invented_sound, 'file')}"
+        verb = _VERBS["planned" if self._counts["planned"] else "done"]
+        return f"{verb} {', '.join(parts)}{invented * bool(self._with_invented_sound)}"
+
 
 def say_skipped(skipped: dict[Path, Skip], verbose: bool) -> None:
     for path, reason in skipped.items() if verbose else ():
@@ -111,16 +137,18 @@ def say_skipped(skipped: dict[Path, Skip], verbose: bool) -> None:
 def _outcome(result: JobResult) -> str:
     if result.record is None:
         return f": {result.message}"
-    states = {"current": " is up to date", "kept": " was tuned by name, and is left", "planned": " would be written"}
-    state = states.get(result.status, " (replacing the earlier output)" * result.has_replaced)
-    words = repairs_in_words(result.record) + _engine_in_words(result.record)
+    state = _STATES.get(result.status, " (replacing the earlier output)" * result.has_replaced)
+    verb = _VERBS.get(result.status, "an earlier run repaired")
+    words = repairs_in_words(result.record, verb, f"{verb} nothing") + _engine_in_words(result.record)
     tracks = f"/ ({counted(len(result.record.tracks), 'track')})" * bool(result.record.tracks)
     return f" -> {result.output or 'standard output'}{tracks}{state}: {words}"
 
 
 def _engine_in_words(record: Record) -> str:
-    """Nothing, unless some repair is of a kind that --method bears on."""
+    """Nothing, unless someone chose the engine, and some repair is of a kind that it bears on."""
     method = record.settings.get("method")
+    if "method" not in record.asked.settings | record.overridden:
+        return ""
     kinds = {*_FILLED_KINDS, "hiss"} if method == "gabor-smc" else _FILLED_KINDS
     return f"; engine {method}" if record.totals and kinds & record.totals.repairs.keys() else ""
 
@@ -130,7 +158,7 @@ def _trouble(result: JobResult) -> list[str]:
     if not (record and record.audio and record.totals):
         return [result.message]
     lines = [left_alone_in_words(span, record.audio) for span in record.left_alone[:MOST_NAMED]]
-    return lines + [f"{counted(record.totals.unrepaired, 'span')} unrepaired in all"] * (
+    return lines + [f"{counted(record.totals.unrepaired, 'place')} unrepaired in all"] * (
         len(record.left_alone) > MOST_NAMED
     )
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.tree import has_restored_audio
 from restore_cli.records.record import PIPE, Record, Totals, read_record
-from restore_cli.records.wording import changed_share, per_minute
+from restore_cli.records.wording import changed_share, per_minute, repaired_names, repairs_in_words
 from restore_cli.report.table import LENGTH, Column, FileRow, State, Table
-from restore_cli.report.verdicts import concerns, left_in_brief, repaired_names, summary
+from restore_cli.report.verdicts import concerns, left_in_brief
 from restore_cli.stages import FIGURES, KINDS
 
 STATES = {  # worst first
@@ -75,7 +75,7 @@ def _row(path: Path, name: str) -> FileRow | None:
     }
     left = tuple(left_in_brief(record, record.totals))
     tags = (*repaired_names(record.totals), *concerns(record.totals))
-    state, words = "unrepaired" if left else _state(record.totals), summary(record, record.totals)
+    state, words = "unrepaired" if left else _state(record.totals), repairs_in_words(record)
     if not has_input:
         state, words = min(state, "orphaned", key=list(STATES).index), f"its input was moved or deleted; {words}"
     elif _has_input_changed(record, path):

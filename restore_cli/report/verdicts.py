@@ -5,27 +5,22 @@ from typing import NamedTuple
 from restore_cli.pipeline.ledger import KEPT_REASON
 from restore_cli.records.record import LeftAlone, Record, Totals
 from restore_cli.records.wording import (
-    DAMAGE_NAMES,
+    DOUBT_ADVICE,
     NO_PROGRAMME_WORDS,
     counted,
+    doubts_in_words,
     probability_in_words,
-    repairs_in_words,
+    repaired_names,
 )
 from restore_cli.report.table import Detail
 from restore_cli.settings.options import REMOVABLE, Settings
 from restore_cli.surveying.advice import ADVICE
-
-LIKELY = 0.5  # damage that is more likely than not deserves a listen, even if it was too doubtful to repair
 
 
 class Verdict(NamedTuple):
     name: str
     sureness: str
     outcome: str
-
-
-def repaired_names(totals: Totals) -> list[str]:
-    return list(dict.fromkeys(name for word, name in DAMAGE_NAMES.items() if word in totals.repairs))
 
 
 def spans_left(record: Record) -> list[LeftAlone]:
@@ -37,23 +32,9 @@ def concerns(totals: Totals) -> dict[str, Detail]:
     """What is or may be still wrong with the whole recording, by a name to filter by."""
     faults = totals.faults or ({"no-programme": NO_PROGRAMME_WORDS} if totals.has_programme is False else {})
     found = {name: Detail(words, advice=ADVICE.get(name, "")) for name, words in faults.items()}
-    for name, judged in totals.judged.items():
-        if judged.probability >= LIKELY and not judged.is_believed:
-            words = f"{name}: {probability_in_words(judged.probability)} likely, which is too doubtful to repair"
-            found[f"doubtful-{name}"] = Detail(words, advice="listen, and if it is there, name it in --remove")
-    return found
-
-
-def summary(record: Record, totals: Totals) -> str:
-    """What was repaired. It never passes a file as sound for damage that was not looked for."""
-    if totals.repairs:
-        return repairs_in_words(record, with_faults=False)
-    is_any_found = any(each.is_believed for each in totals.judged.values()) or left_in_brief(record, totals)
-    if is_any_found or not totals.searched:
-        return "nothing repaired"
-    if len(totals.searched) == len(REMOVABLE):
-        return "no damage found"
-    return f"no {' or '.join(totals.searched)} found (nothing else was looked for)"
+    return found | {
+        f"doubtful-{name}": Detail(words, advice=DOUBT_ADVICE) for name, words in doubts_in_words(totals).items()
+    }
 
 
 def left_in_brief(record: Record, totals: Totals) -> list[Detail]:

@@ -43,7 +43,7 @@ def state(session: ReviewSession, _: EmptyRequest) -> dict[str, Any]:
     return {
         "revision": session.revision,
         "input": repaired.record.input.sha256,
-        "facts": [*file_facts(repaired), repairs_in_words(repaired.record)],
+        "facts": [*file_facts(repaired), repairs_in_words(repaired.record), *repaired.totals.faults.values()],
         "notes": list(map(printable, notes)),
         "rate": repaired.after.rate,
         "channels": repaired.after.channels,

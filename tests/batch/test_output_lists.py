@@ -52,7 +52,7 @@ def test_a_list_beside_the_output_is_read_last_and_redoes_only_its_file():
     assert is_first_click_kept("in/x/side.wav", "out/x/side.wav")
     assert "1 file with settings from a list" in run(*NIGHTLY, "--seed", "5").stderr
     named = run("fix", "in/x/side.wav", "-o", "out/x/", "--seed", "5").stderr
-    assert "is up to date" in named and "own settings won: --effort fast --seed 2" in named
+    assert "is up to date" in named and "overrides the command: --effort fast --seed 2" in named
 
     own.unlink()
     assert "an empty file in its place" in run(*NIGHTLY, "--seed", "5", status=1).stderr
@@ -219,8 +219,8 @@ def test_detect_takes_the_settings_of_a_list_beside_its_input():
     write("side.wav", np.hstack([WORN, WORN]))
     Path("side.gaps.yaml").write_text("settings: {channels: right}")
     done = run("detect", "side.wav")
-    assert "won: --channels 2" in done.stderr and b"channel: 2" in done.stdout and b"channel: 1" not in done.stdout
-    assert "won" not in run("detect", "side.wav", "-o", "side.gaps.yaml", "--force").stderr
+    assert "command: --channels 2" in done.stderr and b"channel: 2" in done.stdout and b"channel: 1" not in done.stdout
+    assert "overrides" not in run("detect", "side.wav", "-o", "side.gaps.yaml", "--force").stderr
 
 
 def test_a_read_only_archive_asks_for_another_place():

@@ -34,7 +34,7 @@ def test_a_folder_run_leaves_what_was_tuned_by_name():
     run("fix", "in/b.wav", "-o", "out/", "--gaps", "list.yaml")
     tuned = {"a.wav": "kept", "b.wav": "kept", "piped.wav": "kept"}
     assert statuses(*COPY) == tuned | {"c.wav": "done"}
-    assert "in/a.wav -> out/a.wav was tuned by name" in run(*COPY).stderr
+    assert "in/a.wav -> out/a.wav is kept, since it was made separately" in run(*COPY).stderr
     Path("names.txt").write_text("a.wav\nb.wav\npiped.wav\n")
     assert statuses("fix", "--files-from", "../names.txt", "-o", "../out", cwd="in") == tuned
     assert record("out/a.wav")["settings"]["sensitivity"] == 0.9

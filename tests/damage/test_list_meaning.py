@@ -73,9 +73,9 @@ def test_sound_under_a_doubtful_label_is_not_replaced(text):
 def test_there_is_no_doubt_about_a_hole_or_a_stated_kind():
     write("side.wav", TRUTH)
     listed("0.28\t0.62\tsecond verse\n")
-    assert "1 synthesised" in run(*FIX, "--dry-run", "--kind", "missing").stderr
+    assert "synthesised sound" in run(*FIX, "--dry-run", "--kind", "missing").stderr
     write("side.wav", cut(TRUTH, [(RATE * 3 // 10, RATE * 6 // 10)]) + 2e-4 * noise(TRUTH.shape))
-    assert "1 synthesised" in run(*FIX, "--dry-run").stderr
+    assert "synthesised sound" in run(*FIX, "--dry-run").stderr
 
 
 def test_a_keep_stretch_in_whole_seconds_is_never_read_as_samples():

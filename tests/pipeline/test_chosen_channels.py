@@ -71,7 +71,7 @@ def test_a_hole_is_no_less_a_hole_for_the_timecode_beside_it():
     write("a.wav", np.hstack([cut(chord(1.0), [(RATE * 3 // 10, RATE * 6 // 10)]), timecode(RATE)]))
     Path("labels.txt").write_text("0.3\t0.6\tsecond verse\n")
     assert (
-        "1 gap, among them 1 synthesised" in run("fix", "a.wav", "--gaps", "labels.txt", "--channels", "1", "-n").stderr
+        "1 gap, with synthesised sound" in run("fix", "a.wav", "--gaps", "labels.txt", "--channels", "1", "-n").stderr
     )
 
 
@@ -94,4 +94,6 @@ def test_a_list_spares_its_file_what_the_command_asks_for():
     before = write("a.wav", chord(0.5, channels=2))
     Path("a.gaps.yaml").write_text("settings: {channels: all, mono: none, loudness: null}")
     said = run("fix", "a.wav", "--channels", "1", "--mono", "left", "--loudness", "-18").stderr
-    assert "won: --channels all --mono none --loudness none" in said and np.array_equal(read("a.restored.wav"), before)
+    assert "command: --channels all --mono none --loudness none" in said and np.array_equal(
+        read("a.restored.wav"), before
+    )

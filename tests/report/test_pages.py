@@ -56,7 +56,7 @@ def test_a_page_says_only_what_is_so(visit):
     run("fix", "a.wav", "--gaps", "gaps.yaml")
     run("report", "a.restored.wav")
     page = visit("a.restored.wav.report.html")
-    assert "4 gaps, among them 2 synthesised" in page.locator(".summary").inner_text()
+    assert "4 gaps, with synthesised sound in 2 gaps" in page.locator(".summary").inner_text()
     assert page.locator("#undone li").inner_text() == "Click repair undone at 0:00.500 (2.02 ms, channel 2)"
     assert page.locator(".card").count() == 2 and "channel 2" not in page.locator(".cards").inner_text()
 

@@ -72,7 +72,7 @@ def test_tags_add_up_and_only_a_change_makes_an_output_due():
     Path("p.yaml").write_text("remove: none\ntags: {title: Profile, artist: Profile, album: Profile}")
     Path("archive/a.gaps.yaml").write_text("tags:\n  title: List\n")
     nightly = *FIX, "--jobs", 1, "--profile", "p.yaml", "--tag", "title=Command", "--tag"
-    assert "own settings won: --tag title=List\n" in run(*nightly, "artist=Command").stderr
+    assert "overrides the command: --tag title=List\n" in run(*nightly, "artist=Command").stderr
     assert stated() == ("List", "Command", "Profile")
     Path("archive/a.gaps.yaml").touch()  # so that the list is read
     assert set(statuses(*nightly, "ARTIST=Command").values()) == {"current"}

@@ -200,7 +200,7 @@ def test_crackle_of_any_length_can_be_listed():
 def test_the_list_can_be_fed_back_and_edited():
     worn, places = with_clicks(np.hstack([song(), song()[::-1]]), per_second=4)
     before = write("side.wav", worn)
-    assert re.search(r"\d+ clicks; [\d,]+ samples changed", run("fix", "side.wav", "-o", "auto.wav").stderr)
+    assert re.search(r"repaired \d+ clicks", run("fix", "side.wav", "-o", "auto.wav").stderr)
     run("detect", "side.wav", "-o", "list.yaml")
     assert "may hold your edits" in run("detect", "side.wav", "-o", "list.yaml", status=1).stderr
     text = Path("list.yaml").read_text()

@@ -84,7 +84,7 @@ def test_the_record_says_which_fills_have_texture():
         stored = record("out.wav")
         assert [row.outcome for row in sorted(read_rows(stored["table"]["path"]))] == outcomes
         assert stored["totals"].get("textured", 0) == outcomes.count("textured")
-        assert ("1 with texture and 1 synthesised" in done.stderr) == (texture == "1")
+        assert ("added texture in 1 gap and synthesised sound in 1 gap" in done.stderr) == (texture == "1")
     assert np.abs(read("out.wav")[63_000:65_000]).max() < 0.1
 
 

@@ -2,7 +2,7 @@
 
 from restore_cli.basics.declarations import Figure, Kind, Measure, Stage
 
-WIRING_PROBABILITY = Figure("wiring_probability", "")  # a summary need not give it
+WIRING_PROBABILITY = Figure("wiring_probability", "")
 WIRING = Kind("wiring", figure=WIRING_PROBABILITY, mends=("inverted-channel", "silent-channel"))
 
 PROBABILITY = Measure(
