@@ -5,7 +5,8 @@ no folder is writable, and it misses a change in a kernel or constant from anoth
 compiler before it looks for a file, which doubles the time that the command takes to start.
 
 Here each signature of a kernel is one file, named by a digest of all the code that went into it, and beginning with a
-checksum. A file that is missing, unreadable or damaged is compiled again.
+checksum. A file that is missing, unreadable or damaged is compiled again. A process holds a lock beside the file while
+it compiles, so that the workers of a folder run compile each kernel once between them.
 """
 
 import hashlib
@@ -18,34 +19,36 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cached_property
+from contextlib import ExitStack, suppress
+from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, event, serialize
+from numba.core import caching, compiler, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from restore_cli.basics.version import __version__
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_MOST_WAIT_SECONDS = 120  # for another process to compile a kernel. After that, it is taken to be stopped
 
 
 def cache_on_disk(kernel: Any) -> None:
     kernel._cache = _KernelCache(kernel)
+    kernel.compile = kernel._cache.compile
 
 
 def compile_elsewhere(kernel: Any, module: str) -> None:
-    """Unless `kernel` is cached, start `python -m module`, which must compile it. The kernel's first call waits for it.
+    """Unless `kernel` is cached, start `python -m module`, which must compile it.
 
     numba compiles on one core, so this lets a first run compile two kernels at once.
     """
-    cache, quiet = kernel._cache, subprocess.DEVNULL
-    if not (kernel.overloads or cache.helper or cache.has_files()):
-        cache.helper = subprocess.Popen([sys.executable, "-P", "-m", module], stdin=quiet, stdout=quiet, stderr=quiet)
+    if not kernel.overloads:
+        kernel._cache.start_helper([sys.executable, "-P", "-m", module])
 
 
 def code_digest(kernel: Any) -> str:
@@ -58,23 +61,37 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
     """A numba dispatcher calls `load_overload` before it compiles a signature, and `save_overload` after."""
 
     def __init__(self, kernel: Any) -> None:
-        self._kernel = kernel
-        self.helper: subprocess.Popen[bytes] | None = None  # another process, which is compiling this kernel
+        self._kernel, self._numba_compile = kernel, kernel.compile
+        self._held = ExitStack()  # the lock of the signature that is being compiled
+        self._helper_claim = ExitStack()  # never released, so that other workers start no helper of their own
+        self._helper: subprocess.Popen[bytes] | None = None
 
-    def has_files(self) -> bool:
-        with suppress(OSError):
-            return any(any(folder.glob(f"{self._stem}-*")) for folder in _folders(self._kernel.py_func))
-        return False
+    def start_helper(self, command: list[str]) -> None:
+        if not (self._helper or self._has_files()) and self._lock(self._stem, 0, self._helper_claim):
+            quiet = subprocess.DEVNULL
+            self._helper = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+
+    def compile(self, signature: Any) -> Any:
+        """numba's own method, after which the lock is released, even if compiling failed.
+
+        A kernel's lock is taken before those of the kernels that it calls, so two processes cannot wait for each other.
+        """
+        with global_compiler_lock, ExitStack() as held:
+            outer, self._held = self._held, held
+            try:
+                return self._numba_compile(signature)
+            finally:
+                self._held = outer
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if self.helper:
-            self.helper.wait()
         name = self._file_name(signature, context.codegen())
-        for folder in _folders(self._kernel.py_func):
-            if payload := _read_checked(folder / name):
-                rtsys.initialize(context)
-                return compiler.CompileResult._rebuild(_WithoutRefresh(context), *pickle.loads(payload))
-        return None
+        if not (payload := self._stored(name)):
+            _explain_wait()
+            self._lock(name, _MOST_WAIT_SECONDS, self._held)
+            if not (payload := self._stored(name)):  # the lock's last holder may have stored it
+                return None
+        rtsys.initialize(context)
+        return compiler.CompileResult._rebuild(_WithoutRefresh(context), *pickle.loads(payload))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds addresses, which mean nothing to another process
@@ -84,6 +101,31 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
             with suppress(OSError):
                 _write_checked(folder / name, payload)
                 return
+
+    def _has_files(self) -> bool:
+        with suppress(OSError):
+            return any(any(folder.glob(f"{self._stem}-*.nbi")) for folder in _folders(self._kernel.py_func))
+        return False
+
+    def _stored(self, name: str) -> bytes | None:
+        return next(filter(None, (_read_checked(folder / name) for folder in _folders(self._kernel.py_func))), None)
+
+    def _lock(self, name: str, most_wait_seconds: float, held: ExitStack) -> bool:
+        """Take a lock until `held` closes. It only saves work, so a caller may go on without it."""
+        from filelock import FileLock, Timeout  # here, since most runs compile nothing
+
+        for folder in _folders(self._kernel.py_func):
+            path = folder / f"{name}.lock"
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(path, most_wait_seconds, thread_local=False, fallback_to_soft=False))
+            except Timeout:
+                return False
+            except OSError:
+                continue
+            held.callback(_delete_if_allowed, path)
+            return True
+        return False
 
     @cached_property
     def _stem(self) -> str:
@@ -105,21 +147,14 @@ class _WithoutRefresh:
         return (lambda: None) if name == "refresh" else getattr(self._context, name)
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once. The event fires only when the cache has nothing to load."""
-
-    said = False
-
-    def on_start(self, _: object) -> None:
-        if not self.said:
-            self.said = True
-            logging.getLogger("restore").info("compiling kernels for this machine; later runs skip this")
-
-    def on_end(self, _: object) -> None:
-        pass
+@cache  # so that it is said once
+def _explain_wait() -> None:
+    logging.getLogger("restore").info("compiling kernels for this machine; later runs skip this")
 
 
-event.register("numba:compile", _CompileNotice())
+def _delete_if_allowed(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
 
 
 def _folders(function: Callable[..., Any]) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, chord, run, write
+from tests.support import ROOT, chord, run, wait_for, write
 
 TOY = {
     "__init__.py": "",
@@ -22,8 +22,30 @@ from toy.helper import double
 @kernel
 def answer(x):
     return constants.SCALE * (double(x) + OFFSET + TABLE[1])
+@kernel
+def doubled_answer(x):
+    return 2 * answer(x)
 """,
 }
+# Logs each kernel that it compiles, and stays inside the compiler until the file `go` exists.
+WORKER = """
+import logging, os, pathlib, time
+from numba.core import event
+from toy.top import answer, doubled_answer
+
+class Log(event.Listener):
+    def on_start(self, started):
+        if (name := started.data["dispatcher"].py_func.__name__).endswith("answer"):
+            pathlib.Path(f"compiled {name} {os.getpid()}").touch()
+            while not os.path.exists("go"):
+                time.sleep(0.01)
+    def on_end(self, _):
+        pass
+
+event.register("numba:compile", Log())
+logging.basicConfig(level="INFO", filename=f"said {os.getpid()}")
+print(doubled_answer(3))
+"""
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
 
 
@@ -35,14 +57,32 @@ def toy():
         Path("toy", name).write_text(text)
 
 
+def start(code):
+    variables = {"PYTHONPATH": ROOT, "HOME": Path("home").absolute(), "TMPDIR": Path("tmp").absolute()}
+    command, pipe = [*AS_A_USER, sys.executable, "-Bc", code], subprocess.PIPE
+    return subprocess.Popen(command, env=variables | {"PATH": os.environ["PATH"]}, stdout=pipe, stderr=pipe, text=True)
+
+
+def printed(process):
+    output, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    return output, errors
+
+
 def call(argument="3"):
     """The toy kernel's answer in a new process, and whether it had to be compiled."""
     code = f"import logging; logging.basicConfig(level='INFO'); from toy.top import answer; print(answer({argument}))"
-    variables = {"PYTHONPATH": ROOT, "HOME": Path("home").absolute(), "TMPDIR": Path("tmp").absolute()}
-    command = [*AS_A_USER, sys.executable, "-Bc", code]
-    done = subprocess.run(command, env=variables | {"PATH": os.environ["PATH"]}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return float(done.stdout), "compiling" in done.stderr
+    output, errors = printed(start(code))
+    return float(output), "compiling" in errors
+
+
+def compiled():
+    return sorted(path.name.split()[1] for path in Path().glob("compiled *"))
+
+
+def wait_until_it_finds_no_kernel(worker):
+    said = Path(f"said {worker.pid}")
+    wait_for(lambda: said.exists() and "compiling" in said.read_text())
 
 
 def edit(name, old, new):
@@ -78,6 +118,63 @@ def test_a_damaged_file_is_compiled_again_and_replaced(toy):
     file.chmod(0)
     assert call() == (27, True)
     assert call() == (27, False)
+
+
+def test_workers_that_start_together_compile_each_kernel_once(toy):
+    workers = [start(WORKER) for _ in range(3)]
+    for worker in workers:
+        wait_until_it_finds_no_kernel(worker)
+    Path("go").touch()
+    assert [printed(worker)[0] for worker in workers] == ["54\n"] * 3
+    assert compiled() == ["answer", "doubled_answer"]
+    assert [path.suffix for path in Path("toy/__pycache__").iterdir()] == [".nbi"] * 2
+
+
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_a_worker_that_is_killed_or_stuck_while_it_compiles_holds_no_other_up(toy, is_killed):
+    impatient = "from restore_cli.dsp import kernel_cache; kernel_cache._MOST_WAIT_SECONDS = 0.1\n" * (not is_killed)
+    with start(WORKER) as first:
+        try:
+            wait_for(compiled)
+            second = start(impatient + WORKER.replace('"go"', '"."'))
+            wait_until_it_finds_no_kernel(second)
+            if is_killed:
+                first.kill()
+            assert printed(second)[0] == "54\n"
+        finally:
+            first.kill()
+
+
+def test_a_kernel_that_cannot_be_compiled_gives_its_lock_back(toy):
+    code = """
+import pathlib, numba
+from toy.top import answer
+try:
+    answer("three")
+except numba.TypingError:
+    print(list(pathlib.Path("toy").rglob("*.lock")))
+"""
+    assert printed(start(code))[0] == "[]\n"
+
+
+def test_one_helper_serves_all_workers(toy):
+    Path("helper.py").write_text("import os; open(f'compiled helper {os.getpid()}', 'w').close()")
+    code = """
+import os, time
+from restore_cli.dsp.kernel_cache import compile_elsewhere
+from toy.top import answer
+os.environ["PYTHONPATH"] = "."
+compile_elsewhere(answer, "helper")
+open(f"asked {os.getpid()}", "w").close()
+while not os.path.exists("go"):
+    time.sleep(0.01)
+if helper := answer._cache._helper:
+    helper.wait()
+"""
+    workers = [start(code) for _ in range(2)]
+    wait_for(lambda: len(list(Path().glob("asked *"))) == 2)
+    Path("go").touch()
+    assert [printed(worker)[0] for worker in workers] == ["", ""] and compiled() == ["helper"]
 
 
 def test_the_file_of_another_signature_is_not_run(toy):
