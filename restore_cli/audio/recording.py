@@ -81,6 +81,10 @@ class Recording:
             position += len(data)
             yield data
 
+    def reading_from(self, file: IO[bytes]) -> "Recording":
+        """The same recording, by way of another stream of the input's bytes."""
+        return replace(self, file=file, _samples=file if self._samples is self.file else self._samples)
+
     def _bytes(self, file: IO[bytes], position: int, size: int) -> bytes:
         with self._lock:
             return read_at(file, position, size)

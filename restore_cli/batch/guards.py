@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from restore_cli.basics.errors import ChecksumError, CorruptError, RestoreError, UsageError
+from restore_cli.basics.platforms import why_misnamed
 from restore_cli.batch.delivery import compare
 from restore_cli.batch.inputs import open_input
 from restore_cli.batch.job import Job
@@ -22,6 +23,8 @@ _OTHER_NAME = "choose another name with -o"
 
 def check_destinations(job: Job) -> None:
     """Refuse to write over an input, or over a file of an input folder that is not ours. --force does not lift this."""
+    if job.input and why_misnamed(job.input.name) and not job.input.exists():  # such as a pattern that matched nothing
+        raise RestoreError("it cannot be opened: no file matches that name")
     Originals(job.sources).check_targets(*job.targets)
     if job.among_inputs and job.output and job.record:
         for target, is_own in ((job.output, record_of_own), (job.record, readable_record)):

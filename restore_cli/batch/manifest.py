@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from restore_cli.basics.platforms import route
 from restore_cli.batch.tree import readable_record
 from restore_cli.batch.verify import vouched_for
 from restore_cli.records.record import PIPE
@@ -27,7 +28,7 @@ def _as_given(file: Path, record: Path) -> str:
     folder = Path(os.path.realpath(record.parent))
     if file.is_relative_to(folder):
         return (record.parent / file.relative_to(folder)).as_posix()
-    return file.as_posix() if record.is_absolute() else Path(os.path.relpath(file)).as_posix()
+    return file.as_posix() if record.is_absolute() else route(file, ".")
 
 
 def _line(digest: str, name: str) -> bytes:

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from restore_cli.basics.errors import UsageError
+from restore_cli.basics.platforms import why_misnamed
 
 _STDIN, _STDOUT, _STDERR = range(3)
 
@@ -66,6 +67,8 @@ class Originals:
         if len({folded(real(path.parent) / path.name) for path in targets}) < len(targets):
             raise UsageError(f"two of {', '.join(map(str, targets))} are one file; give them different names")
         for target in targets:
+            if reason := next(filter(None, map(why_misnamed, target.parts[bool(target.anchor) :])), None):
+                raise UsageError(f"{target} cannot be written: {reason}; choose another name")
             if (source := self.find(target)) or (None in self._paths and _is_open_on(_STDIN, target)):
                 raise UsageError(f"writing {target} would overwrite the input {source or '-'}; choose another name")
             if target.exists() and not target.is_file():

@@ -11,11 +11,12 @@ from typing import IO, cast
 from msgspec.structs import replace
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import delete
 from restore_cli.basics.version import __version__
 from restore_cli.batch.guards import EarlierRun
 from restore_cli.batch.job import Job
 from restore_cli.batch.originals import Originals
-from restore_cli.batch.staging import HashingWriter, Staged, Staging
+from restore_cli.batch.staging import HashingWriter, Staged, Staging, check_can_replace
 from restore_cli.records.record import (
     FORMAT_VERSION,
     OUTPUT,
@@ -60,6 +61,7 @@ class Outputs:
     def __init__(self, job: Job, staging: Staging, earlier: EarlierRun) -> None:
         self._job, self._staging, self._earlier = job, staging, earlier
         self._files: dict[str, HashingWriter] = {}
+        check_can_replace(*filter(None, map(job.path_of, earlier.unaltered)))  # before the long work
         self._table = self.open(TABLE)
         if self._table:
             self._table.write(compressed_header())
@@ -120,11 +122,12 @@ class Outputs:
         had_audio = any(map(is_restored_audio, self._earlier.unaltered)) or any(
             os.path.lexists(file.target) for role, file in staged.items() if is_restored_audio(role)
         )
+        check_can_replace(*obsolete, *(file.target for file in staged.values()))  # while the old files are all there
         for file in staged.values():
             file.target.parent.mkdir(exist_ok=True)
         _write_record(job, self._staging, replace(record, state="pending", replaces=self._earlier.record))
         for path in obsolete:  # first, since a new name may differ from an old one only in letter case
-            path.unlink(missing_ok=True)
+            delete(path)
         for role in sorted(staged, key=is_restored_audio):  # the audio last, for programs that watch for it
             staged[role].commit()
         if any(path.parent == parts_folder(job.anchor) for path in obsolete):

@@ -14,10 +14,12 @@ from multiprocessing.connection import Connection, wait
 from typing import cast
 
 from restore_cli.basics.interrupts import exit_on
+from restore_cli.basics.platforms import IS_WINDOWS
 from restore_cli.basics.process import tune_process
 from restore_cli.batch.job import Job, JobResult
 
 _GRACE_SECONDS = 5  # for a worker to clear its unfinished files away before it is killed
+_MOST_ON_WINDOWS = 60  # workers; one call there can wait for only 63 things
 
 
 def run_in_processes(
@@ -26,12 +28,13 @@ def run_in_processes(
     """Start the largest file first. A file that has half of the remaining bytes gets half of the cores as threads."""
     waiting = deque(sorted(((job.input_size + 1, job) for job in jobs), key=lambda item: -item[0]))
     remaining = sum(size for size, _ in waiting)
+    most_busy = min(cores, _MOST_ON_WINDOWS) if IS_WINDOWS else cores
     context = multiprocessing.get_context("spawn")
     processes: dict[Connection, multiprocessing.process.BaseProcess] = {}
     busy: dict[Connection, tuple[int, Job]] = {}
     try:
         while waiting or busy:
-            while waiting and len(busy) < cores:
+            while waiting and len(busy) < most_busy:
                 link = next((each for each in processes if each not in busy), None)
                 if link is None:
                     link, far_end = context.Pipe()

@@ -14,6 +14,7 @@ from restore_cli.audio.output import stored_format
 from restore_cli.audio.recording import Recording
 from restore_cli.audio.tagging import with_tags
 from restore_cli.basics.errors import ChangedError, LockedError, RestoreError, TruncatedError
+from restore_cli.basics.platforms import is_closed_pipe
 from restore_cli.batch.album import Album, check_splittable, read_album, tagged_tracks
 from restore_cli.batch.guards import EarlierRun, check_delivery, check_destinations
 from restore_cli.batch.inputs import Input, open_input
@@ -58,9 +59,9 @@ def run_job(job: Job, progress: Progress | None = None) -> JobResult:
         if arriving and job.in_collection and not job.only_surveys:
             return JobResult(job, "waiting", "it is still being copied")
         return replace(failure(job, str(error), error.exit_status), fault=error.fault)
-    except BrokenPipeError:
-        return failure(job, "the reader of the output closed it early")
     except OSError as error:
+        if job.output is None and is_closed_pipe(error):
+            return failure(job, "the reader of the output closed it early")
         return failure(job, f"{error.strerror or error}{f' ({error.filename})' if error.filename else ''}")
     except MemoryError:
         return failure(job, "there was not enough memory; lower --jobs")

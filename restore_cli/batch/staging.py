@@ -16,6 +16,7 @@ from typing import IO, Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from restore_cli.basics.errors import LockedError, RestoreError
+from restore_cli.basics.platforms import delete, when_free, why_irreplaceable
 from restore_cli.records.record import Fingerprint
 
 _MARK = ".restore-"
@@ -57,7 +58,7 @@ def _locked(path: Path, what: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(OSError):
+        with suppress(OSError):  # Windows refuses while it is open, and there `release` deletes it
             path.unlink()
         lock.release()
 
@@ -77,6 +78,12 @@ def sweep(folder: Path, names: list[str]) -> None:
             for name in left:
                 if name.startswith(f".{stem}.") and name.endswith(".part"):
                     (folder / name).unlink(missing_ok=True)
+
+
+def check_can_replace(*paths: Path) -> None:
+    for path in paths:
+        if reason := why_irreplaceable(path):
+            raise RestoreError(f"{path} {reason}")
 
 
 class HashingWriter(io.RawIOBase):
@@ -99,7 +106,7 @@ class Staged(HashingWriter):
     """A file that is written as `temporary`, and renamed to `target` by `commit`."""
 
     def __init__(self, target: Path, temporary: Path) -> None:
-        temporary.unlink(missing_ok=True)
+        delete(temporary)
         super().__init__(temporary.open("xb"))
         self.target, self._temporary = target, temporary
 
@@ -112,12 +119,12 @@ class Staged(HashingWriter):
         return self.fingerprint(name, self._temporary.stat().st_mtime_ns)
 
     def commit(self) -> None:
-        self._temporary.replace(self.target)
+        when_free(lambda: self._temporary.replace(self.target))
 
     def discard(self) -> None:
         with suppress(OSError):  # closing flushes, which fails again on a full disk
             self.file.close()
-        self._temporary.unlink(missing_ok=True)
+        delete(self._temporary)
 
 
 class Staging(ExitStack):
@@ -135,6 +142,7 @@ class Staging(ExitStack):
         return staged
 
     def write(self, target: Path, parts: Iterable[bytes], under_lock_of: Path | None = None) -> None:
+        check_can_replace(target)
         staged = self.stage(target, under_lock_of)
         staged.writelines(parts)
         staged.seal(target.name)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from restore_cli.audio import ffmpeg_formats
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import IS_WINDOWS
 from restore_cli.batch.job import CONTAINERS
 from restore_cli.batch.originals import identity, real
 from restore_cli.records.record import OUTPUT, Record, part_role, path_beside, read_record, record_path
@@ -34,6 +35,7 @@ _AUDIO_MAGIC = re.compile(
 )
 # `.trash` and `._a.wav` are hidden. `...And Justice for All` and `.38 Special` are titles.
 _HIDDEN = re.compile(r"\.[^\W\d]")
+_JUNCTION_TAG = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT
 # Bins, thumbnails and snapshots of Synology, QNAP, Windows, macOS and Linux.
 _SYSTEM_FOLDERS = {
     *("#recycle", "#snapshot", "@eadir", "@recycle", "@recently-snapshot", "$recycle.bin"),
@@ -114,11 +116,16 @@ def walk(root: Path, outputs: Path | None = None) -> Iterator[Found]:
 def _judged(entry: os.DirEntry[str], folder: Path) -> Found:
     is_link = is_folder = is_special = False
     with suppress(OSError):  # a broken or looping link counts as a file, and fails when it is opened
-        is_link = entry.is_symlink()
+        is_link = entry.is_symlink() or (IS_WINDOWS and _is_junction(entry))
         is_folder = entry.is_dir()
         is_special = not (is_folder or entry.is_file()) and bool(entry.stat())
     skip = Skip.HIDDEN if is_hidden(entry.name) else Skip.NOT_AUDIO if is_special else None
     return Found(folder / entry.name, is_folder, is_link, skip)
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Windows' usual kind of link to a folder."""
+    return getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == _JUNCTION_TAG
 
 
 def is_record_name(path: Path) -> bool:

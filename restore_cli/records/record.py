@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import route
 from restore_cli.records.upgrade import upgraded
 from restore_cli.stages import FIGURES
 
@@ -217,11 +218,7 @@ def path_beside(record: Path, role: str) -> Path | None:
 
 def relative(path: Path, record: Path) -> str:
     """Folders are resolved, and the name is not: a link to a recording stands for itself."""
-    target = Path(os.path.realpath(path.parent), path.name)
-    try:
-        return Path(os.path.relpath(target, os.path.realpath(record.parent))).as_posix()
-    except ValueError:  # another drive
-        return target.as_posix()
+    return route(Path(os.path.realpath(path.parent), path.name), os.path.realpath(record.parent))
 
 
 def sha256_of(path: Path) -> str:

@@ -93,7 +93,7 @@ def compressed_rows(repairs: Repairs) -> bytes:
 
 def read_rows(path: Path) -> Iterator[Row]:
     try:
-        with gzip.open(path, "rt", newline="") as file:
+        with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
             rows = csv.reader(file)
             next(rows, None)
             for start, length, channel, kind, outcome, confidence, change_db, band_db in rows:

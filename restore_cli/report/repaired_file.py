@@ -5,7 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from restore_cli.audio.recording import Recording, open_recording
+from restore_cli.audio.recording import Recording
+from restore_cli.audio.reopened import open_without_holding
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.up_to_date import IsSame
 from restore_cli.damage.entries import Shape
@@ -109,9 +110,7 @@ def open_repaired_file(
     )
     with ExitStack() as stack:
         before, *after = (
-            stack.enter_context(
-                open_recording(stack.enter_context(path.open("rb")), piped, opus_rate=record.audio.rate)
-            )
+            stack.enter_context(open_without_holding(path, piped, record.audio.rate))
             for path, piped in ((source, record.input.path == PIPE), *((output, False) for output in outputs))
         )
         settings = Settings.from_json(record.settings)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from restore_cli.basics.errors import printable
+from restore_cli.basics.platforms import route
 
 
 class Column(NamedTuple):
@@ -105,7 +106,8 @@ class Table:
 
 
 def link_to(target: Path, page: Path) -> str:
-    return quote(os.fsencode(Path(os.path.relpath(target, page.parent)).as_posix()))
+    way = route(target, page.parent)
+    return Path(way).as_uri() if Path(way).is_absolute() else quote(os.fsencode(way))
 
 
 def _as_literal_text(text: str) -> str:

@@ -26,9 +26,9 @@ class OpenOutput:
         if not repaired.after.frames:
             raise RestoreError(f"{repaired.output_path} holds no audio to review")
         self.config = RepairConfig(repaired)
-        self._stamps |= {
-            path: file_stamp(path) for path in (repaired.input_path, repaired.output_path, self.config.output_list.path)
-        }
+        tracks = (known.location(record_path) for known in repaired.record.parts)
+        watched = repaired.input_path, repaired.output_path, *tracks, self.config.output_list.path
+        self._stamps |= {path: file_stamp(path) for path in watched}
         self.timeline = Timeline(repaired.kept, repaired.before)
         self._table = touching(read_table(repaired.table_path), repaired.kept)
         self._events: dict[int | None, Events] = {}

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import delete
 from restore_cli.batch.list_files import Role
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.sidecars import named_in_full
@@ -41,7 +42,7 @@ def set_marked(output: Path, is_wanted: bool) -> None:
     if path.exists() and not _read(path):
         raise RestoreError(f"{path} is in the way, and is no mark that this version of restore wrote; move it")
     if not is_wanted:
-        path.unlink(missing_ok=True)
+        delete(path)
     elif checksum := _checksum(output):
         mark = ReviewedMark(FORMAT_VERSION, checksum, datetime.now(UTC).replace(microsecond=0))
         with Staging() as staging:

@@ -1,6 +1,8 @@
 """The server's URLs, and the handler for each."""
 
+import mimetypes
 from collections.abc import Callable
+from functools import partial
 from typing import Any, get_type_hints
 
 import msgspec
@@ -12,7 +14,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from restore_cli.basics.errors import RestoreError, printable
+from restore_cli.basics.errors import ChangedError, RestoreError, printable
 from restore_cli.records.record import Count
 from restore_cli.report.templating import render_template
 from restore_cli.review import actions, kinds, listings, pictures, tracks
@@ -45,6 +47,9 @@ POST_HANDLERS: list[Handler] = [
 
 
 def application(collection: Collection) -> Starlette:
+    # The system's own table may say text/plain, as Windows' registry often does. A browser then refuses the file.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app = Starlette(
         routes=[
             Route("/", _list_page),
@@ -90,12 +95,22 @@ def _route(handler: Handler, method: str) -> Route:
             query = msgspec.json.decode(await request.body(), type=query_type)
             if seen_input := request.query_params.get("input"):
                 await run_in_threadpool(_session(request).check_input, seen_input)
-        answer = await run_in_threadpool(handler, _session(request), query)
+        work = partial(_looked_up, handler) if method == "GET" else handler
+        answer = await run_in_threadpool(work, _session(request), query)
         if isinstance(answer, bytes):
             return Response(answer, media_type="application/octet-stream")
         return Response(msgspec.json.encode(answer), media_type="application/json")
 
     return Route(f"/files/{{key}}/{handler.__name__}", endpoint, methods=[method])
+
+
+def _looked_up(handler: Handler, session: ReviewSession, query: object) -> object:
+    """If a save or another run replaces the audio during a request, the answer comes from the new audio."""
+    try:
+        return handler(session, query)
+    except ChangedError:
+        session.wait_for_save()
+        return handler(session, query)
 
 
 def _session(request: Request) -> ReviewSession:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import delete
 from restore_cli.batch.originals import Originals, real
 from restore_cli.batch.redo import redo
 from restore_cli.batch.staging import Staging
@@ -50,7 +51,7 @@ def _replace(repaired: RepairedFile, path: Path, old: bytes | None, new: bytes |
         if content_of(target) != old:
             raise ListChangedError(path)
         if new is None:
-            target.unlink(missing_ok=True)
+            delete(target)
         elif new != old:
             mode = target.stat().st_mode if old is not None else None
             staging.write(target, [new])

@@ -128,12 +128,16 @@ class ReviewSession:
             if opened.config.output_list.digest != seen_digest:
                 raise ListChangedError(opened.config.output_list.path)
             self._marks_when_saved, self.saving = is_marked(self.output), ("starting", 0)
-            self._saver = threading.Thread(target=self._save, args=[opened, self._marks_when_saved])
-            self._saver.start()
+            saver = threading.Thread(target=self._save, args=[opened, self._marks_when_saved])
+            saver.start()
+            self._saver = saver  # only now, since a thread cannot be waited for before it starts
 
     def stop(self) -> None:
         """Abandon any save in progress, which restores the list as it was."""
         self._is_stopping = True
+        self.wait_for_save()
+
+    def wait_for_save(self) -> None:
         if self._saver:
             self._saver.join()
 

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import delete
 from restore_cli.batch.originals import Originals
 from restore_cli.batch.staging import Staging
 from restore_cli.batch.tree import readable_record
@@ -66,7 +67,7 @@ def write_drafts(output: Path, changed: dict[str, Draft]) -> None:
             content = msgspec.json.encode(_DraftFile(FORMAT_VERSION, drafts))
             staging.write(path, [msgspec.json.format(content, indent=1), b"\n"])
         else:
-            path.unlink(missing_ok=True)
+            delete(path)
 
 
 def has_draft(output: Path) -> bool:
