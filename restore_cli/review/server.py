@@ -1,8 +1,10 @@
 """The review's HTTP server, which listens on the loopback address only."""
 
+import asyncio
 import errno
 import socket
 import threading
+import time
 import webbrowser
 from collections.abc import Callable
 
@@ -30,12 +32,19 @@ def serve(
     """Serve until a signal arrives. The main thread only waits, so no request can delay the signal's handling."""
     guard = Guard(application(collection), listener.getsockname()[1])
     config = uvicorn.Config(guard, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
-    server = _start_thread(uvicorn.Server(config).run, [listener])
+    server = _start_thread(_run, uvicorn.Server(config), listener)
     announce(guard.address)
     if opens_browser:
         _start_thread(webbrowser.open, guard.one_time_address)
     _start_thread(warm_up)
-    server.join()
+    while server.is_alive():
+        time.sleep(1)  # on Windows, Ctrl-C interrupts a sleep but not a join
+
+
+def _run(server: uvicorn.Server, listener: socket.socket) -> None:
+    """The loop is the usual one on Linux. Windows' own logs a traceback whenever a browser drops a connection."""
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(server.serve([listener]))
 
 
 def _start_thread(work: Callable[..., object], *arguments: object) -> threading.Thread:
