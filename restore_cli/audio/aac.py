@@ -4,16 +4,16 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import IO
 
 import numpy as np
 
 from restore_cli.audio import ffmpeg, mp4
 from restore_cli.audio.ffmpeg_formats import Format, Length
-from restore_cli.audio.loose_tags import read_at
+from restore_cli.audio.ffmpeg_replies import OLDEST_FFMPEG, STANDARD_OUTPUT
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import is_closed_pipe
 from restore_cli.dsp.arrays import Singles
 
 _M4A = Format("to be written as M4A", "mov", Length.OF_STREAM)
@@ -32,19 +32,23 @@ def encode(spool: IO[bytes], wanted: SampleFormat, frames: int, kbps: int, block
     words = [ffmpeg.program("ffmpeg", _M4A), "-hide_banner", "-nostdin", "-loglevel", "error", "-y"]
     words += ["-f", "f32le", "-ar", rate, "-ac", str(wanted.channels), "-i", "pipe:0"]
     words += ["-af", f"channelmap=channel_layout={LAYOUTS[wanted.channels]}", "-c:a", "aac", "-b:a", f"{kbps}k"]
-    words += ["-flags", "+bitexact", "-fflags", "+bitexact", "-movie_timescale", rate, "-f", "ipod", "file:/dev/stdout"]
+    words += ["-flags", "+bitexact", "-fflags", "+bitexact", "-movie_timescale", rate, "-f", "ipod", STANDARD_OUTPUT]
     with tempfile.TemporaryFile() as log:
         with ffmpeg.started(words, subprocess.PIPE, spool, log) as process:
             assert process.stdin
-            with suppress(BrokenPipeError), process.stdin:  # its log says why it stopped reading
-                process.stdin.write(bytes(mp4.lead_frames(frames) * wanted.frame_bytes))
-                process.stdin.writelines(blocks)
+            try:
+                with process.stdin:
+                    process.stdin.write(bytes(mp4.lead_frames(frames) * wanted.frame_bytes))
+                    process.stdin.writelines(blocks)
+            except OSError as error:
+                if not is_closed_pipe(error):  # if it is, FFmpeg's log says why it stopped reading
+                    raise
             process.wait()
         if process.returncode or not os.fstat(spool.fileno()).st_size:
-            cause = read_at(log, 0, 200).decode(errors="replace").partition("\n")[0] or f"status {process.returncode}"
+            cause = ffmpeg.first_line(log) or f"status {process.returncode}"
             raise RestoreError(
                 f"M4A encoding failed (FFmpeg: {cause}); "
-                f"check that FFmpeg is 5.1 or later, and that {tempfile.gettempdir()} has room"
+                f"check that FFmpeg is {OLDEST_FFMPEG} or later, and that {tempfile.gettempdir()} has room"
             )
 
 

@@ -24,13 +24,22 @@ import numpy as np
 
 from restore_cli.audio import chunks, wave
 from restore_cli.audio.ffmpeg_formats import Format, Length
-from restore_cli.audio.ffmpeg_replies import DecodingLog, Probe, Stream, read_log, read_probe
+from restore_cli.audio.ffmpeg_replies import (
+    OLDEST_FFMPEG,
+    STANDARD_INPUT,
+    DecodingLog,
+    Probe,
+    Stream,
+    read_log,
+    read_probe,
+)
 from restore_cli.audio.loose_tags import MOST_METADATA_BYTES, check_metadata_size, read_at
 from restore_cli.audio.samples import SampleFormat
 from restore_cli.audio.speakers import Speakers
 from restore_cli.audio.spool import COPY_AGAIN, Excerpt, Extras, Spool, corrupt
 from restore_cli.audio.tags import FRONT_COVER, Tags, picture
 from restore_cli.basics.errors import RestoreError, TruncatedError
+from restore_cli.basics.platforms import IS_WINDOWS
 
 # Searched after PATH, since cron's PATH is only /usr/bin:/bin.
 _OTHER_FOLDERS = ("/usr/local/bin", "/opt/homebrew/bin", "/opt/local/bin", "/snap/bin", "~/.local/bin")
@@ -87,12 +96,15 @@ def decode_excerpt(excerpt: Excerpt, kind: Format, spool: Spool, extras: Extras)
 
 
 def program(name: str, kind: Format) -> str:
+    # Each folder is asked by itself, or on Windows a program of that name in the current folder would come first.
     folders = (*os.get_exec_path(), str(Path(sys.executable).parent), *map(os.path.expanduser, _OTHER_FOLDERS))
-    if found := shutil.which(name, path=os.pathsep.join(folders)):
+    places = (Path(folder, name + ".exe" * IS_WINDOWS).absolute() for folder in folders if folder)
+    if found := next(filter(None, map(shutil.which, map(str, places))), None):
         return found
+    command = "winget install ffmpeg" if IS_WINDOWS else "apt install ffmpeg, or brew install ffmpeg"
     raise RestoreError(
         f"it is {kind.name}, which needs FFmpeg, and {name} was not found; "
-        "install FFmpeg (apt install ffmpeg, or brew install ffmpeg), or add its folder to PATH"
+        f"install FFmpeg ({command}), or add its folder to PATH"
     )
 
 
@@ -101,11 +113,12 @@ def running(
     name: str, file: IO[bytes], kind: Format, before: list[str], after: list[str], log: IO[bytes]
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Run ffmpeg or ffprobe on `file`, with options `before` and `after` the input. It is stopped on leaving."""
-    source = ["-protocol_whitelist", "file", "-format_whitelist", kind.demuxer, "-f", kind.demuxer]
-    words = [program(name, kind), "-hide_banner", *before, *source, "-i", "file:/dev/stdin", *after]
+    source = ["-protocol_whitelist", STANDARD_INPUT.partition(":")[0]]
+    source += ["-format_whitelist", kind.demuxer, "-f", kind.demuxer]
+    words = [program(name, kind), "-hide_banner", *before, *source, "-i", STANDARD_INPUT, *after]
     file.flush()
     position = os.lseek(file.fileno(), 0, os.SEEK_CUR)
-    os.lseek(file.fileno(), 0, os.SEEK_SET)  # on macOS and the BSDs, /dev/stdin shares our position in the file
+    os.lseek(file.fileno(), 0, os.SEEK_SET)  # except on Linux, FFmpeg shares our position in the file
     try:
         with started(words, file, subprocess.PIPE, log) as process:
             yield process
@@ -122,14 +135,19 @@ def started(
     """Start one of FFmpeg's programs. It is stopped on leaving."""
     environment = {key: value for key, value in os.environ.items() if key != "FFREPORT"}  # it would write a log file
     environment["AV_LOG_FORCE_NOCOLOR"] = "1"
-    # In its own session FFmpeg does not get the terminal's Ctrl-C, after which its output would look truncated.
+    # In its own session or group FFmpeg does not get Ctrl-C, after which its output would look truncated.
+    group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     with subprocess.Popen(
-        words, stdin=stdin, stdout=stdout, stderr=log, env=environment, start_new_session=True
+        words, stdin=stdin, stdout=stdout, stderr=log, env=environment, start_new_session=True, creationflags=group
     ) as process:
         try:
             yield process
         finally:
             process.kill()
+
+
+def first_line(log: IO[bytes]) -> str:
+    return read_at(log, 0, 200).decode(errors="replace").partition("\n")[0].rstrip()
 
 
 def _reply(name: str, file: IO[bytes], kind: Format, options: list[str]) -> bytes:
@@ -140,10 +158,10 @@ def _reply(name: str, file: IO[bytes], kind: Format, options: list[str]) -> byte
             reply = process.stdout.read(MOST_METADATA_BYTES + 1)
             check_metadata_size(len(reply))
         if process.returncode:
-            cause = re.sub(r"^(\[.*?\] |file:/dev/stdin: )+", "", read_at(log, 0, 200).decode(errors="replace"))
-            raise TruncatedError(
-                f"it is {kind.name} that is truncated or corrupt (FFmpeg: {cause.partition(chr(10))[0]}); {COPY_AGAIN}"
-            )
+            cause = re.sub(rf"^(\[.*?\] |{STANDARD_INPUT}: )+", "", first_line(log))
+            if "Protocol not found" in cause:
+                raise RestoreError(f"it is {kind.name}, which needs FFmpeg {OLDEST_FFMPEG} or later; upgrade FFmpeg")
+            raise TruncatedError(f"it is {kind.name} that is truncated or corrupt (FFmpeg: {cause}); {COPY_AGAIN}")
     return reply
 
 

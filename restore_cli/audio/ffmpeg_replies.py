@@ -8,7 +8,11 @@ import msgspec
 
 from restore_cli.audio.tags import Field
 from restore_cli.basics.errors import RestoreError
+from restore_cli.basics.platforms import IS_WINDOWS
 
+# Names under which FFmpeg can seek in those streams, as it cannot with `pipe:`. `fd:` came with FFmpeg 6.0.
+STANDARD_INPUT, STANDARD_OUTPUT = ("fd:", "fd:") if IS_WINDOWS else ("file:/dev/stdin", "file:/dev/stdout")
+OLDEST_FFMPEG = "6.0" if IS_WINDOWS else "5.1"
 _LOSSLESS = re.compile("pcm_.*|dsd_.*|alac|ape|flac|mlp|mp4als|ralf|s302m|shorten|tak|truehd|tta|wavpack|wmalossless")
 _BITS_BY_SAMPLE_FORMAT = {"u8": 8, "s16": 16, "s32": 32}
 # FFmpeg's names for tags, where they differ from those of Vorbis comments.
@@ -143,7 +147,7 @@ def read_log(lines: Iterable[str], edge_seconds: float) -> DecodingLog:
     """Reads the log of `-loglevel level+info -af ashowinfo`. An inner error comes after the first `edge_seconds`."""
     log, shape, is_decoding = DecodingLog(), None, False
     for line in filter(None, map(_LOG_LINE.match, lines)):
-        level, message = line["level"], line["message"].removeprefix("file:/dev/stdin: ")
+        level, message = line["level"], line["message"].removesuffix("\r").removeprefix(f"{STANDARD_INPUT}: ")
         log.is_duration_guessed |= message.startswith("Estimating duration from bitrate")
         is_decoding = is_decoding or message.startswith("Stream mapping:")
         if frame := _FRAME_LINE.match(message):
