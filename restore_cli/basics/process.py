@@ -3,12 +3,14 @@
 import ctypes
 import gc
 import os
+import sys
 from contextlib import suppress
 from functools import cache
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # parameters of glibc's mallopt
 _REUSED_BYTES = 2**25  # the highest that glibc's own threshold goes
+_OPEN_FILES = 1024  # macOS starts at 256, and a review has a temporary file for each compressed track of two albums
 _TOKEN_BYTES = 2**16  # the least whose release makes glibc consider shrinking a heap
 
 
@@ -18,6 +20,17 @@ def tune_process() -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     gc.set_threshold(200_000)  # loading numba makes many lasting objects, and scanning them is wasted
     reuse_freed_memory()
+    _allow_open_files()
+
+
+def _allow_open_files() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < _OPEN_FILES:
+            with suppress(ValueError, OSError):  # the administrator's limit is lower
+                resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES, most))
 
 
 @cache

@@ -1,7 +1,9 @@
 """Reading the small text files that users write: gap lists, marker files and profiles."""
 
+import codecs
 import io
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -54,6 +56,18 @@ def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
     if "\0" in text:
         raise UsageError(f"{path} is not a text file; save it as YAML, CSV or plain text")
     return text
+
+
+def file_names(data: bytes) -> tuple[str, ...]:
+    """One a line, or separated by NUL. They are the disk's own bytes, or UTF-16 as Windows PowerShell writes it."""
+    try:
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            data = os.fsencode(data.decode("utf-16"))
+        data = data.removeprefix(codecs.BOM_UTF8)
+        names = data.split(b"\0") if b"\0" in data else data.splitlines()
+        return tuple(os.fsdecode(name) for name in names if name.strip())
+    except UnicodeError:  # a guess at a code page could name another file
+        raise UsageError("the names in --files-from are in an unknown encoding; save them as UTF-8") from None
 
 
 def plain(text: str) -> str:

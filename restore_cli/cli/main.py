@@ -11,6 +11,7 @@ import click
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.basics.interrupts import exit_on
+from restore_cli.basics.platforms import IS_WINDOWS
 from restore_cli.basics.process import tune_process
 from restore_cli.basics.version import __version__
 from restore_cli.cli.compare import compare
@@ -21,6 +22,7 @@ from restore_cli.cli.report import report
 from restore_cli.cli.review import review
 from restore_cli.cli.survey import survey
 from restore_cli.cli.verify import verify
+from restore_cli.cli.wildcards import expand_like_a_shell
 
 
 @click.group(
@@ -42,12 +44,25 @@ def _buffer_stdout() -> None:
         sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
 
 
+def _print_any_name() -> None:
+    """Print file names in the encoding that the disk has them in, and escape whatever that cannot hold.
+
+    On Windows that is UTF-8, where Python would write to a file or a pipe in a code page such as 1252.
+    """
+    encoding = None if os.environ.get("PYTHONIOENCODING") else sys.getfilesystemencoding()
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def main() -> NoReturn:
     tune_process()
     _buffer_stdout()
-    exit_on(signal.SIGINT, signal.SIGTERM)
+    _print_any_name()
+    exit_on(signal.SIGINT, getattr(signal, "SIGBREAK", signal.SIGTERM))  # Windows has Ctrl-Break, and sends no SIGTERM
+    words = expand_like_a_shell(restore, sys.argv[1:]) if IS_WINDOWS else sys.argv[1:]
     try:
-        restore(prog_name="restore")
+        restore(words, prog_name="restore")
     except SystemExit as end:
         status = end.code if isinstance(end.code, int) else 1
         if status > 128:
