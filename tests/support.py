@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_audio"
 RESTORE = str(Path(sys.executable).with_name("restore"))
 RATE = 44100
+IS_WINDOWS = sys.platform == "win32"
 
 
 def needs(program):
@@ -102,16 +103,21 @@ def with_clicks(audio, rate=RATE, per_second=12, size=0.2, seed=0):
     return worn, places
 
 
+def _for_libsndfile(path):
+    """Only bytes can hold every name on Linux, and only text on Windows."""
+    return os.fspath(path) if IS_WINDOWS else os.fsencode(path)
+
+
 def write(path, audio, rate=RATE, subtype="PCM_16", **options):
     """Write a file that has been at rest for an hour, and return its samples as stored."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(os.fsencode(path), audio, rate, subtype, **options)
+    soundfile.write(_for_libsndfile(path), audio, rate, subtype, **options)
     os.utime(path, (time.time() - 3600,) * 2)
     return read(path)
 
 
 def read(path):
-    return soundfile.read(os.fsencode(path), always_2d=True)[0]
+    return soundfile.read(_for_libsndfile(path), always_2d=True)[0]
 
 
 def write_gaps(gaps, path="gaps.yaml"):

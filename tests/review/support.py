@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 
-from tests.support import RESTORE, wait_for
+from tests.support import IS_WINDOWS, RESTORE, wait_for
 
 
 def fetch(address, body=None, **headers):
@@ -43,12 +43,12 @@ class Review:
 
 
 @contextmanager
-def reviewing(*words, **options):
-    command = [RESTORE, "review", "--jobs", "1", *map(str, words)] + ["--no-browser"] * ("env" not in options)
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
+def reviewing(*words, opens_browser=False, **options):
+    command = [RESTORE, "review", "--jobs", "1", *map(str, words)] + ["--no-browser"] * (not opens_browser)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", **options) as process:
         try:
             yield (review := Review(process))
-            if process.poll() is None:
+            if process.poll() is None and not IS_WINDOWS:  # where Ctrl-C cannot be sent to one program alone
                 review.stop()
         finally:
             process.kill()

@@ -242,7 +242,7 @@ def test_it_opens_a_browser_once_plays_an_mp3_and_stops_cleanly():
     Path("browser").chmod(0o700)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "is in use" in run("review", "a.mp3", "--port", taken.getsockname()[1], status=1).stderr
-    with reviewing("a.mp3", env=os.environ | {"BROWSER": "./browser"}) as review:
+    with reviewing("a.mp3", opens_browser=True, env=os.environ | {"BROWSER": "./browser"}) as review:
         opened = wait_for(lambda: Path("opened").exists() and Path("opened").read_text()).strip()
         assert fetch(opened).url.startswith(review.address) and fetch(opened).status == 403
         before, after = review.file().sound(1)
