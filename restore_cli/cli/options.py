@@ -1,16 +1,16 @@
 """Options that several commands share. Those that affect the audio come from `Settings`."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from restore_cli.basics.cores import usable_cores
 from restore_cli.basics.errors import UsageError
 from restore_cli.basics.options import FLAG, Section
+from restore_cli.basics.textfiles import file_names
 from restore_cli.batch.list_files import ListFile, named_lists
 from restore_cli.cli.help import Command, option_in
 from restore_cli.settings.options import OPTIONS, Settings, flag_of, overlaid
@@ -60,14 +60,7 @@ def request_from(inputs: tuple[str, ...], output: str | None, options: dict[str,
         raise click.UsageError(f"Name a file or a folder to {verb}.")
     if "-" in (*inputs, output) and options["scheduler"]:
         raise UsageError("a cluster cannot reach a pipe; give files, or leave out --scheduler")
-    return Request(inputs, _names(names) if names else None, output, options["include"], options["exclude"])
-
-
-def _names(file: IO[bytes]) -> tuple[str, ...]:
-    data = file.read().removeprefix(b"\xef\xbb\xbf")
-    return tuple(
-        os.fsdecode(name) for name in (data.split(b"\0") if b"\0" in data else data.splitlines()) if name.strip()
-    )
+    return Request(inputs, file_names(names.read()) if names else None, output, options["include"], options["exclude"])
 
 
 def option_files(options: dict[str, Any]) -> tuple[Path, ...]:
