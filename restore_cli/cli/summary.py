@@ -112,7 +112,7 @@ class Summary:
 
     def _repairs_in_words(self) -> str:
         """Such as `repaired clicks in 12 files, hum in 3`."""
-        (commonest, most), *others = self._repaired.most_common()
+        (commonest, most), *others = sorted(self._repaired.items(), key=lambda item: (-item[1], item[0]))
         parts = [f"{commonest} in {counted(most, 'file')}", *(f"{name} in {count:,}" for name, count in others)]
         invented = f"; texture or synthesised sound in {counted(self._with_invented_sound, 'file')}"
         verb = _VERBS["planned" if self._counts["planned"] else "done"]
@@ -141,7 +141,7 @@ def _outcome(result: JobResult) -> str:
     verb = _VERBS.get(result.status, "an earlier run repaired")
     words = repairs_in_words(result.record, verb, f"{verb} nothing") + _engine_in_words(result.record)
     tracks = f"/ ({counted(len(result.record.tracks), 'track')})" * bool(result.record.tracks)
-    return f" -> {result.output or 'standard output'}{tracks}{state}: {words}"
+    return f" -> {result.output or 'standard output'}{tracks}{state}" + f": {words}" * (result.status != "kept")
 
 
 def _engine_in_words(record: Record) -> str:

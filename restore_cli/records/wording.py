@@ -30,6 +30,11 @@ def changed_share(record: Record) -> float:
     return record.totals.changed_samples / max(1, record.audio.frames * record.audio.channels)
 
 
+def is_share_telling(totals: Totals) -> bool:
+    """False after a gain, or the removal of hum, hiss or the like, since those change every sample."""
+    return not totals.gain_db and totals.repairs.keys() <= NOUNS.keys()
+
+
 def per_minute(record: Record, word: str) -> float:
     """Repairs of one kind, in each channel."""
     if not (record.totals and record.audio):
@@ -72,7 +77,7 @@ def repairs_in_words(record: Record, verb: str = "", nothing: str = "nothing rep
     if not totals.repairs:
         return nothing if totals.unrepaired or record.left_alone else none_found_in_words(totals) or nothing
     extent = extent_in_words(totals, record.audio.channels if record.audio else 1, changed_share(record))
-    return f"{verb} {damage_in_words(totals)}{extent}".lstrip()
+    return f"{verb} {damage_in_words(totals)}{extent}".lstrip().replace(") (", "; ")  # one bracket, not two in a row
 
 
 def extent_in_words(totals: Totals, channels: int, share: float = 0.0) -> str:
@@ -81,8 +86,7 @@ def extent_in_words(totals: Totals, channels: int, share: float = 0.0) -> str:
     places = sum(count for word, count in totals.repairs.items() if word in NOUNS)
     if places > 1 and channels > 1:
         remarks.append("counting each channel")
-    # Removing hum or hiss changes every sample, so the share would say nothing.
-    if share and totals.repairs.keys() <= NOUNS.keys():
+    if share and is_share_telling(totals):
         percent = 100 * share
         rounded = "under 0.01" if percent < 0.01 else f"{percent:.2g}" if percent < 10 else f"{percent:.0f}"
         remarks.append(f"{rounded}% of the audio")

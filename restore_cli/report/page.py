@@ -19,6 +19,7 @@ from restore_cli.records.wording import (
     SURVEY_NOTE,
     changed_share,
     damage_in_words,
+    is_share_telling,
     left_alone_in_words,
     per_minute,
 )
@@ -115,7 +116,8 @@ def _figures(repaired: RepairedFile) -> list[tuple[str, str]]:
     shown = [(f"{count:,}", f"repair{'s' * (count > 1)}, counting each channel")] * bool(count)
     if "click" in totals.repairs:
         shown.append((f"{per_minute(repaired.record, 'click'):,.0f}", "clicks a minute in each channel"))
-    shown.append((f"{100 * changed_share(repaired.record):.3g}%", "of samples changed"))
+    if is_share_telling(totals):
+        shown.append((f"{100 * changed_share(repaired.record):.3g}%", "of samples changed"))
     if totals.removed_dbfs is not None:
         shown.append(
             (f"{totals.removed_dbfs:.0f} dBFS".replace("-", "\u2212"), "mean difference between before and after")

@@ -34,6 +34,9 @@ def test_it_gives_the_share_that_changed_only_where_that_tells_something():
     assert "song.wav -> song.restored.wav: repaired 2 gaps (counting each channel; 1% of the audio)\n" in said
     write("hum.wav", song() + mains(len(song()), 50))
     assert re.search(r": repaired hum at [\d.]+ Hz\n", run("fix", "hum.wav", "--remove", "hum").stderr)
+    write("loud.flac", (3 * song()).clip(-1, 1))
+    said = run("fix", "loud.flac", "--remove", "clipping").stderr
+    assert "clipped peaks)\n" in said and "lowered by" in said
 
 
 def test_a_dry_run_and_a_repeated_run_claim_no_new_repair():
