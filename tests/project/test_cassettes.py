@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,29 +9,26 @@ import pytest
 import wavinfo
 
 from tests.formats import heard, metered, probed
-from tests.support import RESTORE, ROOT, SAMPLES, needs, read, record, sdr
+from tests.project.manual import as_cron, follow, page
+from tests.support import SAMPLES, needs, read, record, sdr
 
-PAGE = (ROOT / "docs" / "cassettes.md").read_text()
+ONE_SIDE, BOX = page("cassettes.md").split("## A whole box")
 SIDES = ("box-12/c001-a", "box-12/c001-b")
 
 
-def here(text):
-    return text.replace("/opt/restore/bin/restore", str(RESTORE)).replace("/srv/audio", str(Path.cwd()))
-
-
 def blocks(language):
-    return [here(text) for text in re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)]
-
-
-def shell(command):
-    """As cron runs it. Returns its status, and what cron would mail."""
-    environment = {"PATH": "/usr/bin:/bin", "PYTHONPATH": str(ROOT)}
-    done = subprocess.run(["/bin/sh", "-c", command], env=environment, capture_output=True, text=True)
-    return done.returncode, done.stdout + done.stderr
+    return re.findall(rf"^```{language}\n(.*?)^```", BOX, re.DOTALL | re.MULTILINE)
 
 
 def times():
     return {path.as_posix(): path.stat().st_mtime_ns for path in Path().glob("*/box-12/c001-?.???")}
+
+
+def test_one_side_is_repaired_and_what_was_removed_is_not_its_sound():
+    shutil.copy2(SAMPLES / "side.wav", "tape.wav")
+    follow(ONE_SIDE)
+    truth, worn = read(SAMPLES / "song.clean.wav"), read("tape.wav")
+    assert sdr(truth, worn - read("tape.removed.wav")) > sdr(truth, worn) + 2
 
 
 @needs("ffmpeg")
@@ -41,10 +37,8 @@ def test_a_box_of_cassettes_gets_preservation_and_access_copies():
     Path("archive/box-12").mkdir(parents=True)
     for side in SIDES:
         shutil.copy2(SAMPLES / "side.wav", f"archive/{side}.wav")
-    for name, text in zip(re.findall(r"Save this.*? as `(.*?)`", PAGE), blocks("yaml"), strict=True):
-        Path(here(name)).write_text(text)
+    follow(BOX)
     jobs = [line.split(maxsplit=5)[5] for line in blocks("cron")[0].splitlines()]
-    assert [shell(job) for job in jobs + blocks("sh")] == [(0, "")] * 4
 
     transfer, truth = read(SAMPLES / "side.wav"), read(SAMPLES / "song.clean.wav")
     assert all(np.array_equal(read(f"preservation/{side}.wav"), transfer) for side in SIDES)
@@ -65,7 +59,7 @@ def test_a_box_of_cassettes_gets_preservation_and_access_copies():
 
     before, made = times(), record(f"preservation/{SIDES[0]}.wav")["created"]
     Path(f"archive/{SIDES[1]}.gaps.yaml").write_text("tags:\n  title: Side B\n")
-    assert [shell(job) for job in jobs + blocks("sh")] == [(0, "")] * 4
+    assert [as_cron(job) for job in jobs + blocks("sh")] == [(0, "")] * 4
     redone = {name for name, time in times().items() if time != before[name]}
     assert redone == {f"preservation/{SIDES[1]}.wav", f"access/{SIDES[1]}.m4a"}
     assert record(f"preservation/{SIDES[0]}.wav")["created"] == made
@@ -73,5 +67,5 @@ def test_a_box_of_cassettes_gets_preservation_and_access_copies():
     with Path(f"preservation/{SIDES[0]}.wav").open("r+b") as file:
         file.seek(5000)
         file.write(b"rot")
-    for status, mail in map(shell, (jobs[2], *blocks("sh"))):
+    for status, mail in map(as_cron, (jobs[2], *blocks("sh"))):
         assert status == 1 and "c001-a.wav" in mail and "c001-b.wav" not in mail

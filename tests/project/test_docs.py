@@ -1,11 +1,9 @@
 """The manual's commands run and repair, and it names every option."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +13,14 @@ import soundfile
 from restore_cli import Settings, fix
 from restore_cli.cli.main import restore
 from tests.formats import metered
-from tests.support import RATE, RESTORE, ROOT, SAMPLES, needs, read, sdr
+from tests.project.manual import follow
+from tests.support import RATE, ROOT, SAMPLES, needs, read, sdr
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TESTED_APART = ["cassettes.md"]  # walk-throughs with files of their own
+# These need recordings of their own. test_tasks.py and test_cassettes.py follow them.
+TESTED_APART = ["gaps.md", "lp.md", "albums.md", "78.md", "cassettes.md", "collection.md"]
 # Each documented output that is transformed: the speed that it is played at, and the playback curves.
-RECIPES = {
-    "78s/side.mp3": (78 / 45, "riaa:columbia-78"),
-    "lps/side.mp3": (1, "riaa:columbia-lp"),
-    "cassettes/tape.mp3": (1.02, None),
-    "reels/tape.flac": (0.5, None),
-}
+RECIPES = {"reels/tape.flac": (0.5, None)}
 ACCESS_LUFS = -18  # the loudness that the access profiles ask for
 
 
@@ -33,10 +28,6 @@ ACCESS_LUFS = -18  # the loudness that the access profiles ask for
 @needs("flac")
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in TESTED_APART], ids=lambda page: page.name)
 def test_the_documented_commands_repair(page):
-    """Blocks marked sh, cron and python are run. Those marked console need a network or a cluster, or are slow."""
-    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()))
-    if page.name == "albums.md":  # it needs a whole side, and tests/tracks/test_walkthrough.py runs it on one
-        return
     shutil.copytree(SAMPLES, "sample_audio")
     Path("archive").mkdir()
     for name, source in {
@@ -48,27 +39,11 @@ def test_the_documented_commands_repair(page):
     }.items():
         shutil.copy2(SAMPLES / source, name)
     subprocess.run(["ffmpeg", "-v", "error", "-i", "side.wav", "talk.flac"], check=True, stdin=subprocess.DEVNULL)
-    programs, blocks = (
-        str(Path(RESTORE).parent),
-        re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE),
+    text = page.read_text()
+    follow(text)
+    _check_outputs(
+        any("fix" in block for block in re.findall(r"^```(?:sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
     )
-    for language, text in blocks:
-        if language == "sh":
-            environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
-            subprocess.run(
-                ["bash", "-euo", "pipefail", "-c", text], check=True, env=environment, stdin=subprocess.DEVNULL
-            )
-        elif language == "cron":
-            command = (
-                text.split(maxsplit=5)[5].replace("/opt/restore/bin", programs).replace("/srv/audio", str(Path.cwd()))
-            )
-            done = subprocess.run(
-                ["/bin/sh", "-c", command], check=True, env={"PATH": "/usr/bin:/bin"}, capture_output=True
-            )
-            assert done.stdout + done.stderr == b"" and Path("restored/side.wav").exists()
-        elif language == "python":
-            subprocess.run([sys.executable, "-c", text], check=True)
-    _check_outputs(any("fix" in text for language, text in blocks if language in ("sh", "cron", "python")))
 
 
 def _check_outputs(are_expected):
@@ -112,3 +87,13 @@ def test_every_option_is_in_the_manual():
         option.opts[0] for command in restore.commands.values() for option in command.params if option.opts[0][0] == "-"
     }
     assert {flag for flag in flags if not re.search(flag + r"\b", manual)} == set()
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], f"{name}#{anchor}"
