@@ -69,6 +69,7 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
     from restore_cli.pipeline.cutting import tracks_to_list
     from restore_cli.pipeline.driver import prepared, run_stages
     from restore_cli.records.wording import (
+        SURVEY_NOTE,
         concerns_in_words,
         counted,
         damage_in_words,
@@ -138,7 +139,8 @@ def detect(source: str, output: str, style: str | None, force: bool, jobs: int, 
             else none_found_in_words(totals) or "nothing listed"
         )
         say(f"{source}{f' -> {target}' if target else ''}: {words}")
-        for line in (*context.ledger.notes, *concerns_in_words(totals)):
+        notes = [note for note in context.ledger.notes if not note.startswith(SURVEY_NOTE)]  # that is said above
+        for line in (*notes, *concerns_in_words(totals)):
             say(f"{source}: {line}")
         if won:
             say(f"{source}: {own_settings_in_words(won)}")
