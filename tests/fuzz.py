@@ -1,22 +1,27 @@
 """Every parser of ours either reads its input or refuses it with a message.
 
-`make fuzz` drives these with atheris; test_fuzz.py mutates the same seeds in a quick, repeatable way.
+`make fuzz` drives these with atheris; project/test_fuzzing.py mutates the same seeds in a quick, repeatable way.
 """
 
 import io
 import json
+import re
 import struct
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+import zipfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
+from restore_cli.basics.errors import RestoreError
 from tests.formats import W64_MARKERS, W64_SUMMARY, ape, id3v1, id3v2, wave64
 from tests.support import chunk, fmt, riff
+
+STORED = Path(__file__).parent / "stored"
 
 
 def container(data):
@@ -41,6 +46,50 @@ def _on_disk(data):
     file = tempfile.TemporaryFile()  # noqa: SIM115
     file.write(data)
     return file
+
+
+@contextmanager
+def _named(name, data):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(data)
+        yield Path(folder, name)
+
+
+def metadata_of_a_part(data):
+    """Markers, loops and chapters, as --trim and --split cut and move them."""
+    from restore_cli.audio import recording, tagging, timing
+
+    with _on_disk(data) as file, recording.open_recording(file) as opened:
+        kept = range(opened.frames // 3, opened.frames)
+        moved = timing.Timing(
+            opened.rate, 2 * opened.rate, lambda frame: 2 * max(frame - kept.start, 0), kept.start, kept, len(data) % 2
+        )
+        labelled = tagging.with_tags(opened, {"title": "Zoë", "tracknumber": "1/2", "originator": "A"}, b"\x89PNG")
+        _write_metadata(timing.retimed(labelled, moved)[0])
+
+
+def tags(data):
+    """Each line is a value of --tag."""
+    from restore_cli.audio import recording, tagging
+    from restore_cli.settings.options import parse_option
+
+    values = parse_option("tags", data.decode(errors="surrogateescape").split("\n"))
+    with recording.open_recording(io.BytesIO(_MARKED_WAVE)) as opened:
+        _write_metadata(tagging.with_tags(opened, values))
+
+
+def _write_metadata(labelled):
+    from restore_cli.audio import conversion, id3, lossy, metadata, mp4, output, tagging
+    from restore_cli.audio.chunks import Chunked
+
+    for kind in ("wav", "w64", "aiff", "flac"):
+        stored = output.stored_format(labelled, kind)
+        carried = tagging.tagged(metadata.carry(labelled, kind, stored), labelled).container
+        if isinstance(carried, Chunked):
+            carried.around(labelled.frames * stored.frame_bytes, labelled.frames)
+    own = conversion.only_tags(labelled, conversion.Described(stored, labelled.frames, labelled.extras.speakers))
+    for kind, encode in ("mp3", id3.new_tag), ("m4a", lambda fitted: mp4._user_data(fitted, 1024, 1)):
+        encode(lossy.fitted(kind, tagging.stated_over(own, labelled.extras.stated, kind == "mp3"))[0])
 
 
 def ffprobe_reply(data):
@@ -70,11 +119,15 @@ def gap_list(data):
 
 def sheet(data):
     from restore_cli.damage.entries import Shape
-    from restore_cli.tracks.sheets import read_sheet
+    from restore_cli.tracks.names import file_name
+    from restore_cli.tracks.sheets import read_labels_beside, read_sheet
 
-    with tempfile.NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(data)
-        tracks = read_sheet(Path(file.name), Path("a.wav")).placed(Shape(8000, 2, 800_000))
+    with _named("a.txt", data) as path:
+        with suppress(RestoreError):
+            read_labels_beside(path)
+        tracks = read_sheet(path, Path("a.wav")).placed(Shape(8000, 2, 800_000))
+    names = [file_name(1, 9, track.title, ".wav") for track in tracks]
+    assert all(len(name.encode()) < 200 and not re.search(r'[<>:"/\\|?*\0-\x1f]', name) for name in names)
     starts = [track.start for track in tracks if track.start is not None]
     assert tracks and starts == sorted(set(starts)) and all(0 <= start < 800_000 for start in starts)
 
@@ -83,9 +136,8 @@ def mask(data):
     from restore_cli.damage.entries import Shape
     from restore_cli.damage.masks import read_mask
 
-    with tempfile.NamedTemporaryFile(suffix=".txt") as file:
-        Path(file.name).write_bytes(data)
-        assert sum(block.size for block in read_mask(Path(file.name), Shape(8000, 2, 4))) == 8
+    with _named("mask.txt", data) as path:
+        assert sum(block.size for block in read_mask(path, Shape(8000, 2, 4))) == 8
 
 
 def profile(data):
@@ -114,6 +166,49 @@ def checksums(data):
         compare(recording, Deliveries().checksums_of(recording))
 
 
+def findings(data):
+    """A whole ZIP, or the index and one stage's arrays with a NUL between, as few mutations pass a ZIP's CRC."""
+    from restore_cli.pipeline.finding import read_findings, write_findings
+
+    with _named("a.zip", data if data.startswith(b"PK") else _written(_zip, *data.partition(b"\0")[::2])) as path:
+        found = read_findings(path)
+    assert all(isinstance(value, int | float) for each in found.values() for value in each.figures.values())
+    assert all(isinstance(note, str) for each in found.values() for note in each.notes)
+    write_findings(found, io.BytesIO())
+
+
+def _zip(out, index, arrays):
+    with zipfile.ZipFile(out, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("findings.json"), index)
+        archive.writestr(zipfile.ZipInfo("hum.npy"), arrays)
+
+
+def draft(data):
+    """A review's stored drafts, each then saved into a new list."""
+    from restore_cli.damage.entries import Shape
+    from restore_cli.review.output_list import OutputList
+    from restore_cli.review.stored_drafts import read_drafts
+
+    with _named("a.wav.draft.json", data) as path:
+        drafts = read_drafts(path.with_name("a.wav"))
+    for each in drafts.values():
+        hash(each)  # previews are looked up by their draft
+        OutputList(Path("list"), None, Shape(8000, 2, 80_000)).with_draft(each.relative_to((), {}))
+
+
+def reviewed_list(data):
+    """A person's list, into which the review writes one change of each sort."""
+    from restore_cli.damage.entries import Shape
+    from restore_cli.damage.track_list import ListedTrack
+    from restore_cli.report.decisions import Decision
+    from restore_cli.review.draft import Draft
+    from restore_cli.review.output_list import OutputList
+
+    listed = OutputList(Path("list"), data, Shape(8000, 2, 80_000))
+    added, tracks = (Decision(7, 9, (), "click", True),), (ListedTrack(0, None, "One"), ListedTrack(900, None, "Two"))
+    listed.with_draft(Draft(added, tuple(listed.decisions[:1]), (("reduction", 9.0),), tracks))
+
+
 def _written(save, *arguments, **options):
     out = io.BytesIO()
     save(out, *arguments, **options)
@@ -131,9 +226,36 @@ _WAVE64_EXTRAS = (
     (W64_MARKERS, struct.pack("<I8xqqI4x", 1, 2, 3, 2) + b"a\0"),
     (W64_SUMMARY, struct.pack("<I4sI", 1, b"INAM", 2) + b"a\0"),
 )
+_MARKED_WAVE = riff(fmt(), chunk(b"data", bytes(12)), *_EXTRAS)
+_TIMED_CHUNKS = (
+    chunk(b"plst", struct.pack("<4I", 1, 7, 0, 1)),
+    chunk(b"smpl", struct.pack("<28xI4x6I", 1, 0, 0, 2, 4, 0, 0)),
+    chunk(b"cart", bytes(684) + struct.pack("<4sI", b"INT1", 3) + bytes(56)),
+    chunk(
+        b"iXML", b"<SYNC_POINT_COUNT>1</SYNC_POINT_COUNT><SYNC_POINT><SYNC_POINT_LOW>3</SYNC_POINT_LOW></SYNC_POINT>"
+    ),
+)
+_CHAPTERS = id3v2((b"CTOC", b"toc\0\3\1a\0"), (b"CHAP", b"a\0" + struct.pack(">II", 0, 9) + b"\xff" * 8))
+_AIFF_LOOP = chunk(b"MARK", struct.pack(">HHIB3s", 1, 1, 3, 3, b"one"), ">") + chunk(b"INST", bytes(20), ">")
+_COMMENTS = b"", b"CHAPTER001=00:00:00.001", b"CHAPTER001NAME=a", b"LOOPSTART=3", b"LOOPLENGTH=2", b"TIME_REFERENCE=9"
+_LISTS = [
+    b"unit: ms\nsettles: [clicks]\nsettings: {also: [hum], reduction: 6}\ntags: {title: a, date: 1971-02}\n"
+    b"gaps:\n  - [10, 20]  # mine\nkeep: [[30, 40]]\ntracks:\n  - {start: 0, title: a}\n",
+    b"- {start: 1.5, end: 1.6}\r\n- [2.0, 2.1]\r\n",
+]
+
+
+def _flac_with_times():
+    bare = _written(soundfile.write, _AUDIO, 8000, format="FLAC")
+    vendor, *fields = (len(each).to_bytes(4, "little") + each for each in _COMMENTS)
+    comments = vendor + len(fields).to_bytes(4, "little") + b"".join(fields)
+    blocks = (5, bytes(395) + b"\1" + bytes(35) + b"\1" + bytes(12)), (4, comments)
+    return bare[:42] + b"".join(bytes([code]) + len(data).to_bytes(3) + data for code, data in blocks) + bare[42:]
+
+
 SEEDS = {
     container: [
-        riff(fmt(), chunk(b"data", bytes(12)), *_EXTRAS),
+        _MARKED_WAVE,
         *(
             _written(soundfile.write, _AUDIO, 8000, "PCM_24", format=kind)
             for kind in ("WAVEX", "RF64", "W64", "AIFF", "FLAC", "CAF", "AU")
@@ -146,6 +268,17 @@ SEEDS = {
         + ape(Title=b"a")
         + id3v1(b"b"),
         wave64((b"fmt ", fmt()[8:]), (b"data", bytes(12)), *_WAVE64_EXTRAS),
+    ],
+    metadata_of_a_part: [
+        _MARKED_WAVE,
+        riff(fmt(), chunk(b"data", bytes(12)), *_TIMED_CHUNKS, chunk(b"id3 ", _CHAPTERS)),
+        chunk(b"FORM", _written(soundfile.write, _AUDIO, 8000, format="AIFF")[8:] + _AIFF_LOOP, ">"),
+        _flac_with_times(),
+        wave64((b"fmt ", fmt()[8:]), (b"data", bytes(12)), *_WAVE64_EXTRAS),
+    ],
+    tags: [
+        "title=Zoë\ntrack=3/12\nbpm=90\nOriginator=US\nOriginationDate=1971-2-3\nOriginationTime=1:02".encode(),
+        b"CodingHistory=A=PCM\nTimeReference=48000\ncomment=\nmy own=x\ndisc=1\ncompilation=1\ndate=1971",
     ],
     ffprobe_reply: [
         b'{"streams": [{"index": 0, "codec_type": "audio", "codec_name": "alac", "sample_fmt": "s32p", '
@@ -162,6 +295,7 @@ SEEDS = {
         b"1.0\t1.5\tkeep\n\\\t1\t2\n2.0\t2.0\n",
         b"Marker file version: 1\nTime format: Time\na\t00:00:01,5\t00:00:02.0\n",
         b'Name;Start (s);Duration;Time Format;Channel\n"a";1,5;0,1;decimal;left\n',
+        _LISTS[0],
     ],
     sheet: [
         b'REM DATE 1971\nFILE "a.wav" WAVE\nTRACK 01 AUDIO\nTITLE "\xe9"\nINDEX 01 00:01:74\nFILE b WAVE\n',
@@ -178,14 +312,27 @@ SEEDS = {
             'file,md5\n"a.wav",#,0\n',
         )
     ],
-    profile: [b"remove: [clicks, hum]\nsensitivity: 0.6\nwindow: 20ms\nnoise-from: 1-2\norder: 9\n"],
-    record: [(Path(__file__).parent / "stored" / "format-1" / "song.restored.wav.json").read_bytes()],
+    profile: [
+        b"remove: [clicks, hum]\nsensitivity: 0.6\nwindow: 20ms\nnoise-from: 1-2\norder: 9\n",
+        b"speed: 33 1/3:78\ntrim-to: 0:01-2\nsplit: yes\nleave: hum\nbitrate: 96\ntags: {artist: [A, B]}\n",
+    ],
+    record: [
+        (STORED / name).read_bytes()
+        for name in ("format-1/song.restored.wav.json", "tracks-1/album/side.wav.json", "tags-1/tape.opus.json")
+    ],
+    findings: [
+        (
+            _FINDING := b'{"format": 1, "stages": {"hum": {"figures": {"hum_hz": 50.0}, "notes": ["a"], '
+            b'"entries": [[0, 9, 1]]}}}\0' + _written(np.save, _AUDIO[:2])
+        ),
+        _written(_zip, *_FINDING.split(b"\0", 1)),
+    ],
+    draft: [b"".join((STORED / "draft-1" / "song.restored.wav.draft.json").read_bytes().split())],
+    reviewed_list: _LISTS,
 }
 
 
 def try_parser(parser, data):
-    from restore_cli.basics.errors import RestoreError
-
     with suppress(RestoreError):
         parser(data)
 
@@ -198,11 +345,11 @@ def main():
     import atheris
 
     parser = parsers[sys.argv[1]]
-    with atheris.instrument_imports(
-        include=["restore_cli"],
-        exclude=["restore_cli.audio.output", "restore_cli.audio.checksums", "restore_cli.dsp"],
-    ):
-        parser(SEEDS[parser][0])
+    # These hold kernels, which numba cannot compile once they are instrumented.
+    numeric = "audio.output", "audio.checksums", "dsp", "engines", "analysis"
+    with atheris.instrument_imports(include=["restore_cli"], exclude=[f"restore_cli.{name}" for name in numeric]):
+        for seed in SEEDS[parser]:
+            parser(seed)
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(SEEDS[parser]):
             Path(corpus, str(number)).write_bytes(seed)

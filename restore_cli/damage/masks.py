@@ -24,7 +24,7 @@ _LONGEST_LINE = 2**13  # characters; a longer line is split there, and then fail
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
 _AUDIO_CODINGS = {".wav": ("WAV", "PCM_U8"), ".flac": ("FLAC", "PCM_S8")}
 MASK_SUFFIXES = (".npy", *_TEXT_SUFFIXES, *_AUDIO_CODINGS)  # those that can be written
-_NPY_ERRORS = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)  # what numpy raises for a bad header
+NPY_ERRORS = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)  # what numpy raises for a bad header
 _TRUTH_WORDS = {"true": "1", "false": "0"}
 
 
@@ -46,7 +46,7 @@ def has_length(npy: Path, frames: int) -> bool:
     """Whether a .npy mask is as long as that, judged by its header."""
     try:
         return max(np.lib.format.open_memmap(npy, "r").shape, default=0) == frames
-    except (OSError, *_NPY_ERRORS):
+    except (OSError, *NPY_ERRORS):
         return False
 
 
@@ -97,7 +97,7 @@ def _npy_blocks(path: Path, shape: Shape) -> Iterator[np.ndarray]:
     for start in range(0, max(shape.frames, 1), _BLOCK_FRAMES):
         try:  # mapped anew for each block, so that pages already read are given back
             mask = np.lib.format.open_memmap(path, "r")
-        except _NPY_ERRORS as error:
+        except NPY_ERRORS as error:
             raise UsageError(f"{path} is not a plain, whole array ({error}); save numbers with numpy.save") from None
         yield _frames_first(np.asarray(mask), shape, str(path))[start : start + _BLOCK_FRAMES]
 

@@ -5,17 +5,23 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
+import msgspec
 import numpy as np
 
 from restore_cli.analysis.judge import Suspects
 from restore_cli.basics.errors import RestoreError
+from restore_cli.damage.masks import NPY_ERRORS
 from restore_cli.pipeline.damage_map import DamageMap
+from restore_cli.records.record import Count
 from restore_cli.streaming.spill import SpillStore
 
 FORMAT_VERSION = 1
 INDEX = "findings.json"
+# A damaged file may claim a password (RuntimeError), or an array of any size (MemoryError).
+_FAULTS = (*NPY_ERRORS, zipfile.BadZipFile, OSError, EOFError, KeyError, RuntimeError, MemoryError)
+_Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 
 @dataclass
@@ -47,20 +53,29 @@ def write_findings(findings: Mapping[str, Finding], out: IO[bytes]) -> None:
         archive.writestr(zipfile.ZipInfo(INDEX), json.dumps({"format": FORMAT_VERSION, "stages": index}))
 
 
+class _StoredFinding(msgspec.Struct):
+    figures: dict[str, float]
+    notes: list[str]
+    entries: list[tuple[_Int64, _Int64, Count]]  # the first frame, the end, and the number of arrays
+
+
 def read_findings(path: Path) -> dict[str, Finding]:
     try:
         with zipfile.ZipFile(path) as archive:
+            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+                raise ValueError("restore does not compress it")
             index = json.loads(archive.read(INDEX))
             if index["format"] > FORMAT_VERSION:
                 raise RestoreError(f"{path} has format {index['format']}, from a newer restore; upgrade to read it")
-            return {name: _read_finding(archive, name, stored) for name, stored in index["stages"].items()}
-    except (OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+            stages = msgspec.convert(index["stages"], dict[str, _StoredFinding])
+            return {name: _read_finding(archive, name, stored) for name, stored in stages.items()}
+    except (*_FAULTS, msgspec.ValidationError) as error:
         raise RestoreError(f"{path} cannot be read ({error}); run restore fix again with --force") from None
 
 
-def _read_finding(archive: zipfile.ZipFile, name: str, stored: dict[str, Any]) -> Finding:
-    finding = Finding(figures=stored["figures"], notes=stored["notes"])
+def _read_finding(archive: zipfile.ZipFile, name: str, stored: _StoredFinding) -> Finding:
+    finding = Finding(figures=stored.figures, notes=stored.notes)
     with archive.open(f"{name}.npy") as member:
-        for start, stop, count in stored["entries"]:
+        for start, stop, count in stored.entries:
             finding.arrays.put(start, stop, *(np.lib.format.read_array(member) for _ in range(count)))
     return finding

@@ -87,7 +87,10 @@ class YamlText:
             return self
         entry = next((each for each in _items_of(self._root) if each.key == key), None)
         if entry is None:
-            return self._appended(self._root, [NewItem(f"{key}:")]).with_items(key, items, is_list)
+            longer = self._appended(self._root, [NewItem(f"{key}:")])
+            if not any(each.key == key for each in _items_of(longer._root)):  # as after `|`, where all is one text
+                raise yaml.YAMLError(f"{key} cannot be added")
+            return longer.with_items(key, items, is_list)
         if _items_of(entry.last):
             return self._appended(entry.last, items)
         empty = self._offset(entry.last.start_mark), self._offset(entry.last.end_mark)  # nothing, null or []

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from restore_cli import fix_file
+from restore_cli.basics.errors import RestoreError
 from restore_cli.pipeline import driver
 from restore_cli.pipeline.finding import read_findings
 from restore_cli.report.repaired_file import open_repaired_file
@@ -99,3 +101,20 @@ def test_findings_stored_in_format_1_still_open():
     assert findings["wow"].figures["wow_hz"] == pytest.approx(1.3, abs=0.05)
     run("report", "reel.restored.wav")
     assert "Wow: the error in speed" in Path("reel.restored.wav.report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("figure", "header"),
+    [
+        ('"fifty"', "{}"),
+        ("50", "{'descr': '<f8"),
+        ("50", str({"descr": "<f8", "fortran_order": False, "shape": (2**58,)})),
+    ],
+)
+def test_damaged_findings_are_refused_by_name(figure, header):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        stage = f'{{"figures": {{"hum_hz": {figure}}}, "notes": [], "entries": [[0, 9, 1]]}}'
+        archive.writestr("findings.json", f'{{"format": 1, "stages": {{"hum": {stage}}}}}')
+        archive.writestr("hum.npy", b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode())
+    with pytest.raises(RestoreError, match=r"a\.zip cannot be read"):
+        read_findings(Path("a.zip"))

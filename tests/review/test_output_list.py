@@ -64,3 +64,8 @@ def test_a_list_that_would_then_say_something_else_is_refused():
     first = own(b"- [1.5, 1.51]\n- [60000 samples, 60010 samples]\n- [2, 3]\n")  # the decimal gives [2, 3] its unit
     with pytest.raises(RestoreError, match="cannot take these decisions"):
         first.with_draft(Draft(withdrawn=(first.decisions[0],)))
+
+
+def test_a_list_to_which_no_key_can_be_added_is_refused():
+    with pytest.raises(RestoreError, match="cannot take these decisions"):
+        own(b"|\n").with_draft(DRAFT)
