@@ -8,7 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from restore_cli.damage.entries import Shape
+from restore_cli.damage.track_list import ListedTrack
+from restore_cli.pipeline.finding import read_findings
+from restore_cli.records.record import read_record
 from restore_cli.records.repairs import read_rows
+from restore_cli.report.decisions import Decision
+from restore_cli.report.repaired_file import open_repaired_file
+from restore_cli.review.output_list import OutputList
 from tests.batch.support import statuses
 from tests.review.support import reviewing
 from tests.support import ROOT, names, read, record, run, sdr
@@ -24,6 +31,36 @@ def test_files_stored_in_format_1_still_open():
         (1200, 1208, "click", 7),
     ]
     run("report", "song.restored.wav")
+
+
+def test_a_checked_delivery_with_its_manifest_and_wiring_still_opens():
+    shutil.copytree(ROOT / "tests" / "stored" / "delivery-1", ".", dirs_exist_ok=True)
+    stored = read_record(Path("out/tape.flac.json"))
+    assert statuses("fix", "in", "-o", "out", "--remove", "wiring,rumble") == {"tape.flac": "current"}
+    assert run("verify", "out", "--manifest", "--inputs").stdout == Path("manifest.sha256").read_bytes()
+    assert len(record("out/tape.flac")["checksums"]) == 2  # the manifest was read too, as a checksum of the input
+    assert stored.checksums == [f"md5:{Path('in/tape.md5').read_text()[:32]}"]
+    assert (stored.empty_lists, stored.totals.searched) == (["output-sidecar"], ["rumble", "wiring"])
+    assert read_findings(Path("out/tape.flac.findings.zip"))["wiring"].figures == {"wiring_probability": 1.0}
+    with open_repaired_file(Path("out/tape.flac.json")) as repaired:  # the stored finding turns the channel over
+        assert np.array_equal(repaired.read(0, 8000)[0].T, read("in/tape.flac")[:8000] * [1, -1])
+
+
+def test_lists_that_detect_and_the_review_wrote_still_say_the_same():
+    def opened(name, shape):
+        return OutputList(path := ROOT / "tests" / "stored" / "decisions-1" / name, path.read_bytes(), shape)
+
+    detected = opened("detected.gaps.yaml", Shape(44_100, 1, 44_100))
+    assert list(detected.settles) == ["clicks"]
+    assert detected.decisions == [Decision(*span, (1,), "click", False) for span in ((12025, 12112), (28410, 28473))]
+    reviewed = opened("reviewed.gaps.yaml", Shape(8000, 2, 24_000))
+    assert reviewed.settings == {"also": ("hum",), "leave": ("hiss",), "reduction": 9}
+    assert reviewed.decisions == [
+        Decision(300, 340, (), "missing", False),
+        Decision(100, 120, (1,), "click", True),
+        Decision(500, 900, (), None, True),
+    ]
+    assert reviewed.tracks == (ListedTrack(0, None, "Dvořák"), ListedTrack(4001, None, 'Two: "B"', "A Guest", 5))
 
 
 # The folders were made by releases 0.1 and 0.2 themselves, from synthetic audio, with these values of --remove.

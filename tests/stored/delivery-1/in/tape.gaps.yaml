@@ -1,0 +1,3 @@
+unit: samples
+gaps:
+  - [12000, 12720]
