@@ -53,7 +53,7 @@ def result_if_not_due(job: Job) -> JobResult | None:
         return result
     if _is_tuned(job, record) and _are_intact(_written(job, record, is_restored_audio), Fingerprint.is_still):
         advice = "run that command again, or replace it with --force"
-        message = f"{job.output} was tuned by naming its file, and the file or its list has changed since; {advice}"
+        message = f"{job.output} was made separately, and its input or its list has changed since; {advice}"
         return JobResult(job, "failed", message, error_status=1)
     return None
 
