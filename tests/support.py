@@ -128,6 +128,12 @@ def record(output):
     return json.loads(Path(f"{output}.json").read_text())
 
 
+def follow(link):
+    """A click returns as soon as the next page begins to load, which is before its scripts have run."""
+    link.click()
+    link.page.wait_for_load_state()
+
+
 def listed(page):
     """The files in a page's table."""
     return page.evaluate("[...document.querySelectorAll('td:first-child')].map(cell => cell.firstChild.textContent)")

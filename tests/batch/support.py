@@ -4,6 +4,8 @@ import json
 import os
 import re
 import subprocess
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -35,8 +37,9 @@ def start_and_find_a_worker(words, processes=None):
 
     def working():
         for each in processes or psutil.Process(process.pid).children():
-            if any(re.search(r"\.restore-\w+\.lock", file.path) for file in each.open_files()):
-                return each
+            with suppress(psutil.NoSuchProcess):
+                if any(re.search(r"\.restore-\w+\.lock", file.path) for file in each.open_files()):
+                    return each
         return None
 
     return process, wait_for(working)
@@ -48,3 +51,8 @@ def on_a_share(habits):
     Path("share/sitecustomize.py").write_text(habits)
     paths = str(Path("share").absolute()), os.environ.get("PYTHONPATH")
     return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def with_the_clock_stopped():
+    """An environment in which a file that was just written stays recent, however slowly the run goes."""
+    return on_a_share(f"import time; time.time = lambda: {time.time()}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.batch.support import outputs, statuses
+from tests.batch.support import outputs, statuses, with_the_clock_stopped
 from tests.support import chord, record, run, write
 
 FIX = "fix", "in", "-o", "out", "--remove", "none", "--jobs", "1"
@@ -130,7 +130,7 @@ def test_a_checksum_that_cannot_be_read_fails_its_file_and_a_short_copy_waits():
     Path("in/cut.md5").write_text(sums["cut"]["md5"][1:] + "  cut.wav")
     Path("in/arriving.md5").write_text(sums["arriving"]["md5"])
     os.truncate("in/arriving.wav", 900)
-    errors = run(*FIX, status=1).stderr
+    errors = run(*FIX, env=with_the_clock_stopped(), status=1).stderr
     assert "holds no checksum" in errors and "has 31 digits" in errors and "1 still being copied, 2 failed" in errors
 
 

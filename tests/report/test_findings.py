@@ -1,5 +1,6 @@
 """The pages say what was found, how sure it is and what was left, and never pass a faulty file as sound."""
 
+import contextlib
 import csv
 import os
 from pathlib import Path
@@ -9,7 +10,8 @@ import pytest
 from scipy import signal
 
 from restore_cli.records.record import Judgement, read_record
-from tests.support import RATE, cut, listed, noise, run, song, with_clicks, write
+from tests.batch.support import with_the_clock_stopped
+from tests.support import RATE, cut, follow, listed, noise, run, song, with_clicks, write
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,20 @@ def restored(tmp_path_factory):
         write(archive / name, audio)
     os.truncate(archive / "b/arriving.wav", 9000)
     folder = archive.with_name("restored")
-    run("fix", archive, "-o", folder, "--profile", "auto", "--effort", "fast", "-j", "1")
+    with contextlib.chdir(archive.parent):
+        run(
+            "fix",
+            archive,
+            "-o",
+            folder,
+            "--profile",
+            "auto",
+            "--effort",
+            "fast",
+            "-j",
+            "1",
+            env=with_the_clock_stopped(),
+        )
     run("report", folder, "-j", "1")
     return folder
 
@@ -49,7 +64,7 @@ def test_a_silent_file_and_one_still_being_copied_are_not_passed(restored, visit
     page = visit(restored / "report.html")
     arriving, silent, *_ = page.locator("tbody tr").all_inner_texts()
     assert "still being copied" in arriving and "silent throughout" in silent and "needs a look" in silent
-    page.get_by_role("link", name="silent.wav").click()
+    follow(page.get_by_role("link", name="silent.wav"))
     assert "Silent throughout. What to do" in page.locator("#left-alone").inner_text()
     assert "no damage" not in page.locator("main").inner_text()
 
@@ -61,9 +76,9 @@ def test_the_overview_has_the_surveys_names_and_keeps_its_view(restored, visit):
     assert listed(page) == []
     page.get_by_role("searchbox").fill("clipping (")
     page.get_by_role("button", name="Length").click()
-    page.locator("td a").click()
+    follow(page.locator("td a"))
     assert "Repaired: clipping (" in page.locator(".summary").inner_text()
-    page.get_by_role("link", name="All files").click()
+    follow(page.get_by_role("link", name="All files"))
     assert listed(page) == ["clipped.wav"] and page.get_by_role("searchbox").input_value() == "clipping ("
     assert page.locator("#order").inner_text() == "By Length, descending"
     page.get_by_role("button", name="Put the worst first").click()

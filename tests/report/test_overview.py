@@ -5,7 +5,7 @@ import shutil
 import unicodedata
 from pathlib import Path
 
-from tests.support import chord, listed, record, run, with_clicks, write
+from tests.support import chord, follow, listed, record, run, with_clicks, write
 
 DECOMPOSED = unicodedata.normalize("NFD", "Dvořák.wav")
 
@@ -63,12 +63,12 @@ def test_search_and_order_are_kept_and_fit_a_phone(visit):
         assert listed(page) == names
     page.get_by_role("button", name="Clicks a minute").dblclick()
     assert listed(page) == cafes[::-1]
-    page.locator("td a").click()
+    follow(page.locator("td a"))
     assert page.locator("h1").inner_text() == "Café 9.wav"
     page.go_back()
     assert listed(page) == cafes[::-1] and page.get_by_role("searchbox").input_value() == "cafe"
-    page.locator("td a").click()
-    page.get_by_role("link", name="All files").click()
+    follow(page.locator("td a"))
+    follow(page.get_by_role("link", name="All files"))
     page.get_by_role("searchbox").fill("")
     page.get_by_role("combobox").select_option("failed")
     page.reload()

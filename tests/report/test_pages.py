@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from tests.support import RATE, chord, cut, listed, run, song, with_clicks, write, write_gaps
+from tests.support import RATE, chord, cut, follow, listed, run, song, with_clicks, write, write_gaps
 
 HOSTILE = "=cmd|<img src=x onerror=alert(1)>'$(touch hacked)"
 
@@ -31,6 +31,9 @@ def test_listen_by_keyboard_and_after_back(visit):
     page.locator("audio").first.evaluate(
         "audio => new Promise(done => { audio.ontimeupdate = () => audio.currentTime > 0.2 && done() })"
     )
+    # The sound is held still from here on, or on a slow machine it could loop round between two steps.
+    page.evaluate("document.querySelectorAll('audio').forEach((audio) => { audio.playbackRate = 0; })")
+    page.locator("audio").first.evaluate("audio => { audio.currentTime = 0.3; }")
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowRight")
     assert [name for name, _ in sounding()] == ["after"]
@@ -101,7 +104,7 @@ def test_the_overview_sorts_filters_and_links(visit):
         page.get_by_role("button", name="Clicks a minute").press("Enter")
     assert listed(page) == ["light.wav", "medium #2.wav", f"{HOSTILE}.wav", "letter.wav"]
     page.get_by_role("searchbox").fill("MEDIUM")
-    page.locator("td a").click()
+    follow(page.locator("td a"))
     assert page.locator("h1").inner_text() == "medium #2.wav"
 
 

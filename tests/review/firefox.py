@@ -5,6 +5,7 @@ Playwright itself drives only its own build of Firefox.
 
 import json
 import os
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +32,7 @@ def _running(*command, **variables):
 @contextmanager
 def open_firefox(program):
     """It plays nothing without a sound device, so it gets one of its own, which discards the sound."""
-    with TemporaryDirectory() as home:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as home:  # its child processes may still be writing there
         sound, notice = Path(home, "sound"), Path(home, "WebDriverBiDiServer.json")
         private = {"HOME": home, "XDG_RUNTIME_DIR": home, "PULSE_SERVER": f"unix:{sound}"}
         modules = ["-L", "module-null-sink norewinds=1", "-L", f"module-native-protocol-unix socket={sound}"]
@@ -39,7 +40,7 @@ def open_firefox(program):
             wait_for(sound.exists)
             options = ["--headless", "--no-remote", "--profile", home, "--remote-debugging-port=0"]
             with _running(program, *options, **private) as firefox:
-                port = json.loads(wait_for(lambda: notice.exists() and notice.read_text()))["ws_port"]
+                port = wait_for(lambda: notice.exists() and re.search(r'"ws_port": *(\d+)\D', notice.read_text()))[1]
                 with connect(f"ws://127.0.0.1:{port}/session", max_size=None, proxy=None) as socket:
                     yield (page := Page(socket))
                     page.send("browser.close")

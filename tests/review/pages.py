@@ -130,14 +130,14 @@ def touch(page, *fingers):
     """Each finger is the points that it passes, and all have as many."""
     if hasattr(page, "touch"):
         page.touch(*fingers)
+    elif len(fingers) == len(fingers[0]) == 1:  # in one step, since a delay between down and up makes a long press
+        page.touchscreen.tap(*fingers[0][0])
     else:
         device = page.context.new_cdp_session(page)
         for step, points in enumerate([*zip(*fingers), ()]):
             points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(points)]
             stroke = "touchStart" if step == 0 else "touchMove" if points else "touchEnd"
-            if (
-                not points and step > 1
-            ):  # a finger that leaves while moving starts a fling, which the next tap only ends
+            if not points:  # a finger that leaves while moving starts a fling, which the next tap only ends
                 page.wait_for_timeout(300)
             device.send("Input.dispatchTouchEvent", {"type": stroke, "touchPoints": points})
     settle(page)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from restore_cli import fix_file
+from tests.review.pages import arrive, press, save
 from tests.review.support import reviewing
-from tests.support import read, record, wait_for
+from tests.support import read, record
 from tests.tracks.support import CUE, CUE_STARTS, RATE, joined, tracks_in, write_side
 
 KEPT = range(3 * RATE, 40 * RATE)
@@ -64,19 +65,18 @@ def test_the_page_drags_and_names_tracks(split, browser):
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.goto(review.address)
+        arrive(page, "side.wav")
         titles = page.locator("#tracks input")
         titles.nth(2).fill("")
         page.keyboard.type("bvd s")  # each is a command outside the field
-        page.keyboard.press("Enter")
+        press(page, "Enter")
         flag = page.locator("[data-track='2']", has_text="bvd s").bounding_box()
         page.mouse.move(flag["x"] + 5, flag["y"] + 5)
         page.mouse.down()
         page.mouse.move(flag["x"] + 5 - page.locator("#detail .overlay").bounding_box()["width"] / 37, flag["y"] + 5)
         page.mouse.up()
-        page.keyboard.press("]")
-        page.keyboard.press("d")
-        wait_for(lambda: titles.count() == 2)
-        page.keyboard.press("s")
-        wait_for(lambda: page.locator("#message").text_content().startswith("Saved in"))
+        press(page, "]", "d")
+        assert titles.count() == 2
+        save(page)
     assert tracks_in("album/side") == ["01 Déjà Vu.wav", "02 bvd s.wav"] and not faults
     assert record("album/side.wav")["tracks"][1]["start"] == pytest.approx(28 * RATE, abs=RATE / 10)
