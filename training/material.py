@@ -19,7 +19,7 @@ from training.synthesis import Sound
 RECORDED_TURNS: tuple[Split, ...] = ("learn", "test", "learn", "learn", "check", "learn")
 SYNTHESISED_TURNS: tuple[Split, ...] = ("learn", "learn", "check", "learn", "learn", "learn")
 SHORTEST_SECONDS = {"music": 20, "ambience": 3, "percussion": 1.5, "noise": 3}
-SPEECH_SECONDS, SPEECH_RECORDINGS = 40, 24  # from each selection
+SPEECH_SECONDS = 40
 HITS_A_PATTERN, PATTERN_SECONDS = 3, 6
 G722_RATE = 16000
 
@@ -38,11 +38,11 @@ def _decode(path: Path) -> tuple[Sound, int]:
     return audio, rate
 
 
-def _speech(generator: np.random.Generator, paths: Sequence[Path], kind: str) -> Iterator[Made]:
+def _speech(generator: np.random.Generator, paths: Sequence[Path], kind: str, count: int) -> Iterator[Made]:
     """Neighbouring files, which are mostly of one voice, joined with pauses of digital silence."""
     if paths[0].suffix == ".g722":  # each costs a run of ffmpeg, so take only whole sentences
         paths = [path for path in paths if path.stat().st_size > 20000]
-    for group in np.array_split(np.arange(len(paths)), min(len(paths), SPEECH_RECORDINGS)):
+    for group in np.array_split(np.arange(len(paths)), min(len(paths), count)):
         parts: list[Sound] = []
         rate = 0
         for index in group:
@@ -73,7 +73,7 @@ def _songs(folders: Sequence[Path], kind: str) -> Iterator[Made]:
 
 def _assembled(selection: Selection, paths: list[Path], generator: np.random.Generator) -> Iterator[Made]:
     if selection.assembly == "words":
-        yield from _speech(generator, paths, selection.kind)
+        yield from _speech(generator, paths, selection.kind, selection.most_recordings)
     elif selection.assembly == "hits":
         yield from _drumming(generator, paths, selection.kind)
     elif selection.assembly == "stems":

@@ -29,6 +29,7 @@ class Selection(msgspec.Struct, forbid_unknown_fields=True):
     split: Split | None = None  # None shares the tracks among the splits
     leave_out: list[str] = []
     assembly: Literal["words", "hits", "stems", "scores"] | None = None  # None uses each file as it is
+    most_recordings: int = 24  # that `words` makes, of 40 s each
 
     def paths(self, folder: Path) -> list[Path]:
         found = sorted({path for pattern in self.patterns for path in folder.glob(pattern)})
