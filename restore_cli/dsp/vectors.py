@@ -95,6 +95,22 @@ def add_correlation(out: Floats, short: Floats, long: Floats) -> None:
 
 
 @part
+def correlate(x: Floats, taps: Floats, out: Floats) -> None:
+    """out[t] is the sum over k of taps[k] x[t + k]."""
+    at_once, shifted = TILE * TILE, aligned_zeros(TILE * (len(taps) + TILE - 1))
+    for k in range(len(taps)):
+        for lane in range(TILE):
+            shifted[np.uint64(TILE * (k + lane) + lane)] = taps[k]
+    for start in range(0, len(out) if len(out) >= at_once else 0, at_once):
+        start = min(start, len(out) - at_once)
+        sums = tile_product(shifted, 0, x, start, 1, TILE, len(taps) + TILE - 1)
+        for c in range(TILE):
+            store(out, start + TILE * c, sums[c])
+    for t in range(len(out) if len(out) < at_once else 0):
+        out[t] = dot(taps, x[t:])
+
+
+@part
 def lag_products(x: Floats, order: int) -> Floats:
     """For each lag k from 0 to `order`, the sum of x[s] x[s + k] over all s below len(x) - order.
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles
 from restore_cli.dsp.jit import kernel, part
-from restore_cli.dsp.simd import element, load, store
+from restore_cli.dsp.simd import element, load
 from restore_cli.dsp.vectors import (
     TILE,
     add_to,
     aligned_zeros,
+    correlate,
     dot,
     eliminate,
     lag_products,
     square_for_elimination,
-    tile_product,
 )
 
 OUTLIER_DEVIATIONS = 4.0  # standard deviations, beyond which a residual's rows are left out of the refit
@@ -48,23 +48,23 @@ def residuals(
         differences = aligned_zeros(moments.size + TILE * len(moments)).reshape(len(moments), -1)
         _add_rows(differences, x, first, last, 1.0)
         _fit(differences, floor * (last - first), moments, taps)
-        _filter(x[first - order : last], taps, forward[: last - first])
+        correlate(x[first - order : last], taps, forward[: last - first])
         count, spoilt = _reject(forward[: last - first], excluded[first - order : last], order, linger, rejected)
         refit = 0 < spoilt < last - first - 4 * order
         for run in range(count * refit):  # keep 1e-9 of each row, or rounding could make L'L indefinite
             _add_rows(differences, x, first + rejected[run, 0], first + rejected[run, 1], 1e-9 - 1)
         if refit:
             _fit(differences, floor * (last - first), moments, taps)
-            _filter(x[first - order : last], taps, forward[: last - first])
+            correlate(x[first - order : last], taps, forward[: last - first])
         mirrored, norm = taps[::-1].copy(), 1 / np.sqrt(dot(taps, taps))
         lead, ahead = max(start, first), min(stop, len(x) - order)
         for t in range(last - first, last - first + order):
             forward[t] = 0
         _store(signals[FORWARD, lead:stop], forward[lead - first :], 1.0)
-        _filter(forward[lead - first :], mirrored, work[: stop - lead])
+        correlate(forward[lead - first :], mirrored, work[: stop - lead])
         _store(signals[SHARP, lead:stop], work, norm)
         backward = work[order:]
-        _filter(x[start:], mirrored, backward[: ahead - start])
+        correlate(x[start:], mirrored, backward[: ahead - start])
         _store(signals[BACKWARD, start:ahead], backward, 1.0)
         # At either end, the predictor that has no context borrows from the other.
         _store(signals[BACKWARD, ahead:stop], forward[ahead - first :], 1.0)
@@ -72,7 +72,7 @@ def residuals(
             _store(signals[FORWARD, :order], backward, 1.0)
             for t in range(order):
                 work[t] = 0
-            _filter(work, taps, forward[:order])
+            correlate(work, taps, forward[:order])
             _store(signals[SHARP, :order], forward, norm)
     return models
 
@@ -113,22 +113,6 @@ def _fit(differences: Floats, ridge: float, moments: Floats, taps: Floats) -> No
         for k in range(j):
             total -= moments[j, k] * element(taps, order - k)
         taps[order - j] = total / moments[j, j] if moments[j, j] > 0 else 0.0
-
-
-@part
-def _filter(x: Floats, taps: Floats, out: Floats) -> None:
-    """out[t] is the sum over k of taps[k] x[t + k]."""
-    at_once, shifted = TILE * TILE, aligned_zeros(TILE * (len(taps) + TILE - 1))
-    for k in range(len(taps)):
-        for lane in range(TILE):
-            shifted[np.uint64(TILE * (k + lane) + lane)] = taps[k]
-    for start in range(0, len(out) if len(out) >= at_once else 0, at_once):
-        start = min(start, len(out) - at_once)
-        sums = tile_product(shifted, 0, x, start, 1, TILE, len(taps) + TILE - 1)
-        for c in range(TILE):
-            store(out, start + TILE * c, sums[c])
-    for t in range(len(out) if len(out) < at_once else 0):
-        out[t] = dot(taps, x[t:])
 
 
 @part

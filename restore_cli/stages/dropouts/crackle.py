@@ -19,10 +19,10 @@ DEEPEST_LULL_DB = 10  # a groove's noise can fall this far by itself; a deeper d
 def is_lull(x: Floats, rate: int, starts: Ints, ends: Ints) -> Flags:
     """Whether each span, given in frames, lies in crackle and is shallow enough to be only a lull in it."""
     treble, size = np.abs(np.diff(resample(x.astype(np.float32), rate, RATE), 3)), RATE // CHUNKS_PER_SECOND
-    chunks = treble[: len(treble) // size * size].reshape(-1, size)
-    levels = np.median(chunks, axis=1)
+    chunks = np.sort(treble[: len(treble) // size * size].reshape(-1, size))  # far quicker than numpy's median
+    levels = (chunks[:, size // 2 - 1] + chunks[:, size // 2]) / 2
     is_quiet = levels <= np.quantile(levels, 0.75)  # a loud voice or trumpet has spikes of its own
-    if np.mean((chunks.max(axis=1) > SPIKE_RATIO * levels)[is_quiet]) < LEAST_SPIKY_SHARE:
+    if np.mean((chunks[:, -1] > SPIKE_RATIO * levels)[is_quiet]) < LEAST_SPIKY_SHARE:
         return np.zeros(len(starts), bool)
 
     def is_shallow(first: int, stop: int) -> bool:

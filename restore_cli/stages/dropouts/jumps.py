@@ -5,11 +5,14 @@ at neighbouring samples. Those of a click begin at its two ends, and after a not
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from restore_cli.analysis.judge import Evidence, Row, as_columns
+from restore_cli.analysis.judge import Evidence
 from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Floats, Ints
-from restore_cli.engines.ar.model import NO_DRAW, fit
+from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.vectors import correlate, dot
+from restore_cli.engines.ar.model import fit
 
 ORDER, FRAME_MS = 16, 186
 FLOOR_SHARE = 1e-8  # of the power, as white noise, so that the model makes nothing of an empty top octave
@@ -23,69 +26,93 @@ TINY = 1e-20
 
 def find_jumps(x: Floats, own: range, rate: int) -> tuple[Ints, Evidence]:
     """The first sample after each suspected jump in `own`, and the evidence."""
-    side, peak = max(frames_in(SIDE_MS, rate), LEAST_SIDE_FRAMES), max(x.max(), -x.min())
-    cell, places, rows = max(frames_in(1, rate), ORDER), [], []
+    side, cell = max(frames_in(SIDE_MS, rate), LEAST_SIDE_FRAMES), max(frames_in(1, rate), ORDER)
+    reach, peak = side + cell, max(x.max(), -x.min())
     if len(x) < 4 * side + 2 * NEAR_CELLS * cell or not peak:
         return np.empty(0, np.int64), {}
-    errors = np.abs(_prediction_errors(x, frames_in(FRAME_MS, rate) + side))
-    largest = np.maximum.reduceat(errors, np.arange(0, len(x), cell))
-    around = np.lib.stride_tricks.sliding_window_view(largest, 2 * NEAR_CELLS + 1)
-    clear = np.flatnonzero(around[:, NEAR_CELLS] > STANDING_OUT * np.maximum(around[:, 0], around[:, -1]))
-    others = np.delete(around[clear], np.s_[NEAR_CELLS - OWN_CELLS : NEAR_CELLS + OWN_CELLS + 1], axis=1).max(axis=1)
-    heights = largest[clear + NEAR_CELLS]
-    is_alone = (heights > STANDING_OUT * others) & (around[clear].argmax(axis=1) == NEAR_CELLS)
-    for index, height in zip((clear[is_alone] + NEAR_CELLS).tolist(), (heights / (others + TINY))[is_alone]):
-        at = index * cell + int(errors[index * cell :][:cell].argmax())
-        if at not in own or not side + cell <= at <= len(x) - side - cell:
-            continue
-        # A peak that wrapped round leaps further than the loudest sample, and is unwrapped exactly instead.
-        if np.abs(np.diff(x[at - cell : at + cell])).max() > max(peak, 1.9 * np.abs(x[at - cell : at + cell]).max()):
-            continue
-        if described := _described(x[at - side - cell : at + side + cell], side, cell):
-            places.append(at - cell + described[0])
-            rows.append(described[1] | {"standing_out": height, "rate": rate})
-    return np.array(places, np.int64), as_columns(rows)
+    places, standing_out = _lone_peaks(_errors_by_frame(x, frames_in(FRAME_MS, rate) + side), cell)
+    is_own = (places >= max(own.start, reach)) & (places < min(own.stop, len(x) - reach + 1))
+    places, standing_out = places[is_own], standing_out[is_own]
+    around = sliding_window_view(x, 2 * reach)[places - reach]
+    before, middle, after = np.split(around, [side, -side], axis=1)
+    # A peak that wrapped round leaps further than the loudest sample, and is unwrapped exactly instead.
+    is_wrap = np.abs(np.diff(middle)).max(axis=1) > np.maximum(peak, 1.9 * np.abs(middle).max(axis=1))
+    powers = before.var(axis=1)
+    rise_db = 10 * np.log10((after.var(axis=1) + TINY) / (powers + TINY))
+    if not (is_suspect := ~is_wrap & (np.abs(rise_db) <= LARGEST_STEP_DB) & (powers > 0)).any():
+        return np.empty(0, np.int64), {}
+    offsets, evidence = _described(around[is_suspect], side)
+    steps = {"step_db": np.abs(rise_db[is_suspect]), "rise_db": rise_db[is_suspect]}
+    further = {"standing_out": standing_out[is_suspect], "rate": np.full(len(offsets), float(rate))}
+    return places[is_suspect] - cell + offsets, steps | evidence | further
 
 
-def _taps(x: Floats) -> Floats:
-    return fit(x, ORDER, NO_DRAW, FLOOR_SHARE * float(x @ x) / len(x)).taps
+def _described(x: Floats, side: int) -> tuple[Ints, Evidence]:
+    """Each row has a suspect's two cells between two sides. A jump's place counts from the first of those cells."""
+    middle, width = np.s_[:, side:-side], x.shape[1] - 2 * side
+    evidence, sizes, deviations = Evidence(), [], []
+    for name, y in (("forward", x), ("backward", x[:, ::-1].copy())):
+        errors = _errors_by_row(y, side)
+        deviations.append(_rms(errors[:, ORDER:side]) + TINY)
+        errors /= deviations[-1][:, None]
+        sizes.append(errors[middle])
+        evidence[f"height_{name}"] = errors[middle].max(axis=1)
+        evidence[f"near_side_{name}"] = errors[:, ORDER:side].max(axis=1)
+        evidence[f"far_side_{name}"] = _rms(errors[:, -side:])
+        evidence[f"ringing_{name}"] = _rms(errors[:, -side:][:, :width])
+        evidence[f"spread_{name}"] = errors[middle].sum(axis=1) ** 2 / ((errors[middle] ** 2).sum(axis=1) + TINY)
+    # The samples that neither predictor reaches. A jump has none, and a click has its length.
+    for name, least, share in (("4", 4, 0), ("8", 8, 0), ("tenth", 4, 0.1), ("third", 3, 0.3), ("peak", 0, 0.999)):
+        forward, backward = ((own > np.maximum(least, share * own.max(axis=1))[:, None]).argmax(1) for own in sizes)
+        evidence[f"width_{name}"] = (width - forward - backward).astype(float)
+        if name == "tenth":
+            places = (forward + width - backward) // 2
+    # A click leaves the waveform where it was, so its errors sum to little.
+    near = np.take_along_axis(x, side + places[:, None] + np.arange(-4, 4), axis=1)
+    evidence["leap"] = np.abs(near[:, -3:].mean(axis=1) - near[:, :3].mean(axis=1)) / (np.ptp(near, axis=1) + TINY)
+    evidence["noise_step_db"] = 20 * np.log10(deviations[1] / deviations[0])
+    evidence["predictability_db"] = 20 * np.log10(x[:, :side].std(axis=1) / deviations[0])
+    before, own, after = (each.max(axis=1) for each in np.split(np.abs(x), [side, -side], axis=1))
+    return places, evidence | {"peak_over_sides": own / (np.maximum(before, after) + TINY)}
 
 
-def _prediction_errors(x: Floats, frame: int) -> Floats:
+def _rms(rows: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.mean(rows**2, axis=1)))
+
+
+@kernel
+def _predict(x: Floats, fitted: Floats, errors: Floats) -> None:
+    """Write the size of the error at each sample from ORDER on, by a model of the samples `fitted`."""
+    taps = fit(fitted, ORDER, np.empty(0), FLOOR_SHARE * dot(fitted, fitted) / len(fitted)).taps
+    correlate(x, taps[::-1].copy(), errors)
+    for t in range(len(errors)):
+        errors[t] = abs(errors[t])
+
+
+@kernel
+def _errors_by_frame(x: Floats, frame: int) -> Floats:
     errors = np.zeros(len(x))
     for start in range(ORDER, len(x) - 4 * ORDER, frame):
         part = x[start - ORDER : start + frame]
-        errors[start : start + frame] = np.convolve(part, _taps(part), "valid")
+        _predict(part, part, errors[start : start + frame])
     return errors
 
 
-def _described(x: Floats, side: int, cell: int) -> tuple[int, Row] | None:
-    """`x` has the suspect's two cells between two sides. The jump's place counts from the first of those cells."""
-    step_db = 10 * np.log10((x[-side:].var() + TINY) / (x[:side].var() + TINY))
-    if abs(step_db) > LARGEST_STEP_DB or not x[:side].var():
-        return None
-    row, middle = {"step_db": abs(step_db), "rise_db": step_db}, slice(side, side + 2 * cell)
-    sizes, deviations = [], []
-    for name, y in (("forward", x), ("backward", x[::-1].copy())):
-        errors = np.append(np.zeros(ORDER), np.abs(np.convolve(y, _taps(y[:side]), "valid")))
-        deviations.append(np.sqrt(np.mean(errors[ORDER:side] ** 2)) + TINY)
-        errors /= deviations[-1]
-        sizes.append(errors[middle])
-        row[f"height_{name}"] = errors[middle].max()
-        row[f"near_side_{name}"] = errors[ORDER:side].max()
-        row[f"far_side_{name}"] = np.sqrt(np.mean(errors[-side:] ** 2))
-        row[f"ringing_{name}"] = np.sqrt(np.mean(errors[-side:][: 2 * cell] ** 2))
-        row[f"spread_{name}"] = errors[middle].sum() ** 2 / (errors[middle] @ errors[middle] + TINY)
-    # The samples that neither predictor reaches. A jump has none, and a click has its length.
-    for name, least, share in (("4", 4, 0), ("8", 8, 0), ("tenth", 4, 0.1), ("third", 3, 0.3), ("peak", 0, 0.999)):
-        forward, backward = (int(np.argmax(each > max(least, share * each.max()))) for each in sizes)
-        row[f"width_{name}"] = 2 * cell - forward - backward
-        if name == "tenth":
-            place = (forward + 2 * cell - backward) // 2
-    # A click leaves the waveform where it was, so its errors sum to little.
-    lead, trail = x[side + place - 4 : side + place - 1].mean(), x[side + place + 1 : side + place + 4].mean()
-    row["leap"] = abs(trail - lead) / (np.ptp(x[side + place - 4 : side + place + 4]) + TINY)
-    row["noise_step_db"] = 20 * np.log10(deviations[1] / deviations[0])
-    row["predictability_db"] = 20 * np.log10(x[:side].std() / deviations[0])
-    row["peak_over_sides"] = np.abs(x[middle]).max() / (max(np.abs(x[:side]).max(), np.abs(x[-side:]).max()) + TINY)
-    return place, row
+@kernel
+def _errors_by_row(rows: Floats, side: int) -> Floats:
+    errors = np.zeros(rows.shape)
+    for index in range(len(rows)):
+        _predict(rows[index], rows[index, :side], errors[index, ORDER:])
+    return errors
+
+
+def _lone_peaks(errors: Floats, cell: int) -> tuple[Ints, Floats]:
+    """The samples whose error stands out from all the others near, and by what ratio."""
+    cells = errors[: len(errors) // cell * cell].reshape(-1, cell)
+    around = sliding_window_view(np.maximum.reduceat(errors, np.arange(0, len(errors), cell)), 2 * NEAR_CELLS + 1)
+    clear = np.flatnonzero(around[:, NEAR_CELLS] > STANDING_OUT * np.maximum(around[:, 0], around[:, -1]))
+    around = around[clear]
+    others = np.delete(around, np.s_[NEAR_CELLS - OWN_CELLS : NEAR_CELLS + OWN_CELLS + 1], axis=1).max(axis=1)
+    is_alone = (around[:, NEAR_CELLS] > STANDING_OUT * others) & (around.argmax(axis=1) == NEAR_CELLS)
+    indices = clear[is_alone] + NEAR_CELLS
+    return indices * cell + cells[indices].argmax(axis=1), (around[:, NEAR_CELLS] / (others + TINY))[is_alone]

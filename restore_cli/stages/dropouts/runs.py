@@ -6,6 +6,7 @@ from restore_cli.basics.times import frames_in
 from restore_cli.dsp.arrays import Floats, Ints
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.quantisation import DITHER_STEPS, smallest_step
+from restore_cli.dsp.simd import element
 
 LONGEST_DROPOUT_MS = 500  # longer digital silence is more often a pause
 SIDE_MS = 8
@@ -31,10 +32,11 @@ def has_coarse_steps(x: Floats, step: float) -> bool:
     Between two large changes, linear PCM changes by nothing about as often as by one step up, or two down.
     """
     ties = near_ties = 0
-    for t in range(2, len(x) - 1):
-        change = abs(x[t] - x[t - 1])
-        if change < 2.5 * step and min(abs(x[t - 1] - x[t - 2]), abs(x[t + 1] - x[t])) > 3.5 * step:
-            ties, near_ties = ties + (change == 0), near_ties + (change != 0)
+    for t in range(len(x) - 3):  # with no branch, so that the compiler vectorises it
+        first, second, third, fourth = element(x, t), element(x, t + 1), element(x, t + 2), element(x, t + 3)
+        is_between = (abs(second - first) > 3.5 * step) & (abs(fourth - third) > 3.5 * step)
+        ties += is_between & (second == third)
+        near_ties += is_between & (second != third) & (abs(third - second) < 2.5 * step)
     return ties > 0.6 * near_ties + 8
 
 
