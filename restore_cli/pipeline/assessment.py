@@ -54,7 +54,7 @@ def assess(stage: Stage, finding: Finding, context: Context) -> Assessment:
     own: Callable[[Finding, Source, float], Assessment] = import_module(f"{stage.package}.measures").assess
     sound_power = float(context.measured.statistics.powers.mean())
     assessment, judgement = own(finding, context.input, sound_power), context.ledger.totals.judged.get(stage.name)
-    is_in_doubt = judgement and judgement.probability < SURE_PROBABILITY
+    is_in_doubt = judgement and judgement.probability < SURE_PROBABILITY and finding.damage is not finding.settled
     doubt = f" ({judgement.probability:.0%} likely)" if judgement and is_in_doubt else ""
     return replace(assessment, words=assessment.words + doubt, settings={**finding.settings, **assessment.settings})
 

@@ -93,6 +93,7 @@ def _find(stage: Stage, source: Source, context: Context, search: bool) -> Findi
     if search and (judgement := judgement_of(stage, finding, context)):
         context.ledger.totals.judged[stage.name] = judgement
         finding.damage = finding.damage if judgement.is_believed else DamageMap()
+    finding.damage = finding.damage or finding.settled
     if search and stage.measures and context.is_assessing:
         assessment = context.assessments[stage.name] = assess(stage, finding, context)
         is_open = stage.is_optional and "remove" in context.open_settings and stage.name not in context.settings.named

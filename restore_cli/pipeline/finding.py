@@ -13,6 +13,7 @@ import numpy as np
 from restore_cli.analysis.judge import Suspects
 from restore_cli.basics.errors import RestoreError
 from restore_cli.damage.masks import NPY_ERRORS
+from restore_cli.damage.spans import Spans
 from restore_cli.pipeline.damage_map import DamageMap
 from restore_cli.records.record import Count
 from restore_cli.streaming.spill import SpillStore
@@ -29,12 +30,23 @@ class Finding:
     """Plain data. Its spans reach the disk in the table of repairs, and only its figures, notes and arrays here."""
 
     damage: DamageMap = field(default_factory=DamageMap)  # the spans that the search found
+    settled: DamageMap = field(default_factory=DamageMap)  # what takes their place if the judge doubts them
     suspects: dict[str, Suspects] = field(default_factory=dict)  # what was put to the judge, by model
     figures: dict[str, float] = field(default_factory=dict)  # by the name of each `Figure`
     notes: list[str] = field(default_factory=list)
     arrays: SpillStore = field(default_factory=SpillStore)  # what the repair needs, such as a noise floor
     scratch: SpillStore = field(default_factory=SpillStore)  # the same, if it is bulky and quick to measure again
     settings: dict[str, Any] = field(default_factory=dict)  # that suit this damage better than the defaults
+
+    def add_settled(self, spans: Spans) -> None:
+        """For what an exact rule has settled, or a model whose threshold is set by false alarms in whole recordings.
+
+        One burst is no sign of clicks, nor is a file without clicks any less likely to have a burst. So these stand
+        whatever the judge says of the stage's suspects. Call it after adding those.
+        """
+        self.settled.add(spans)
+        if self.damage:  # otherwise there is nothing to judge
+            self.damage.add(spans)
 
 
 def write_findings(findings: Mapping[str, Finding], out: IO[bytes]) -> None:

@@ -6,7 +6,6 @@ from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, join, overlapping
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.finding import Finding
-from restore_cli.pipeline.settled import add_settled
 from restore_cli.stages import ABSENT
 from restore_cli.stages.clicks import BURST, STAGE, THUMP
 from restore_cli.stages.clicks.bursts import by_repair, with_true_ends
@@ -38,7 +37,8 @@ def add_loud_damage(finding: Finding, source: Source, context: Context) -> None:
         return believed_events(kind.word, events, source.rate, STAGE.name in context.settings.named, eased_log_odds)
 
     bursts = by_repair(with_true_ends(believed(BURST), source), source)
-    add_settled(join(bursts, believed(THUMP)), STAGE, finding, context)
-    breaks = finding.damage.near(0, source.frames, THUMP)
-    finding.damage.forget(THUMP)
-    finding.damage.add(lengthened(tails_after(breaks, source), source))
+    finding.add_settled(join(bursts, believed(THUMP)))
+    for damage in (finding.damage, finding.settled):
+        breaks = damage.near(0, source.frames, THUMP)
+        damage.forget(THUMP)
+        damage.add(lengthened(tails_after(breaks, source), source))

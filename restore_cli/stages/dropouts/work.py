@@ -10,11 +10,10 @@ from restore_cli.engines.windows.plan import LONGEST_GAP_MS
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.entering import enter_changes, enter_left
 from restore_cli.pipeline.finding import Finding
-from restore_cli.pipeline.settled import add_settled
 from restore_cli.pipeline.work import Work
 from restore_cli.records.repairs import Outcome
 from restore_cli.stages import ABSENT
-from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE, STAGE
+from restore_cli.stages.dropouts import DIP, DROPOUT, SILENCE
 from restore_cli.stages.dropouts.breaks import believed_breaks, breaks_in
 from restore_cli.stages.dropouts.lifted import leave_long_dips, raise_dips, suspected_dips
 from restore_cli.stages.dropouts.runs import LONGEST_DROPOUT_MS, find_dropouts
@@ -53,7 +52,7 @@ def find(source: Source, context: Context, search: bool) -> Finding:
         # Each sort needs one likely case that no player could have made. They have different causes.
         if np.any((suspects.log_odds > 0) & np.equal(suspects.evidence.get("_could_be_played", 0), 0)):
             finding.damage.add(select(suspects.weighed_spans, suspects.are_plausible))
-    add_settled(believed_breaks(breaks, holes, context), STAGE, finding, context)
+    finding.add_settled(believed_breaks(breaks, holes, context))
     return finding
 
 
