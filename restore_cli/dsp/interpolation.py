@@ -4,6 +4,8 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.simd import filled, inner, load, plus_product, plus_scaled
+from restore_cli.dsp.vectors import TILE
 
 REACH = 32  # samples on each side: with the window below, errors are 95 dB down to 90% of the Nyquist frequency
 KAISER_BETA = 10.0
@@ -27,21 +29,24 @@ def sample_at(samples: Floats, positions: Floats, first: int = 0) -> Floats:
     """
     if positions.min() < first + REACH - 1 or positions.max() >= first + samples.shape[1] - REACH:
         raise ValueError("a position lies too near the end of the samples")
-    return _sample_at(np.ascontiguousarray(samples), positions, first, _TABLE)
+    return _sample_at(np.ascontiguousarray(samples, np.float64), positions, first, _TABLE)
 
 
 @kernel
 def _sample_at(samples: Floats, positions: Floats, first: int, table: Floats) -> Floats:
-    result, taps = np.empty((len(samples), len(positions))), table.shape[1]
-    for index, position in enumerate(positions):
-        whole = int(np.floor(position))
-        phase = min(position - whole, 1 - 1e-15) * (len(table) - 1)
-        below, above, share = table[int(phase)], table[int(phase) + 1], phase - int(phase)
-        for channel in range(len(samples)):
-            near, total = samples[channel, whole - first + 1 - taps // 2 :], 0.0
-            for tap in range(taps):
-                total += near[tap] * (below[tap] + share * (above[tap] - below[tap]))
-            result[channel, index] = total
+    result, frames = np.empty((len(samples), len(positions))), samples.shape[1]
+    for channel in range(len(samples)):
+        for index in range(len(positions)):
+            whole = int(np.floor(positions[index]))
+            phase = min(positions[index] - whole, 1 - 1e-15) * PHASES
+            near, row = channel * frames + whole - first + 1 - REACH, 2 * REACH * int(phase)
+            below = above = filled(table, 0)
+            for tap in range(0, 2 * REACH, TILE):
+                vector = load(samples, near + tap)
+                below = plus_product(below, vector, load(table, row + tap))
+                above = plus_product(above, vector, load(table, row + 2 * REACH + tap))
+            mixed = plus_scaled(below, phase - int(phase), plus_scaled(above, -1.0, below))
+            result[channel, index] = inner(mixed, filled(table, 1))
     return result
 
 

@@ -103,6 +103,16 @@ def plus_scaled(_: Any, total: Any, weight: Any, vector: Any) -> Any:
 
 
 @_intrinsic
+def plus_product(_: Any, total: Any, vector: Any, other: Any) -> Any:
+    """total + vector * other, lane by lane."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.fadd(values[0], builder.fmul(values[1], values[2], flags=_FUSED), flags=_FUSED)
+
+    return total(total, vector, other), emit
+
+
+@_intrinsic
 def at_least(_: Any, vector: Any, least: Any) -> Any:
     """The vector, with each lane that is below the number `least` raised to it."""
 

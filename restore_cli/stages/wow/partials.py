@@ -115,12 +115,16 @@ def _clearest(pieces: Pieces) -> Flags:
 def _peaks(levels: Singles, turns: np.ndarray) -> tuple[Singles, Singles]:
     """Each spectral peak's frequency, from its phase advance over one hop, and its level. Other bins get zeros."""
     hertz, heights = np.zeros(levels.shape, np.float32), np.zeros(levels.shape, np.float32)
+    sums = np.zeros(levels.shape[1] + 1)
     for step, level in enumerate(levels):
-        least = level.max() - DEEPEST
+        least = -np.inf
+        for k in range(len(level)):
+            sums[k + 1], least = sums[k] + level[k], max(least, level[k] - DEEPEST)
         for k in range(LOWEST_HZ * FRAME // RATE, HIGHEST_HZ * FRAME // RATE):
-            if level[k] <= level[k - 1] or level[k] < level[k + 1] or level[k] < least:
+            first, stop = max(0, k - NEIGHBOUR_BINS), k + NEIGHBOUR_BINS + 1
+            if level[k] < max(least, (sums[stop] - sums[first]) / (stop - first) + PROMINENCE):
                 continue
-            if level[k] < level[max(0, k - NEIGHBOUR_BINS) : k + NEIGHBOUR_BINS + 1].mean() + PROMINENCE:
+            if level[k] <= level[k - 1] or level[k] < level[k + 1]:
                 continue
             offset = ((np.angle(turns[step, k]) / (2 * np.pi) - k * HOP / FRAME + 0.5) % 1 - 0.5) * FRAME / HOP
             if abs(offset) < 1:
