@@ -9,10 +9,11 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints
 from restore_cli.dsp.jit import kernel, part
-from restore_cli.dsp.vectors import eliminate, square_for_elimination
+from restore_cli.dsp.simd import element, filled, load, plus_scaled, store
+from restore_cli.dsp.vectors import TILE, eliminate, square_for_elimination
 
 TAP_SPACING_MS = 0.14  # taps this far apart span a pitch period; adjacent ones would model only the timbre
-ORDER = 11
+ORDER = 11  # a row must fill more than one SIMD vector, and at most two
 ROWS_PER_FRAME = 24
 FRAME_MS = ROWS_PER_FRAME * TAP_SPACING_MS
 SIDE_FRAMES = 14
@@ -35,29 +36,32 @@ def _frame_moments(x: Floats, damaged: Flags, spacing: int) -> tuple[Ints, Ints,
 
     Frames with few such rows are left out, so the two sides of a long gap meet.
     """
-    size, length = ORDER + 1, ROWS_PER_FRAME * spacing
+    size, length, rows = ORDER + 1, ROWS_PER_FRAME * spacing, len(x) // spacing
     positions, counts = np.zeros(len(x) // length + 1, np.int64), np.zeros(len(x) // length + 1, np.int64)
-    moments, rows = np.zeros((len(positions), size, size)), np.empty((size, ROWS_PER_FRAME))
-    spaced, weights = np.zeros(ORDER + len(x) // spacing), np.zeros(len(x) // spacing)
+    moments = np.empty((len(positions), size, 2 * TILE))
+    # Newest first, so that a row of the regression is two SIMD vectors.
+    spaced, is_whole = np.zeros(rows + 2 * TILE), np.zeros(rows, np.bool_)
     frame = intact = 0
-    for row in range(len(weights)):
+    for row in range(rows):
         intact = 0 if damaged[row * spacing] else intact + 1
-        spaced[ORDER + row], weights[row] = x[row * spacing] if intact else 0.0, intact >= size
+        spaced[rows - 1 - row], is_whole[row] = x[row * spacing] if intact else 0.0, intact >= size
+    moments[0], places = 0, np.empty(ROWS_PER_FRAME, np.int64)
     for start in range(0, len(x) - length + 1, length):
-        count, first = 0, np.uint64(start // spacing)
-        for row in range(ROWS_PER_FRAME):
-            count += weights[first + np.uint64(row)] > 0
-        for k in range(size):
-            for row in range(ROWS_PER_FRAME):
-                rows[k, row] = spaced[first + np.uint64(ORDER + row - k)] * weights[first + np.uint64(row)]
+        count = 0
+        for row in range(start // spacing, start // spacing + ROWS_PER_FRAME):
+            places[count] = rows - 1 - row
+            count += element(is_whole, row)
         if count < ROWS_PER_FRAME // 4:
             continue
         for j in range(size):
-            for k in range(j + 1):
-                total = moments[frame, j, k]
-                for row in range(ROWS_PER_FRAME):
-                    total += rows[j, row] * rows[k, row]
-                moments[frame + 1, j, k] = total
+            at = (frame * size + j) * 2 * TILE
+            low, high = load(moments, at), load(moments, at + TILE)
+            for index in range(count):
+                place = element(places, index)
+                low = plus_scaled(low, element(spaced, place + j), load(spaced, place))
+                high = plus_scaled(high, element(spaced, place + j), load(spaced, place + TILE))
+            store(moments, at + size * 2 * TILE, low)
+            store(moments, at + size * 2 * TILE + TILE, high)
         positions[frame], counts[frame + 1] = start + (length - ORDER * spacing) // 2, counts[frame] + count
         frame += 1
     return positions[: frame + 1], counts[: frame + 1], moments[: frame + 1]
@@ -97,9 +101,16 @@ def _log_variance(
     rows = early * (counts[middle] - counts[first]) + late * (counts[last] - counts[middle + 1])
     floor = _FLOOR * (moments[last, 0, 0] - moments[first, 0, 0]) / (counts[last] - counts[first]) + 1e-20
     for j in range(ORDER + 1):
-        for k in range(j + 1):
-            work[j, k] = early * (moments[middle, j, k] - moments[first, j, k])
-            work[j, k] += late * (moments[last, j, k] - moments[middle + 1, j, k])
+        for at in range(j * 2 * TILE, j * 2 * TILE + j + 1, TILE):
+            total = filled(work, 0)
+            for frame, weight in (
+                (middle, 1.0 * early),
+                (first, -1.0 * early),
+                (last, 1.0 * late),
+                (middle + 1, -1.0 * late),
+            ):
+                total = plus_scaled(total, weight, load(moments, frame * work.size + at))
+            store(work, at, total)
         work[j, j] += floor * rows
     eliminate(work)
     return float(np.log(max(work[0, 0], floor) / (rows - ORDER)))
