@@ -8,7 +8,6 @@ decay and smoothness are those with the highest marginal likelihood, so where no
 from itertools import product
 
 import numpy as np
-import scipy
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.stft import analyse, power_of
@@ -42,21 +41,18 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
     )
     centres = np.interp(np.arange(-1, count - 1), warped, time)
 
-    low = _low_band(x, factor)
+    low, peak = _low_band(x, factor), np.abs(x).max()
     first, last = max(0, start // factor - 150), min(len(low), end // factor + 100)
     placed = np.zeros((count, (last - first) * factor))
     placed[:, start - first * factor :][:, : end - start] = bumps[:, : placed.shape[1] - start + first * factor]
     basis = np.array([_low_band(row, factor) for row in placed]).T
-    covariance = scipy.linalg.toeplitz(
-        _autocovariance([low[: max(0, start // factor - 3)], low[end // factor :]], last - first)
-    )
+    lags = np.abs(np.subtract.outer(*[np.arange(last - first)] * 2))
+    covariance = _autocovariance([low[: max(0, start // factor - 3)], low[end // factor :]], last - first)[lags]
     spoilt = np.arange(max(first, start // factor - 2), min(last, break_end // factor + 3)) - first
-    covariance += LEAST_MISFIT * np.abs(x).max() ** 2 * np.eye(len(covariance))
-    covariance[spoilt, spoilt] += np.abs(x).max() ** 2
-    whitened = scipy.linalg.solve_triangular(
-        scipy.linalg.cholesky(covariance, lower=True), np.column_stack([basis, low[first:last]]), lower=True
-    )
-    gram, projections = whitened[:, :-1].T @ whitened[:, :-1], whitened[:, :-1].T @ whitened[:, -1]
+    covariance += LEAST_MISFIT * peak**2 * np.eye(len(covariance))
+    covariance[spoilt, spoilt] += peak**2
+    weighted = np.linalg.solve(covariance, basis)
+    gram, projections = basis.T @ weighted, low[first:last] @ weighted
 
     best_evidence, best_weights = 0.0, np.zeros(count)
     for decay, smoothness in product(DECAYS_SECONDS, SMOOTHNESS_BUMPS):
@@ -65,11 +61,11 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
         )
         strengths, axes = np.linalg.eigh(root.T @ gram @ root)
         along = axes.T @ root.T @ projections
-        for variance in (SIZES * np.abs(x).max()) ** 2 / smoothness:
-            gains = variance / (1 + variance * strengths.clip(0))
-            evidence = gains @ along**2 - np.log1p(variance * strengths.clip(0)).sum()
-            if evidence > best_evidence:
-                best_evidence, best_weights = evidence, root @ axes @ (gains * along)
+        variances = (SIZES[:, None] * peak) ** 2 / smoothness
+        gains = variances / (1 + variances * strengths.clip(0))
+        evidence = gains @ along**2 - np.log1p(variances * strengths.clip(0)).sum(axis=1)
+        if evidence.max() > best_evidence:
+            best_evidence, best_weights = evidence.max(), root @ axes @ (gains[evidence.argmax()] * along)
     tail = best_weights @ bumps
     return np.asarray(tail * (np.abs(tail).max() <= LARGEST_TAIL * np.abs(x[start:end]).max()))
 

@@ -25,10 +25,9 @@ def find_wraps(x: Floats, rate: int) -> tuple[Ints, Ints]:
     leaps = np.flatnonzero(np.abs(changes) > period / 2)
     if len(leaps) < 2:
         return leaps[:0], leaps[:0]
-    from scipy.ndimage import uniform_filter1d
-
-    turns = -np.cumsum(np.rint(changes / period))
-    means = uniform_filter1d(x / period + turns, frames_in(MEAN_MS, rate))
+    turns, size = -np.cumsum(np.rint(changes / period)), frames_in(MEAN_MS, rate)
+    sums = np.cumsum(np.pad(x / period + turns, (size // 2 + 1, (size - 1) // 2), "symmetric"))
+    means = (sums[size:] - sums[:-size]) / size
     offsets = np.abs(means - np.rint(means))
     turns -= np.rint(means)
     starts, ends = runs(turns != 0)
