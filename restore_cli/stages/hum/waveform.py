@@ -6,6 +6,7 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.dsp.jit import kernel
+from restore_cli.dsp.simd import element
 from restore_cli.dsp.stft import power_of, spectra_at
 from restore_cli.stages.hum.fit import part_slices
 from restore_cli.stages.hum.path import Path
@@ -103,11 +104,13 @@ def _add(
         late = min(stop + FADE_SECONDS if knot == last else knots[knot + 1], (origin + len(out)) / rate)
         span = knots[knot + 1] - knots[knot]
         speed, swell = (cycles[knot + 1] - cycles[knot]) / span, (gains[knot + 1] - gains[knot]) / span
-        for t in range(max(origin, int(np.ceil(early * rate))), min(origin + len(out), int(np.ceil(late * rate)))):
-            now = t * (1 / rate)
-            turn = cycles[knot] + speed * (now - knots[knot])
+        first, moment, phase, gain = max(origin, int(np.ceil(early * rate))), knots[knot], cycles[knot], gains[knot]
+        own = out[first - origin : max(first, int(np.ceil(late * rate))) - origin]
+        for t in range(len(own)):
+            now = (first + t) * (1 / rate)
+            turn = phase + speed * (now - moment)
             place = (turn - np.floor(turn)) * points
             point = min(int(place), points - 1)
             fade = min(max(0.5 + min(now - start, stop - now) * (1 / FADE_SECONDS), 0.0), 1.0)
-            value = table[point] + (place - point) * (table[point + 1] - table[point])
-            out[t - origin] += fade * (gains[knot] + swell * (now - knots[knot])) * value
+            below, above = element(table, point), element(table, point + 1)
+            own[t] += fade * (gain + swell * (now - moment)) * (below + (place - point) * (above - below))
