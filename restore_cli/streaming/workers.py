@@ -13,7 +13,8 @@ Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[str, float], None]  # a pass, and the share of it that is done
 
 MB = 2**20
-SHARED_BYTES = 150 * MB  # for the blocks in work; with the libraries, a process then stays under 500 MB
+# For the blocks in work: on two threads, and for each further one. The libraries take about 200 MB more.
+SHARED_BYTES, FURTHER_BYTES = 150 * MB, 50 * MB
 LIGHT_BYTES = 20 * MB  # what a pass holds for a block that it only copies or scans
 HEAVY_BYTES = 56 * MB  # before and after a pass that holds more in all, freed memory goes back to the system
 
@@ -27,7 +28,8 @@ class Workers:
         self, label: str, work: Callable[[Item], Result], items: Sequence[Item], held_bytes: int = LIGHT_BYTES
     ) -> Iterator[Result]:
         """`held_bytes` is the most that `work` holds for one item. Heavy items get fewer threads, but at least two."""
-        threads = min(self.threads, len(items), max(2, SHARED_BYTES // max(held_bytes, 1)))
+        room_bytes = SHARED_BYTES + FURTHER_BYTES * max(0, self.threads - 2)
+        threads = min(self.threads, len(items), max(2, room_bytes // max(held_bytes, 1)))
         results = (
             _in_order(work, items, threads, threads * held_bytes > HEAVY_BYTES) if threads > 1 else map(work, items)
         )

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from restore_cli.streaming import workers
-from restore_cli.streaming.workers import SHARED_BYTES, Workers
+from restore_cli.streaming.workers import MB, Workers
 
 
-@pytest.mark.parametrize(("held_bytes", "threads"), [(1, 16), (SHARED_BYTES // 5, 5), (3 * SHARED_BYTES, 2)])
+@pytest.mark.parametrize(("held_bytes", "threads"), [(1, 16), (50 * MB, 16), (170 * MB, 5), (900 * MB, 2)])
 def test_heavy_blocks_get_fewer_threads(held_bytes, threads, monkeypatch):
     sizes, together = [], threading.Barrier(threads)
     monkeypatch.setattr(workers, "ThreadPoolExecutor", lambda size, **_: sizes.append(size) or ThreadPoolExecutor(size))
