@@ -14,6 +14,7 @@ TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)$(if $(filter Linux,$(s
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	if $(BIN)/pip install --quiet '$(TORCH)'; then $(BIN)/pip install --quiet --editable '.[training]'; \
 	else echo 'pip found no $(TORCH), so the tests of training will be skipped. See docs/training.md.'; fi
+	$(BIN)/python -m compileall -q restore_cli
 	touch $@ .venv/runnable
 
 # Without the tools for development, which take longer to install than the demo takes to run.

@@ -34,6 +34,7 @@ from numba.core.runtime import rtsys
 from restore_cli.basics.version import __version__
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_digests: dict[object, str] = {}  # by function, since many kernels call the same ones
 _MOST_WAIT_SECONDS = 120  # for another process to compile a kernel. After that, it is taken to be stopped
 
 
@@ -54,7 +55,8 @@ def compile_elsewhere(kernel: Any, module: str) -> None:
 def code_digest(kernel: Any) -> str:
     """Changes with the kernel's code, and with every function and constant that it uses, in whatever file."""
     versions = __version__, numba.__version__, np.__version__, sys.implementation.cache_tag
-    return _digest(*versions, *_describe(kernel, kernel.__module__.partition(".")[0], set()))
+    with global_compiler_lock:  # so that no thread reads a digest that another is still working out
+        return _digest(*versions, *_describe(kernel, kernel.__module__.partition(".")[0]))
 
 
 class _KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -204,30 +206,32 @@ def _digest(*texts: object) -> str:
     return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
 
-def _describe(value: Any, package: str, seen: set[int]) -> Iterator[object]:
+def _describe(value: Any, package: str) -> Iterator[object]:
     """What compiled code takes from `value`, following the functions of `package`. Comments are left out."""
     if isinstance(value, np.ndarray):
         yield value.dtype.str, value.shape, value.tobytes()
     elif isinstance(value, dict):
-        yield from _describe(sorted(value.items(), key=lambda item: str(item[0])), package, seen)
+        yield from _describe(sorted(value.items(), key=lambda item: str(item[0])), package)
     elif isinstance(value, set | frozenset):
         yield sorted(map(repr, value))
     elif isinstance(value, tuple | list):
         yield len(value)
         for item in value:
-            yield from _describe(item, package, seen)
+            yield from _describe(item, package)
     elif isinstance(value, CodeType):
         yield value.co_code, value.co_names
-        yield from _describe(value.co_consts, package, seen)
+        yield from _describe(value.co_consts, package)
     elif isinstance(value, ModuleType):
         yield value.__name__
     elif not callable(value) or not hasattr(value, "__name__"):
         yield repr(value)
-    elif str(getattr(value, "__module__", "")).partition(".")[0] != package or id(value) in seen:
+    elif str(getattr(value, "__module__", "")).partition(".")[0] != package:
         yield value.__name__
     else:
-        seen.add(id(value))
-        yield from _describe(_ingredients(value), package, seen)
+        if value not in _digests:
+            _digests[value] = value.__name__  # which ends the walk, should it lead back here
+            _digests[value] = _digest(*_describe(_ingredients(value), package))
+        yield _digests[value]
 
 
 def _ingredients(value: Any) -> list[object]:
