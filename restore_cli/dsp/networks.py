@@ -1,5 +1,6 @@
 """Runs the neural networks: small ones in a numba kernel, and larger ones on ONNX Runtime. `training/` fits them."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -92,6 +93,14 @@ def convolution(name: str, rows: Singles, places: Ints) -> Singles:
     for layer, dilation in zip(hidden, DILATIONS):
         state[:-1] += _dense(state, layer, picks=neighbours(places, dilation))
     return _dense(state[:-1], last, -np.inf)
+
+
+def stacked(planes: Sequence[Any]) -> Singles:
+    """A graph's input. The first plane gives the shape, and the others may be rows, columns or numbers."""
+    whole = np.empty((len(planes), *planes[0].shape), np.float32)
+    for out, plane in zip(whole, planes):
+        out[:] = plane
+    return whole
 
 
 def run_graph(name: str, planes: Singles) -> list[Singles]:

@@ -13,7 +13,7 @@ from scipy import fft, ndimage, special
 
 from restore_cli.analysis.measurements import ChannelGroup
 from restore_cli.dsp.arrays import Floats, Singles
-from restore_cli.dsp.networks import run_graph
+from restore_cli.dsp.networks import run_graph, stacked
 from restore_cli.dsp.stft import analyse, power_of, synthesise
 
 RATE = 500  # Hz
@@ -63,7 +63,7 @@ def evidence(pair: Singles) -> tuple[np.ndarray, np.ndarray, Singles]:
     planes += [np.arcsinh((harmonics - np.median(harmonics[heard])) / 2)]
     planes += [(spectra[0] * spectra[1].conj()).real / np.sqrt(power[0] * power[1]), np.log(HERTZ[:BINS] / 40 + 0.1)]
     planes += [3 * np.exp(-(((line_hz[0] - MAINS_HZ) / MAINS_WIDTH_HZ) ** 2)).sum(axis=0)]
-    return spectra, lines, np.array(np.broadcast_arrays(*planes), np.float32)
+    return spectra, lines, stacked(planes)
 
 
 def rumble_in(audio: Floats, whole_power: Floats, groups: Sequence[ChannelGroup]) -> tuple[Floats, Floats]:
