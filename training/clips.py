@@ -59,6 +59,11 @@ class Clips:
         found = (each for kind in SURFACE_NOISE_KINDS for each in recordings(self.work, self.split, "noise", kind))
         return [each.read(rate=RATE)[:, [0, -1]] for each in found]
 
+    @cached_property
+    def machines(self) -> list[Audio]:
+        """Recorded fans, motors and fridges, in the same form."""
+        return [each.read(rate=RATE)[:, [0, -1]] for each in recordings(self.work, self.split, "ambience", "machine")]
+
     def family(self, generator: Generator, shares: Shares) -> str:
         names = [name for name in shares if name in self.families] or list(self.families)
         weights = np.array([shares.get(name, 1) for name in names])

@@ -1,6 +1,6 @@
 """Train the network that says how much of what is steady in each band is noise.
 
-Examples are compilations: pieces of music under noise whose level and colour step, fade and stop. A
+Examples are compilations: pieces of music or speech under noise whose level and colour step, fade and stop. A
 floor that the music hides counts for little, unless it is put so high that removing it would cost music.
 """
 
@@ -13,7 +13,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from benchmarks.surface import log_uniform
-from restore_cli.stages.hiss.bands import SILENCE, pooling, spreading, step_frames
+from restore_cli.stages.hiss.bands import SILENCE, band_shares, centres_hz, pool, step_frames
 from restore_cli.stages.hiss.floor import (
     HIGHEST_OFFSET,
     LOG_MEAN,
@@ -23,25 +23,29 @@ from restore_cli.stages.hiss.floor import (
     measure_cells,
     printed_floor,
 )
+from restore_cli.stages.hiss.steady import steady_noise
 from training import mixtures
 from training.clips import Array, Clips
 from training.layers import stacked
 from training.network import Errors, LossAtStep, Network, Schedule, mean_of
 from training.recordings import RATE
+from training.scenes import any_noise, programme
 from training.unet import UNet, load_graph, save_graph
 
 FILE = "floor.onnx"
+PLANES = 24
 EXAMPLES, CHECKS = 14_500, 800
 STEPS_PER_BATCH = 640  # steps of the audio, not of the training
 STEP = step_frames(RATE)
 PIECE_STEPS = 32
-EXAMPLES_PER_PIECE, EXAMPLES_PER_NOISE = 4, 12  # each is made once and used in about this many examples
+EXAMPLES_PER_PIECE, EXAMPLES_PER_NOISE = 5, 7  # each is made once and used in about this many examples
 LENGTH_SHARES = {8: 0.1, 16: 0.17, 32: 0.45, 64: 0.21, 96: 0.07}  # by an example's number of steps
+SPEECH_SHARE, SPEECH_MACHINE_SHARE, MUSIC_MACHINE_SHARE = 0.33, 0.65, 0.25
 CLEAN_SHARE = 0.27  # of the examples have noise far too faint to matter
 # A floor under this share of the music's typical power in a cell is hidden: where the guess is too high, and too low.
 HIDDEN = (0.02, 0.3)
 INAUDIBLE = 10**-6.5  # of the music's power
-WIDTHS = torch.from_numpy(spreading(STEP, RATE).mean(axis=1))
+WIDTHS = torch.from_numpy(band_shares(RATE)).float()
 
 Bank = list[tuple[Array, Array]]  # sounds, each with its powers in the bands
 
@@ -52,16 +56,18 @@ def _coded(generator: Generator, x: Array) -> Array:
     return mixtures.coded(generator, x[:, None], RATE, 0.9)[:, 0].astype(np.float32)
 
 
-def _banks(generator: Generator, clips: Clips, count: int) -> tuple[Bank, Bank]:
+def _banks(generator: Generator, clips: Clips, count: int, is_speech: bool) -> tuple[Bank, Bank]:
+    machine_share = SPEECH_MACHINE_SHARE if is_speech else MUSIC_MACHINE_SHARE
     pieces = [
-        mixtures.music(generator, clips, PIECE_STEPS * STEP, 1)[0] for _ in range(1 + count // EXAMPLES_PER_PIECE)
+        programme(generator, clips, PIECE_STEPS * STEP, 1, is_speech)[0] for _ in range(1 + count // EXAMPLES_PER_PIECE)
     ]
     noises = [
-        mixtures.noise(generator, clips, PIECE_STEPS * STEP, 1)[0] for _ in range(1 + count // EXAMPLES_PER_NOISE)
+        any_noise(generator, clips, PIECE_STEPS * STEP, 1, generator.random() < machine_share)[0]
+        for _ in range(1 + count // EXAMPLES_PER_NOISE)
     ]
     noises = [_coded(generator, x) if generator.random() < 0.35 else x for x in noises]
-    return [(x, np.exp(measure_cells(x, RATE)[[MEAN, LOG_MEAN]])) for x in pieces], [
-        (x, printed_floor(measure_cells(x, RATE))) for x in noises
+    return [(x, np.exp(measure_cells(x, RATE)[0][[MEAN, LOG_MEAN]])) for x in pieces], [
+        (x, printed_floor(measure_cells(x, RATE)[0])) for x in noises
     ]
 
 
@@ -94,27 +100,32 @@ def example(generator: Generator, pieces: Bank, noises: Bank, steps: int, is_cle
         level = level[:: generator.choice([-1, 1])]
     x = (audio * level[:, None].astype(np.float32)).ravel()
     band = mixtures.copy_filter(generator, len(x))
-    kept = level[:, None] ** 2 * (1 if band is None else band[::steps] ** 2 @ pooling(STEP, RATE))
+    kept = level[:, None] ** 2 * (1 if band is None else pool(band[::steps] ** 2, STEP, RATE))
     rounding = generator.choice([0, 2.0**-16, 2.0**-24]) * generator.uniform(0.5, 1)
     x = mixtures.through(band, x) + np.float32(rounding) * np.resize(
         generator.standard_normal(37 * STEP // 8, np.float32), len(x)
     )
-    cells, powers = (
+    (cells, frames), powers = (
         measure_cells(x, RATE),
         np.array([floor * kept + rounding**2 + SILENCE, *(music * kept)], np.float32),
     )
     if generator.random() < 0.15:  # a lower rate
         first = generator.integers(37, 60)
         cells[..., first:], powers[..., first:] = LOG_SILENCE, SILENCE
-    planes, bounds = floor_evidence(cells, RATE)
+        frames = np.ascontiguousarray(frames[:, : int(centres_hz(RATE)[first - 1] * STEP / RATE)])
+    planes, bounds = floor_evidence(cells, steady_noise(frames, RATE), RATE)
     return planes.astype(np.float16), bounds, *powers, np.array(is_clean)
 
 
 def _examples(clips: Clips, seeds: range) -> list[tuple[Array, ...]]:
     generator = np.random.default_rng(seeds.start)
-    banks = _banks(generator, clips, len(seeds))
+    is_speech = generator.random(len(seeds)) < SPEECH_SHARE
+    banks = {flag: _banks(generator, clips, int(np.sum(is_speech == flag)), flag) for flag in (False, True)}
     lengths = generator.choice(list(LENGTH_SHARES), len(seeds), p=list(LENGTH_SHARES.values()))
-    return [example(generator, *banks, steps, generator.random() < CLEAN_SHARE) for steps in lengths]
+    return [
+        example(generator, *banks[flag], steps, generator.random() < CLEAN_SHARE)
+        for flag, steps in zip(is_speech, lengths)
+    ]
 
 
 def _by_length(examples: list[tuple[Array, ...]]) -> list[list[Tensor]]:
@@ -136,7 +147,7 @@ def errors(model: nn.Module, planes: Tensor, bounds: Tensor, floor: Tensor, musi
 
 
 def _new_model() -> UNet:
-    return UNet(19, (24, 32, 48, 64), 2)
+    return UNet(PLANES, (24, 32, 48, 64), 2, sees_whole=True)
 
 
 def _objective(model: nn.Module, clips: Clips, _: bool) -> LossAtStep:
@@ -171,11 +182,10 @@ NETWORK = Network(
     files=(FILE,),
     new_model=_new_model,
     load=lambda model, folder: load_graph(model, folder / FILE),
-    export=lambda model, folder: save_graph(model, folder / FILE),
+    export=lambda model, folder: save_graph(model, PLANES, folder / FILE),
     objective=_objective,
     validate=_validate,
     tolerances={"harm to noisy audio, dB": 0.02, "error of the log floor in noisy audio": 0.001},
     from_nothing=Schedule(1, 20_000, 2e-3),
-    from_shipped=Schedule(0.22, 1200, 2.5e-4),
-    shipped_share=0.5,
+    from_shipped=Schedule(1, 8000, 1e-3),
 )

@@ -127,7 +127,10 @@ def _hiss(example: Example, finding: Finding, _: Array) -> tuple[dict[str, Array
         return _all_alike(
             finding, 1.0 if "hiss" in example.faults else UNKNOWN if example.family in NOISY_FAMILIES else 0.0
         )
-    floors, step = np.concatenate([floor for _, (floor,) in finding.arrays.get()], axis=1), step_frames(example.rate)
+    floors, step = (
+        np.concatenate([floor for _, (floor, _, _) in finding.arrays.get()], axis=1),
+        step_frames(example.rate),
+    )
     hertz, labels = centres_hz(example.rate), []
     weights = (hertz**2 / (hertz**2 + 500**2) / (1 + (hertz / 11_000) ** 2)).astype(np.float32)  # as in `a_level`
     for start, end, channel, *_ in finding.suspects["hiss"].spans.tolist():

@@ -14,10 +14,10 @@ from scipy import signal
 from benchmarks import machines, surface
 from benchmarks.surface import log_uniform, rms
 from restore_cli.dsp.interpolation import REACH, sample_at
-from training import look_alikes, mixtures
+from training import look_alikes, mixtures, scenes
 from training.click_examples import click_populations
 from training.clips import Array, Clips
-from training.recordings import RATE, recordings
+from training.recordings import RATE
 
 FAMILY_SHARES = {"orchestral": 19, "electronic": 23, "rock": 8, "lossless": 5, "medley": 6, "chords": 6, "speech": 9}
 FAMILY_SHARES |= {"synthesiser": 2, "drums": 3, "struck": 2, "ambience": 3, "applause": 1, "tones": 11, "blank": 2}
@@ -30,6 +30,8 @@ MEDIA: dict[str, tuple[float, dict[str, float]]] = {
     "tape": (0.15, {"hiss": 1, "hum": 0.35, "dips": 0.45, "wow": 0.3, "clicks": 0.05}),
     "lone": (0.26, {}),
 }
+# Of each medium's hiss, the share that is a machine in the room. It is twice as much under speech.
+MACHINE_SHARES = {"lone": 0.4, "tape": 0.25}
 FIRST_OFF_SPEED_SEED = 100_000  # from here on, each example is an `OffSpeedTape`
 NOISES, NOISE_FRAMES = 60, 2**19  # surface noise is slow to make, so examples share this many stretches of it
 
@@ -51,8 +53,8 @@ def _noise(clips: Clips, medium: str, number: int, rate: int) -> Array:
     generator = np.random.default_rng([number, len(medium)])
     if medium == "disc":
         noise = mixtures.noise(generator, clips, NOISE_FRAMES, 2).T
-    elif medium == "machine" and (found := recordings(clips.work, clips.split, "ambience", "machine")):
-        noise = found[number % len(found)].read(rate=int(RATE * generator.uniform(0.8, 1.25)))[:, [0, -1]]
+    elif medium == "machine":
+        noise = scenes.machine(generator, clips, NOISE_FRAMES, 2).T
     else:
         noise = np.column_stack([machines.tape_hiss(NOISE_FRAMES, RATE, np.random.default_rng(number))] * 2)
         noise[:, 1] = np.roll(noise[:, 1], NOISE_FRAMES // 2 * (number % 4 > 0))
@@ -77,7 +79,8 @@ class Example:
             self.faults = {str(generator.choice(FAULTS, p=[0.16, 0.24, 0.12, 0.16, 0.14, 0.05, 0.13]))}
         if self.family == "blank":
             self.faults = (self.faults | {"hiss"}) - {"wow"}
-        self.noise_medium = "machine" if self.medium == "lone" and generator.random() < 0.3 else self.medium
+        machine_share = MACHINE_SHARES.get(self.medium, 0) * (1 + (self.family == "speech"))
+        self.noise_medium = "machine" if generator.random() < machine_share else self.medium
         self.recording = f"{self.family} {seed}"  # examples from one recording share a fold
         self.hum_hz: list[float] = []
         self.wow_hz: list[float] = []

@@ -18,7 +18,7 @@ FAMILY_SHARES |= {"drums": 10, "synthesiser": 2, "applause": 3}
 ENSEMBLE_SHARES = {"orchestral": 4, "lossless": 1, "medley": 3, "chords": 2}
 
 
-def _hertz(frames: int) -> Array:
+def bin_hertz(frames: int) -> Array:
     return np.fft.rfftfreq(frames, 1 / RATE).astype(np.float32)
 
 
@@ -28,7 +28,7 @@ def random_equaliser(generator: Generator, hertz: Array, deviation_db: float, sp
     return np.interp(hertz, knots, 10 ** (generator.normal(0, deviation_db, len(knots)) / 20)).astype(np.float32)
 
 
-def _colour(generator: Generator, hertz: Array, is_plain: bool = False) -> Array:
+def colour(generator: Generator, hertz: Array, is_plain: bool = False) -> Array:
     slope = generator.choice([0, 1, generator.random()]) if is_plain else generator.uniform(-0.4, 1.6)
     gain = np.hypot(hertz, np.float32(log_uniform(generator, 30, 400))) ** np.float32(-slope / 2)
     if not is_plain:
@@ -37,15 +37,15 @@ def _colour(generator: Generator, hertz: Array, is_plain: bool = False) -> Array
     return gain
 
 
-def _filtered(x: Array, gain: Array) -> Array:
+def filtered(x: Array, gain: Array) -> Array:
     return np.asarray(fft.irfft(fft.rfft(x) * gain, x.shape[-1]))
 
 
-def _loudness(x: Array) -> np.float32:
+def loudness(x: Array) -> np.float32:
     return np.float32(np.linalg.norm(fft.rfft(x) * a_weights(x.shape[-1], RATE)) / x.shape[-1] + 1e-12)
 
 
-def _turning(generator: Generator, frames: int, turn_seconds: float, depth_db: float) -> Array:
+def turning(generator: Generator, frames: int, turn_seconds: float, depth_db: float) -> Array:
     """A gain that repeats roughly with each turn of a disc."""
     turns = np.linspace(0, frames / RATE / turn_seconds, frames // 128)
     pattern = generator.standard_normal(int(log_uniform(generator, 3, 40)))
@@ -68,8 +68,8 @@ def _scuffs(generator: Generator, frames: int) -> Array:
 
 def _groove(generator: Generator, frames: int) -> Array:
     """Steady hiss, a swish and two kinds of crackle, each with a colour of its own."""
-    hertz, turn = _hertz(frames), generator.choice([0.375, 0.77, 0.77, 0.77, 1.33, 1.8])
-    shared, noise = _colour(generator, hertz), np.zeros(frames, np.float32)
+    hertz, turn = bin_hertz(frames), generator.choice([0.375, 0.77, 0.77, 0.77, 1.33, 1.8])
+    shared, noise = colour(generator, hertz), np.zeros(frames, np.float32)
     for part in range(4):
         if part and generator.random() < 0.3:
             continue
@@ -81,12 +81,12 @@ def _groove(generator: Generator, frames: int) -> Array:
             x = np.zeros(frames, np.float32)
             x[generator.integers(frames, size=count)] = sizes / (1 + np.abs(sizes) / limit)
         if part:
-            x *= _turning(generator, frames, turn, generator.uniform(0, 5))
+            x *= turning(generator, frames, turn, generator.uniform(0, 5))
         own = (
-            shared * random_equaliser(generator, hertz, 5, 2) if generator.random() < 0.6 else _colour(generator, hertz)
+            shared * random_equaliser(generator, hertz, 5, 2) if generator.random() < 0.6 else colour(generator, hertz)
         )
-        x = _filtered(x, own)
-        noise = noise + x / _loudness(x) * np.float32(10 ** (generator.uniform(-12, 3) / 20))
+        x = filtered(x, own)
+        noise = noise + x / loudness(x) * np.float32(10 ** (generator.uniform(-12, 3) / 20))
     return noise
 
 
@@ -96,11 +96,11 @@ def _recorded(generator: Generator, clips: Clips, frames: int) -> Array:
     angle = generator.uniform(0, np.pi)
     part = noise.take(generator.integers(len(noise)) + np.arange(int(frames * speed) + 9), 0, mode="wrap")
     x = soxr.resample(part @ np.array([np.cos(angle), np.sin(angle)], np.float32), RATE * speed, RATE)[:frames]
-    hertz = _hertz(frames)
+    hertz = bin_hertz(frames)
     tilt = np.hypot(hertz, np.float32(200)) ** np.float32(generator.uniform(-0.3, 0.7))
-    x = _filtered(x, tilt * random_equaliser(generator, hertz, 4))
+    x = filtered(x, tilt * random_equaliser(generator, hertz, 4))
     if generator.random() < 0.7:  # as a declicker leaves it
-        treble = _filtered(x, np.minimum(hertz / 1500, 1) ** 2)
+        treble = filtered(x, np.minimum(hertz / 1500, 1) ** 2)
         limit = np.float32(np.quantile(np.abs(treble[::5]), 0.9) * log_uniform(generator, 2, 10))
         x += limit * np.tanh(treble / limit) - treble
     return x
@@ -108,17 +108,17 @@ def _recorded(generator: Generator, clips: Clips, frames: int) -> Array:
 
 def noise(generator: Generator, clips: Clips, frames: int, channels: int) -> Array:
     """At unit loudness, and steady but for what a groove does."""
-    kind, hertz = generator.choice(4, p=[0.22, 0.16, 0.34, 0.28]), _hertz(frames)
+    kind, hertz = generator.choice(4, p=[0.22, 0.16, 0.34, 0.28]), bin_hertz(frames)
     if kind < 2:
-        x = _filtered(generator.standard_normal(frames, np.float32), _colour(generator, hertz, kind == 0))
+        x = filtered(generator.standard_normal(frames, np.float32), colour(generator, hertz, kind == 0))
     else:
         x = _groove(generator, frames) if kind == 2 else _recorded(generator, clips, frames)
     if kind > 1 and generator.random() < 0.4:
         x *= _scuffs(generator, frames)
-    x /= _loudness(x)
+    x /= loudness(x)
     if kind and generator.random() < 0.6:
         corner, steepness = np.array([log_uniform(generator, 15, 200), generator.uniform(1.5, 3)], np.float32)
-        rumble = _filtered(generator.standard_normal(frames, np.float32), 1 / (1 + (hertz / corner) ** steepness))
+        rumble = filtered(generator.standard_normal(frames, np.float32), 1 / (1 + (hertz / corner) ** steepness))
         x += rumble / np.float32(rms(rumble)) * np.float32(log_uniform(generator, 0.2, 6))
     alike = np.float32(generator.choice([0, 0, 1, generator.uniform(-1, 1)]))
     return np.array([x, alike * x + np.sqrt(1 - alike**2) * np.roll(x, frames // 2)][:channels])
@@ -126,7 +126,7 @@ def noise(generator: Generator, clips: Clips, frames: int, channels: int) -> Arr
 
 def music(generator: Generator, clips: Clips, frames: int, channels: int, shares: Shares = FAMILY_SHARES) -> Array:
     """At unit loudness, through a random equaliser, and at times in a hall or with other instruments."""
-    x, hertz = clips.clip(generator, frames, shares).T[:channels], _hertz(frames)
+    x, hertz = clips.clip(generator, frames, shares).T[:channels], bin_hertz(frames)
     is_ensemble = generator.random() < 0.2  # several parts in a hall, which leave no band empty
     for _ in range(generator.integers(1, 4) if is_ensemble else generator.random() < 0.1):
         other = clips.clip(generator, frames, ENSEMBLE_SHARES).T[:channels]
@@ -149,18 +149,18 @@ def music(generator: Generator, clips: Clips, frames: int, channels: int, shares
             / (1 + hertz / 6000)
             * np.float32(generator.uniform(0.1, 1) * (1 + 2 * is_ensemble))
         )
-    x = _filtered(x, gain)
+    x = filtered(x, gain)
     if generator.random() < 0.02:  # a line-up tone
         x = x * np.float32(generator.random() < 0.3) + np.sin(
             log_uniform(generator, 0.01, 1.5) * np.arange(frames)
-        ).astype(np.float32) * _loudness(x)
-    return x / _loudness(x)
+        ).astype(np.float32) * loudness(x)
+    return x / loudness(x)
 
 
 def modulation_noise(generator: Generator, x: Array) -> Array:
     """Uneven oxide makes the level flicker, which puts skirts on every partial."""
-    hertz = _hertz(x.shape[1])
-    flicker = _filtered(
+    hertz = bin_hertz(x.shape[1])
+    flicker = filtered(
         generator.standard_normal(x.shape[1:], np.float32),
         hertz / (hertz + 30) / (hertz + np.float32(log_uniform(generator, 100, 2000))),
     )
@@ -170,15 +170,15 @@ def modulation_noise(generator: Generator, x: Array) -> Array:
 def is_dull(music: Array) -> bool:
     """Nothing above 5 kHz, as from an acoustic horn."""
     power = np.abs(fft.rfft(music[0])) ** 2
-    return bool(power[_hertz(music.shape[1]) > 5000].sum() < 3e-4 * power.sum())
+    return bool(power[bin_hertz(music.shape[1]) > 5000].sum() < 3e-4 * power.sum())
 
 
 def mistracking(generator: Generator, music: Array, noise: Array) -> Array:
     """A worn groove's noise rises with the signal."""
     envelope = np.sqrt(
-        np.abs(_filtered(music[0] ** 2, 1 / (1 + (_hertz(music.shape[1]) / log_uniform(generator, 10, 300)) ** 2)))
+        np.abs(filtered(music[0] ** 2, 1 / (1 + (bin_hertz(music.shape[1]) / log_uniform(generator, 10, 300)) ** 2)))
     )
-    treble = _filtered(noise, _hertz(music.shape[1]) / (_hertz(music.shape[1]) + 2000))
+    treble = filtered(noise, bin_hertz(music.shape[1]) / (bin_hertz(music.shape[1]) + 2000))
     return np.asarray(
         (
             treble * (envelope / (rms(envelope) + 1e-9)) ** generator.uniform(1, 2) * log_uniform(generator, 0.4, 2.5)
@@ -195,12 +195,12 @@ def copy_filter(generator: Generator, frames: int) -> Array | None:
         generator.choice([8, 16, 100, 400]),
     )
     return np.asarray(
-        (1 / (1 + np.exp(np.minimum(steepness * np.log(_hertz(frames) / edge + 1e-9), 30)))).astype(np.float32)
+        (1 / (1 + np.exp(np.minimum(steepness * np.log(bin_hertz(frames) / edge + 1e-9), 30)))).astype(np.float32)
     )
 
 
 def through(gain: Array | None, x: Array) -> Array:
-    return x if gain is None else _filtered(x, gain)
+    return x if gain is None else filtered(x, gain)
 
 
 def coded(generator: Generator, audio: Array, rate: int, hardest: float = 0.7) -> Array:

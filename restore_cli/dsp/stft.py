@@ -27,10 +27,13 @@ def window(size: int, power: int, dtype: np.dtype) -> np.ndarray:
     return np.asarray(shape / np.linalg.norm(shape), dtype)
 
 
-def analyse(x: np.ndarray, size: int, overlap: int, power: int) -> np.ndarray:
-    """The STFT, as frames by bins. `overlap` frames cover each sample, and `power` is that of `window`."""
+def analyse(x: np.ndarray, size: int, overlap: int, power: int, frames: int | None = None) -> np.ndarray:
+    """The STFT, as frames by bins. `overlap` frames cover each sample, and `power` is that of `window`.
+
+    Unless their number is given, the frames go on until one is centred on or past the end.
+    """
     hop = size // overlap
-    return spectra_at(x, np.arange(-(-x.shape[-1] // hop) + 1) * hop - size // 2, size, power)
+    return spectra_at(x, np.arange(frames or -(-x.shape[-1] // hop) + 1) * hop - size // 2, size, power)
 
 
 def spectra_at(x: np.ndarray, starts: np.ndarray, size: int, power: int) -> np.ndarray:

@@ -42,8 +42,9 @@ def test_the_product_gets_the_same_outputs_from_weights_that_were_loaded_and_exp
         monkeypatch.setattr(networks, "WEIGHTS", folder)
         if network.files[0].endswith(".npz"):
             return [x for file in network.files for layer in networks.layers.__wrapped__(file[:-4]) for x in layer]
-        planes = np.random.default_rng(0).standard_normal((1, next(model.parameters()).shape[1], 48, 64), np.float32)
-        return networks._session.__wrapped__(name).run(None, {"planes": planes})
+        session = networks._session.__wrapped__(name)
+        planes = np.random.default_rng(0).standard_normal((1, session.get_inputs()[0].shape[1], 48, 64), np.float32)
+        return session.run(None, {"planes": planes})
 
     for exported, shipped in zip(outputs(Path()), outputs(WEIGHTS), strict=True):
         np.testing.assert_allclose(exported, shipped, atol=1e-4)

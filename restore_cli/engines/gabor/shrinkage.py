@@ -13,8 +13,7 @@ def shrink(spectra: np.ndarray, threshold: np.ndarray | float) -> np.ndarray:
     """
     channels, _, bins = spectra.shape
     weights = np.empty((len(np.atleast_2d(threshold)), bins), np.float32)
-    weights[:] = 1 / (channels * threshold)
-    _shrink(spectra.view(np.float32), weights)
+    _shrink(spectra.view(np.float32), np.divide(1 / channels, threshold, out=weights))
     return spectra
 
 

@@ -12,6 +12,7 @@ from restore_cli.damage.spans import Spans
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.stages.hiss.bands import SILENCE, centres_hz, mean_power
 from restore_cli.stages.hiss.floor import LOG_MEAN, LOG_SILENCE, LONG_LOG_MEAN, MEAN, QUIETEST, WEAK
+from restore_cli.stages.hiss.steady import BARE_SHARE, ROUGHNESS, SteadyNoise, over_floor
 
 PART_STEPS = 32  # about 6 s, which has one row of evidence in each channel
 GROUPS_HZ = {
@@ -27,7 +28,7 @@ REACH_PARTS = 20  # on each side: two minutes
 DB = 10 / np.log(10)
 
 
-def stretch_evidence(cells: Singles, floor: Singles, rate: int) -> Row:
+def stretch_evidence(cells: Singles, floor: Singles, steady: SteadyNoise, rate: int) -> Row:
     """For one channel. `cells` is measures by steps by bands, and `floor` is powers as steps by bands."""
     is_sounding = cells[QUIETEST].max(axis=1) > LOG_SILENCE + 1  # digital silence is an edit, and no rest
     if is_sounding.any():
@@ -55,6 +56,10 @@ def stretch_evidence(cells: Singles, floor: Singles, rate: int) -> Row:
         "peakiness_db": (levels[MEAN] - levels[LOG_MEAN]).mean(axis=0, where=is_quiet),
         "tonality_db": (levels[LOG_MEAN] - levels[LONG_LOG_MEAN]).mean(axis=0, where=is_quiet),
         "floor_spread_db": floors.std(axis=0),
+        # A machine's lines are there at all times, as loud as the floor says.
+        "lines": steady.bands[ROUGHNESS] @ means,
+        "steady_share": steady.bands[BARE_SHARE] @ means,
+        "steady_over_floor_db": DB * over_floor(steady, log_floor.mean(axis=0)) @ means,
         "_floor_db": floors.mean(axis=0),
         "_rest_db": levels[MEAN].min(axis=0),
     }

@@ -10,9 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from restore_cli.dsp.arrays import Singles
 from restore_cli.dsp.band import LOWEST_EDGE_HZ
-from restore_cli.dsp.networks import run_graph
+from restore_cli.dsp.networks import run_graph, stacked
 from restore_cli.dsp.stft import power_of, spectra_at
-from restore_cli.stages.hiss.bands import HALVINGS, SILENCE, centres_hz, mean_power, pooling, step_frames
+from restore_cli.stages.hiss.bands import HALVINGS, SILENCE, centres_hz, mean_power, pool, step_frames
+from restore_cli.stages.hiss.steady import BINS, ROUGHNESS, SteadyNoise, over_floor
 
 FRAMES_PER_STEP = 4
 # The reach, on each side, of two running minima. A rise in level that is shorter than the first, 2.6 s, is music.
@@ -29,24 +30,32 @@ HIGHEST_OFFSET = 3.0
 MEAN, LOG_MEAN, WEAK, QUIETEST, LONG_LOG_MEAN, LONG_WEAK = range(6)
 
 
-def measure_cells(x: Singles, rate: int) -> Singles:
-    """Log powers, shaped (measures, steps, bands). Step n is x[n * step : (n + 1) * step]."""
+def measure_cells(x: Singles, rate: int) -> tuple[Singles, Singles]:
+    """Log powers, shaped (measures, steps, bands), and the frames for `steady_noise`.
+
+    Step n is x[n * step : (n + 1) * step].
+    """
     step = step_frames(rate)
-    steps, measures = len(x) // step, []
-    for size in (step // FRAMES_PER_STEP, step):
-        power = power_of(spectra_at(x, np.arange(0, steps * step, size), size, 2))
-        power += np.float32(SILENCE)
-        pool, shape = pooling(size, rate), (steps, step // size, -1)
-        means = (power @ pool).reshape(shape) + np.float32(SILENCE)
-        logs = np.log(power, out=power) - np.float32(LOG_SILENCE)
-        log_mean = (logs @ pool).reshape(shape).mean(axis=1) + LOG_SILENCE
-        weakness = (np.exp(np.float32(-0.4) * logs, out=logs) @ pool).reshape(shape).mean(axis=1)
-        weak = LOG_SILENCE - np.log(np.where(weakness > 0, weakness, 1)) / 0.4
-        if size < step:
-            measures += [np.log(means.mean(axis=1)), log_mean, weak, np.log(means.min(axis=1))]
-        else:
-            measures += [log_mean, weak]
-    return np.array(measures, np.float32)
+    steps, size = len(x) // step, step // FRAMES_PER_STEP
+    short, long = (
+        power_of(spectra_at(x, np.arange(0, steps * step - frame + 1, hop), frame, 2)) + np.float32(SILENCE)
+        for frame, hop in ((size, size), (step, step // 2))
+    )
+    means = pool(short, size, rate).reshape(steps, FRAMES_PER_STEP, -1) + np.float32(SILENCE)
+    (log_mean, weak), of_long = _log_means(short, steps, rate), _log_means(long[::2], steps, rate)
+    cells = [np.log(means.mean(axis=1)), log_mean, weak, np.log(means.min(axis=1)), *of_long]
+    return np.array(cells, np.float32), long[:, :BINS].copy()
+
+
+def _log_means(powers: Singles, steps: int, rate: int) -> tuple[Singles, Singles]:
+    """For each cell: the mean of the logs, and the log of a mean that favours the weakest."""
+    size, shape = 2 * (powers.shape[1] - 1), (steps, len(powers) // steps, -1)
+    logs = np.log(powers)
+    logs -= np.float32(LOG_SILENCE)
+    log_mean = pool(logs, size, rate).reshape(shape).mean(axis=1) + LOG_SILENCE
+    logs *= np.float32(-0.4)
+    weakness = pool(np.exp(logs, out=logs), size, rate).reshape(shape).mean(axis=1)
+    return log_mean, np.asarray(LOG_SILENCE - np.log(np.where(weakness > 0, weakness, 1)) / 0.4, np.float32)
 
 
 def printed_floor(cells: Singles) -> Singles:
@@ -55,11 +64,11 @@ def printed_floor(cells: Singles) -> Singles:
     return np.asarray(np.minimum(powers, 2.5 * np.median(powers, axis=0)).mean(axis=0))
 
 
-def estimate_floor(cells: Singles, rate: int) -> Singles:
+def estimate_floor(cells: Singles, steady: SteadyNoise, rate: int) -> Singles:
     """The noise floor's power, shaped (steps, bands)."""
     steps, cells = cells.shape[1], _without_silence(cells)
     padded = np.pad(cells, ((0, 0), (0, -steps % HALVINGS), (0, 0)), "symmetric")
-    evidence, (weakest, whole) = floor_evidence(padded, rate)
+    evidence, (weakest, whole) = floor_evidence(padded, steady, rate)
     ((offset, share),) = run_graph("floor", evidence)
     log_floor = np.minimum(weakest + share * (whole - weakest) + offset, whole + HIGHEST_OFFSET)
     return np.asarray(np.exp(np.maximum(log_floor, LOG_SILENCE))[:steps])
@@ -90,7 +99,7 @@ def without_cliffs(floor: Singles, rate: int) -> Singles:
     return np.hstack([floor[:, :first], np.maximum.accumulate(floor[:, first:] * slope, axis=1) / slope])
 
 
-def floor_evidence(cells: Singles, rate: int) -> tuple[Singles, Singles]:
+def floor_evidence(cells: Singles, steady: SteadyNoise, rate: int) -> tuple[Singles, Singles]:
     """The network's input planes, which do not depend on the file's gain, and two bounds on the log floor.
 
     One bound is from the weakest coefficients. The other, from the mean, holds where a codec has cut holes in the
@@ -115,8 +124,11 @@ def floor_evidence(cells: Singles, rate: int) -> tuple[Singles, Singles]:
         np.arcsinh(whole - bound) / 2,
         np.arcsinh(cells[MEAN] - whole),
         np.arcsinh(np.gradient(whole, axis=1)),
+        np.arcsinh(over_floor(steady, bound)) / 2,
+        np.arcsinh(over_floor(steady, whole)),
+        *steady.bands[ROUGHNESS:],
     ]
-    return np.array(np.broadcast_arrays(*planes), np.float32), np.array([bound, whole])
+    return stacked(planes), np.array([bound, whole])
 
 
 def band_places(rate: int) -> Singles:

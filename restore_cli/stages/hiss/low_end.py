@@ -5,7 +5,6 @@ To the floor's network a drone in the bass looks the same, so the judge of rumbl
 
 import numpy as np
 
-from restore_cli.analysis.low_noise.evidence import has_rumble_near
 from restore_cli.dsp.arrays import Floats, Singles
 from restore_cli.pipeline.context import Context
 from restore_cli.stages.hiss.bands import SILENCE, mean_power, step_frames
@@ -13,7 +12,7 @@ from restore_cli.stages.hiss.floor import without_rumble
 from restore_cli.streaming.source import Source
 
 LOUD_DB = (-16, -10)  # against the whole sound; from the first to the second, more and more of it is taken
-ASKED_QUANTILES = (0.17, 0.5, 0.83)  # of the loud steps
+ASKED_QUANTILES = (0.25, 0.75)  # of the loud steps
 
 
 def with_low_end(floor: Singles, whole_powers: Floats, source: Source, stretch: range, context: Context) -> Singles:
@@ -24,6 +23,8 @@ def with_low_end(floor: Singles, whole_powers: Floats, source: Source, stretch: 
     loud = np.flatnonzero(shares.any(axis=0))
     if not len(loud):
         return capped
+    from restore_cli.analysis.low_noise.evidence import has_rumble_near  # slow to import, and seldom needed
+
     asked = np.unique(np.quantile(loud, ASKED_QUANTILES, method="nearest"))
     shared = context.measured.channel_groups, context.judge
     verdicts = np.array(

@@ -16,7 +16,7 @@ LOWEST_RATIO = 0.1  # where there is nothing but noise, what is left over is onl
 
 def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:
     rate = source.rate
-    steps = [mean_power(without_rumble(floor, rate), rate).mean(axis=0) for _, (floor,) in finding.arrays.get()]
+    steps = [mean_power(without_rumble(floor, rate), rate).mean(axis=0) for _, (floor, _, _) in finding.arrays.get()]
     noise = float(np.median(np.concatenate(steps)))
     ratio_db = decibels(max(sound_power / noise - 1, LOWEST_RATIO))
     severity = RATIO_DB.severity(ratio_db) if HISS in finding.damage else 0

@@ -1,0 +1,51 @@
+"""The blocks that hiss is worked on in, and reading their audio and what is stored for them."""
+
+import numpy as np
+
+from restore_cli.dsp.arrays import Singles
+from restore_cli.stages.hiss.bands import step_frames
+from restore_cli.stages.hiss.steady import SteadyNoise
+from restore_cli.streaming.blocks import blocks, held_for
+from restore_cli.streaming.source import Source, read_singles
+from restore_cli.streaming.spill import SpillStore
+from restore_cli.streaming.workers import LIGHT_BYTES
+
+BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 16, 6, 2
+# The most samples in a block: of all channels, and of one pair with its margins. They bound memory at high rates.
+BLOCK_SAMPLES, PAIR_SAMPLES = 2**20, 740_000
+
+
+def block_grid(source: Source) -> list[range]:
+    step = step_frames(source.rate)
+    padded_steps = PAIR_SAMPLES // min(2, source.channels) // step
+    steps = min(BLOCK_STEPS, BLOCK_SAMPLES // source.channels // step, padded_steps - 2 * MARGIN_STEPS)
+    return blocks(source, max(steps, LEAST_BLOCK_STEPS) * step)
+
+
+def held_bytes(source: Source, bytes_a_sample: int) -> int:
+    """For one block. At low rates it is the network that takes most, and that does not shrink with the rate."""
+    frames = len(block_grid(source)[0]) + 2 * MARGIN_STEPS * step_frames(source.rate)
+    return max(held_for(source, frames, bytes_a_sample * min(2, source.channels)), LIGHT_BYTES)
+
+
+def steps_of(source: Source, block: range, margin: int = 0) -> range:
+    step = step_frames(source.rate)
+    return range(block.start // step - margin, -(-block.stop // step) + margin)
+
+
+def read_steps(source: Source, steps: range) -> Singles:
+    step = step_frames(source.rate)
+    return read_singles(source, steps.start * step, steps.stop * step)
+
+
+def stored_steps(source: Source, store: SpillStore, steps: range) -> Singles:
+    """Arrays whose last axes are steps by bands, joined. Beyond the audio, the nearest step stands in."""
+    step = step_frames(source.rate)
+    starts, parts = zip(*store.get(steps.start * step, steps.stop * step))
+    joined = np.concatenate([part[0] for part in parts], axis=-2)
+    return np.asarray(joined.take(np.array(steps) - starts[0] // step, axis=-2, mode="clip"))
+
+
+def steady_at(store: SpillStore, frame: int) -> SteadyNoise:
+    ((_, arrays),) = store.get(frame, frame + 1)
+    return SteadyNoise(*arrays[-2:])
