@@ -105,10 +105,10 @@ def noisereduce(audio: Floats, rate: int = RATE, noise: Floats | None = None) ->
     return np.asarray(np.nan_to_num(reduce_noise(audio.T, rate, prop_decrease=0.75, **known).T))
 
 
-def load_noises(path: Path) -> list[Clip]:
+def load_noises(path: Path, seconds: int = SECONDS) -> list[Clip]:
     """Recorded noises, each as long as a clip. A short one, such as a lead-in groove, is extended by reflection."""
-    noises = load_clips(path, least_seconds=1)
-    return [Clip(name, np.pad(x, ((0, max(0, SECONDS * RATE - len(x))), (0, 0)), "reflect")) for name, x in noises]
+    noises = load_clips(path, seconds, least_seconds=1)
+    return [Clip(name, np.pad(x, ((0, max(0, seconds * RATE - len(x))), (0, 0)), "reflect")) for name, x in noises]
 
 
 def mean_over(clips: Iterable[Item], measure: Callable[[Item], Figures]) -> list[float]:

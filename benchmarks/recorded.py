@@ -24,7 +24,7 @@ from benchmarks.common import (
     perceptual,
     table,
 )
-from benchmarks.surface import rms
+from benchmarks.surface import a_weighted, rms
 from restore_cli.dsp.arrays import Floats
 
 SNR_DB = 14  # A-weighted
@@ -37,10 +37,6 @@ COPIES = {
     "Vorbis, quality 7": "-q:a 7 copy.ogg",
     "right side inverted": "-af pan=stereo|c0=c0|c1=-1*c0 copy.wav",
 }
-
-
-def _weighted(audio: Floats) -> Floats:
-    return np.fft.irfft(np.fft.rfft(audio, axis=0) * surface.a_weights(len(audio), RATE)[:, None], len(audio), axis=0)
 
 
 def _noisered(noise: Floats, audio: Floats) -> Floats:
@@ -57,7 +53,7 @@ def _surface(pair: tuple[Clip, Clip]) -> Figures:
     clip, (_, noise) = pair
     frames = min(len(clip.audio), len(noise))
     truth, noise = clip.audio[:frames, :1], noise[:frames, :1] - noise[:, 0].mean()
-    noise = noise * rms(_weighted(truth)) / rms(_weighted(noise)) * 10 ** (-SNR_DB / 20)
+    noise = noise * rms(a_weighted(truth, RATE)) / rms(a_weighted(noise, RATE)) * 10 ** (-SNR_DB / 20)
     truth, noise = (x * min(1, 0.9 / np.abs(truth + noise).max()) for x in (truth, noise))
     declicked = ffmpeg(ADECLICK, truth + noise)
     level_db = np.clip(20 * np.log10(rms(declicked - truth)), -80, -20)
@@ -67,7 +63,9 @@ def _surface(pair: tuple[Clip, Clip]) -> Figures:
         noisereduce(declicked, noise=noise),
         fix(truth + noise, remove="clicks,hum,hiss", reduction=40),
     ]
-    scores = [(gain(*map(_weighted, (truth, truth + noise, out))), perceptual(truth, out)) for out in outs]
+    scores = [
+        (gain(*(a_weighted(x, RATE) for x in (truth, truth + noise, out))), perceptual(truth, out)) for out in outs
+    ]
     return [perceptual(truth, truth + noise), *np.ravel(scores)]
 
 

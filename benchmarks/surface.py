@@ -34,6 +34,10 @@ def a_weights(frames: int, rate: int) -> Singles:
     return np.asarray((12194**2 * square**2 / corners).astype(np.float32))
 
 
+def a_weighted(audio: Floats, rate: int) -> Floats:
+    return np.fft.irfft(np.fft.rfft(audio, axis=0) * a_weights(len(audio), rate)[:, None], len(audio), axis=0)
+
+
 def coloured_noise(generator: Generator, shape: tuple[int, ...], rate: int, slope: float) -> Floats:
     """Unit power, falling by 3 * slope dB an octave."""
     spectrum = np.fft.rfft(generator.standard_normal(shape), axis=0)
