@@ -376,7 +376,7 @@ def dead_examples(work: Path, split: Split, scale: float) -> Iterator[tuple[str,
 def _print_limits(work: Path, scale: float) -> None:
     kinds, rows = [], []
     for kind, pair, bin_hz in dead_examples(work, "learn", scale):
-        suspect = dead_channel.Suspect(1, dead_channel.crosstalk(*pair))
+        suspect = dead_channel.SilentChannel(1, dead_channel.crosstalk(*pair))
         kinds.append(kind)
         rows.append(np.max([suspect.activity(each, bin_hz) for each in pair.swapaxes(0, 1)], axis=0))
     names, values = np.array(kinds), np.array(rows)

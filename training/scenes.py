@@ -111,7 +111,7 @@ def _air(generator: Generator, frames: int) -> Array:
         gain *= 1 + log_uniform(generator, 0.4, 4) / (1 + detuning**2)
     if generator.random() < 0.6:
         gain *= np.abs(_room(generator, 16384, log_uniform(generator, 0.003, 0.05), generator.uniform(0.3, 1.5)))
-    return np.interp(bin_hertz(frames), hertz, gain).astype(np.float32)
+    return np.asarray(np.interp(bin_hertz(frames), hertz, gain).astype(np.float32))
 
 
 def _lines(generator: Generator, frames: int) -> Array:

@@ -19,7 +19,7 @@ from restore_cli.analysis.channel_spectra import (
     read_excerpt,
     spread_excerpts,
 )
-from restore_cli.analysis.dead_channel import Suspect, dead_probability, suspect
+from restore_cli.analysis.dead_channel import SilentChannel, dead_probability, suspect
 from restore_cli.dsp.networks import perceptron
 from restore_cli.dsp.stft import power_of
 from restore_cli.streaming.source import Source, read_singles
@@ -116,7 +116,7 @@ def _by_network(first: int, spectra: np.ndarray, bin_hz: float) -> ChannelPair:
     return most_likely(first, odds / odds.sum())
 
 
-def _highest_scores(source: Source, workers: Workers, suspects: dict[int, Suspect]) -> dict[int, float]:
+def _highest_scores(source: Source, workers: Workers, suspects: dict[int, SilentChannel]) -> dict[int, float]:
     """The strongest sign of sound anywhere in each suspected channel. It stops reading once all have some."""
     highest, bin_hz = dict.fromkeys(suspects, 0.0), bin_spacing_hz(source.rate)
 
@@ -131,7 +131,7 @@ def _highest_scores(source: Source, workers: Workers, suspects: dict[int, Suspec
     return highest
 
 
-def _quiet_pair(first: int, quiet: Suspect, score: float) -> ChannelPair:
+def _quiet_pair(first: int, quiet: SilentChannel, score: float) -> ChannelPair:
     """A channel that is empty in the excerpts and has sound elsewhere is not carrying its neighbour's programme."""
     if score < 1:
         return ChannelPair(first, Relation.DEAD, round(dead_probability(score), 3), dead_channel=first + quiet.side)

@@ -60,7 +60,7 @@ def crosstalk(live: np.ndarray, other: np.ndarray) -> Crosstalk:
     return Crosstalk(shared / own, float(share))
 
 
-class Suspect(NamedTuple):
+class SilentChannel(NamedTuple):
     """A channel that has no sound in the excerpts."""
 
     side: int  # 0 or 1, in its pair
@@ -76,14 +76,14 @@ class Suspect(NamedTuple):
         return self.activity(pair, bin_hz).score if pair[self.side].any() else 0.0
 
 
-def suspect(spectra: np.ndarray, bin_hz: float) -> Suspect | None:
+def suspect(spectra: np.ndarray, bin_hz: float) -> SilentChannel | None:
     """The channel of a pair that seems dead in these excerpts, if one does. Of two noises alone, neither is dead."""
     powers, excerpts = power_of(spectra), spectra.swapaxes(0, 1)
     levels = powers.sum(axis=(1, 2, 3), dtype=float)
     for side in np.argsort(levels).tolist():
         if not levels[1 - side]:
             continue
-        found = Suspect(side, crosstalk(spectra[1 - side], spectra[side]))
+        found = SilentChannel(side, crosstalk(spectra[1 - side], spectra[side]))
         if found.leak.share > LOUDEST_CROSSTALK or any(found.sound_score(each, bin_hz) >= 1 for each in excerpts):
             continue
         if levels[side] < FAR_QUIETER * levels[1 - side]:

@@ -23,16 +23,16 @@ MARGINS_SECONDS = (0.3, 0.8)  # before and after, beyond that
 NEEDLE_UP_DB, THUD_SECONDS = 10, 0.6  # a fall under the groove's noise, and how far from it the thud may reach
 
 
-class Extent(NamedTuple):
+class ProgrammeExtent(NamedTuple):
     """In frames. A recording with no programme is taken whole."""
 
     heard: range
     kept: range  # with the margins
 
 
-def find_extent(programme: Programme, contour: Contour, frames: int) -> Extent:
+def find_extent(programme: Programme, contour: Contour, frames: int) -> ProgrammeExtent:
     if not programme.is_present or not len(contour.levels_db):
-        return Extent(range(frames), range(frames))
+        return ProgrammeExtent(range(frames), range(frames))
     ticks, levels = _without_strays(programme, contour), contour.levels_db
     earlier, later = (_lively(contour, side) for side in (levels[: ticks.start][::-1], levels[ticks.stop :]))
     ticks = range(ticks.start - earlier, ticks.stop + later)
@@ -42,7 +42,7 @@ def find_extent(programme: Programme, contour: Contour, frames: int) -> Extent:
     def in_frames(start: int, stop: int) -> range:
         return range(max(0, start) * contour.tick_frames, stop * contour.tick_frames if stop < len(levels) else frames)
 
-    return Extent(in_frames(ticks.start, ticks.stop), in_frames(ticks.start - before, ticks.stop + after))
+    return ProgrammeExtent(in_frames(ticks.start, ticks.stop), in_frames(ticks.start - before, ticks.stop + after))
 
 
 def _without_strays(programme: Programme, contour: Contour) -> range:

@@ -9,7 +9,7 @@ from restore_cli.streaming.workers import Workers
 if TYPE_CHECKING:
     from restore_cli.analysis.channels import ChannelPair
     from restore_cli.analysis.contour import Contour
-    from restore_cli.analysis.extent import Extent
+    from restore_cli.analysis.extent import ProgrammeExtent
     from restore_cli.analysis.overview import Overview
     from restore_cli.analysis.pauses import Pause
     from restore_cli.analysis.programme import Programme
@@ -82,7 +82,7 @@ class Measurements:
         return contour_of(self.overview, self.programme)
 
     @cached_property
-    def extent(self) -> "Extent":
+    def extent(self) -> "ProgrammeExtent":
         from restore_cli.analysis.extent import find_extent
 
         return find_extent(self.programme, self.contour, self.source.frames)

@@ -60,8 +60,10 @@ def with_flac_tags(header: flac.FlacHeader, tags: Tags) -> Carried:
         else:
             lost.append(f"tag {name}")
     if len(texts) > count or not blocks:
-        blocks[place : place + 1] = [flac.Block(flac.COMMENTS, join_comments(texts))]
-    blocks += [flac.Block(flac.PICTURE, each) for each in tags.pictures if len(each) <= flac.LARGEST_BLOCK_BYTES]
+        blocks[place : place + 1] = [flac.MetadataBlock(flac.COMMENTS, join_comments(texts))]
+    blocks += [
+        flac.MetadataBlock(flac.PICTURE, each) for each in tags.pictures if len(each) <= flac.LARGEST_BLOCK_BYTES
+    ]
     lost += ["picture" for each in tags.pictures if len(each) > flac.LARGEST_BLOCK_BYTES]
     return Carried(replace(header, blocks=tuple(blocks)), lost)
 

@@ -31,14 +31,14 @@ _STREAMINFO_BYTES = 34
 _SIGNATURES = tuple(MAGIC + bytes([last, 0, 0, _STREAMINFO_BYTES]) for last in (0, 128))
 
 
-class Block(NamedTuple):
+class MetadataBlock(NamedTuple):
     code: int
     data: bytes
 
 
 @dataclass(frozen=True)
 class FlacHeader:
-    blocks: tuple[Block, ...]
+    blocks: tuple[MetadataBlock, ...]
     id3: bytes = b""  # some taggers put one before the stream
 
     @property
@@ -66,7 +66,7 @@ def can_hold_rate(rate: int) -> bool:
 def read_header(file: IO[bytes], start: int) -> FlacHeader:
     """Leaves `file` at the first audio frame."""
     file.seek(start + len(MAGIC))
-    blocks, last = list[Block](), False
+    blocks, last = list[MetadataBlock](), False
     while not last:
         head = file.read(4)
         size = int.from_bytes(head[1:])
@@ -77,7 +77,7 @@ def read_header(file: IO[bytes], start: int) -> FlacHeader:
             raise RestoreError(f"its metadata is over {MOST_CHUNKS:,} blocks")
         check_metadata_size(file.tell())
         last = head[0] >= 128
-        blocks.append(Block(head[0] % 128, data))
+        blocks.append(MetadataBlock(head[0] % 128, data))
     if blocks[0].code != STREAMINFO or len(blocks[0].data) != _STREAMINFO_BYTES:
         raise RestoreError("it has no STREAMINFO block, so its header is damaged")
     return FlacHeader(tuple(blocks))

@@ -105,7 +105,7 @@ def refreshed(container: Chunked | flac.FlacHeader, wanted: SampleFormat, histor
     return replace(container, chunks=tuple(chunks), trailer=id3.without_replay_gain(container.trailer))
 
 
-def _without_comments(block: flac.Block, prefixes: tuple[bytes, ...]) -> flac.Block:
+def _without_comments(block: flac.MetadataBlock, prefixes: tuple[bytes, ...]) -> flac.MetadataBlock:
     if block.code != flac.COMMENTS:
         return block
     vendor, *comments = split_comments(block.data)

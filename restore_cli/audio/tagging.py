@@ -106,7 +106,7 @@ def _tagged_flac(header: flac.FlacHeader, stated: Tags) -> Carried:
             kept = (each for each in comments if not stated.replaces_field(text(each).partition("=")[0].lower()))
             data = join_comments([vendor, *kept])
         if not (code == flac.PICTURE and stated.replaces_picture(data)):
-            blocks.append(flac.Block(code, data))
+            blocks.append(flac.MetadataBlock(code, data))
     before = header.id3 and id3.edited(header.id3, stated)
     return with_flac_tags(flac.FlacHeader(tuple(blocks), before), stated_over(Tags(), stated, keeps_id3=False))
 

@@ -175,7 +175,7 @@ def _retimed_ixml(data: bytes, timing: Timing) -> bytes:
     return SYNC_POINT.sub(sync_point, data)
 
 
-def _retimed_block(block: flac.Block, timing: Timing) -> flac.Block:
+def _retimed_block(block: flac.MetadataBlock, timing: Timing) -> flac.MetadataBlock:
     if block.code == flac.CUESHEET:
         return block._replace(data=_retimed_cuesheet(block.data, timing))
     if block.code != flac.COMMENTS:

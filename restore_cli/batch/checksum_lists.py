@@ -28,15 +28,15 @@ _ESCAPES = {"\\\\": "\\", "\\n": "\n", "\\r": "\r"}
 _OF_DECODED_AUDIO = re.compile(rf"(?:^|,){_TAG}=[0-9a-f]+$|\[shntool\]", re.IGNORECASE)
 
 
-class Entry(NamedTuple):
+class ListedChecksum(NamedTuple):
     digest: str  # in lower case
     name: str | None  # as the line has it; None if the line names no file
     line: int
 
 
-def parse_checksums(text: str, file_name: str) -> list[Entry]:
+def parse_checksums(text: str, file_name: str) -> list[ListedChecksum]:
     """Comments, titles and other lines without a digest are passed over, but a file of nothing else is an error."""
-    entries: list[Entry] = []
+    entries: list[ListedChecksum] = []
     has_digest = False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         is_comment = re.match(r"[#;](?!\S*\.\w+[\s,;])", line)  # `#1.wav` is a name
@@ -45,7 +45,7 @@ def parse_checksums(text: str, file_name: str) -> list[Entry]:
         found = list(_in_table_row(line)) or list(_in_line(line))
         if _OF_DECODED_AUDIO.search(line):
             found, has_digest = [], True
-        entries += (Entry(digest.replace(" ", "").lower(), name, number) for digest, name in found)
+        entries += (ListedChecksum(digest.replace(" ", "").lower(), name, number) for digest, name in found)
     if not (entries or has_digest):
         raise RestoreError(f"{file_name} holds no checksum")
     return entries

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 from restore_cli.basics.errors import ChecksumError, RestoreError
 from restore_cli.basics.textfiles import read_text
-from restore_cli.batch.checksum_lists import ALGORITHMS, Entry, parse_checksums
+from restore_cli.batch.checksum_lists import ALGORITHMS, ListedChecksum, parse_checksums
 from restore_cli.batch.originals import folded, real
 
 _ALGORITHM = f"(?:{'|'.join(ALGORITHMS.values())})"
@@ -52,7 +52,7 @@ class _Folder:
         except OSError:
             self._names = set()
         self._by_path: dict[str, list[tuple[str, Checksum]]] = defaultdict(list)  # by folded absolute path
-        self._by_subject: dict[str, list[tuple[str, Entry | None, Checksum]]] = defaultdict(list)
+        self._by_subject: dict[str, list[tuple[str, ListedChecksum | None, Checksum]]] = defaultdict(list)
         self._by_stem: dict[str, list[str]] = defaultdict(list)  # the other files
         self._bag_faults: list[Checksum] = []
         for name in sorted(self._names):

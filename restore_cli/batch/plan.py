@@ -57,7 +57,7 @@ def plan_jobs(request: Request, template: Job) -> Plan:
     def place(path: Path) -> Path:
         return real_folder(path.parent) / path.name
 
-    jobs, near = {}, Surroundings(found.sidecars, folder)
+    jobs, near = {}, NearbyFiles(found.sidecars, folder)
     for source, below, chosen_by in {each.path: each for each in found.chosen}.values():
         output = folder / _named_as_output(below, template) if folder else _beside(source, template)
         jobs[place(source), place(output)] = with_files(template, near, source, output, chosen_by)
@@ -122,7 +122,7 @@ def _single_job(request: Request, template: Job) -> Job:
         raise UsageError(f"--record writes JSON, and {template.record} is a name for audio; end it in .json")
     if template.removed and template.removed.suffix.lower() != ".wav":
         raise UsageError(f"--removed writes float WAV, so {template.removed} must end in .wav")
-    return with_files(template, Surroundings(), source, output)
+    return with_files(template, NearbyFiles(), source, output)
 
 
 def _check_collection(request: Request, template: Job) -> None:
@@ -146,7 +146,7 @@ def _check_collection(request: Request, template: Job) -> None:
     check_outside_bag(folder)
 
 
-class Surroundings:
+class NearbyFiles:
     """What lies near the inputs and outputs of a run. Each part lists a folder once, however many jobs ask."""
 
     def __init__(self, sidecars: Sidecars | None = None, output_tree: Path | None = None) -> None:
@@ -155,7 +155,7 @@ class Surroundings:
 
 
 def with_files(
-    template: Job, near: Surroundings, source: Path | None, output: Path | None, chosen_by: ChosenBy = "name"
+    template: Job, near: NearbyFiles, source: Path | None, output: Path | None, chosen_by: ChosenBy = "name"
 ) -> Job:
     """The job for one input, with its output, record, lists and checksums."""
     lists = [ListFile(file.role, source) if source and file.role is Role.EMBEDDED else file for file in template.lists]

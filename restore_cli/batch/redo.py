@@ -6,7 +6,7 @@ from pathlib import Path
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.job import Job, JobResult
 from restore_cli.batch.list_files import NAMED_ROLES, ListFile, Role
-from restore_cli.batch.plan import Surroundings, with_files
+from restore_cli.batch.plan import NearbyFiles, with_files
 from restore_cli.batch.sidecars import named_in_full
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import PIPE, Record, read_record, record_path
@@ -17,7 +17,7 @@ from restore_cli.streaming.workers import Progress
 
 def own_list(output: Path) -> Path:
     """The list in which a review saves its decisions about this output. It may not exist yet."""
-    job = recorded_job(output, _record_of(output), Surroundings())
+    job = recorded_job(output, _record_of(output), NearbyFiles())
     beside = (file for file in job.lists if file.role is Role.OUTPUT_SIDECAR and file.is_text)
     unshared = [file.path for file in beside if not (file.rivals or file.doubt or file.is_for_another_format(output))]
     return unshared[-1] if unshared else named_in_full(output)
@@ -29,7 +29,7 @@ def redo(
     """Make an output again with today's lists. The command that first made it will find it up to date."""
     from restore_cli.batch.run_job import run_job  # slow to load, and `verify` does without it
 
-    job = recorded_job(output, _record_of(output), Surroundings(), moved_input)
+    job = recorded_job(output, _record_of(output), NearbyFiles(), moved_input)
     if job.input is None:
         raise RestoreError(f"the input of {output} came from a pipe; run that command again")
     if job.is_auto:  # the survey starts from what was asked for, and not from what it chose last time
@@ -37,7 +37,7 @@ def redo(
     return run_job(replace(job, threads=threads), progress)
 
 
-def recorded_job(output: Path, record: Record, near: Surroundings, moved_input: Path | None = None) -> Job:
+def recorded_job(output: Path, record: Record, near: NearbyFiles, moved_input: Path | None = None) -> Job:
     """The job has the settings of the profile and the command line. `Lists.over` adds those of its lists."""
     anchor = record_path(output)
     source = moved_input or (None if record.input.path == PIPE else record.input.location(anchor))

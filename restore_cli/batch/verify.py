@@ -4,7 +4,7 @@ from pathlib import Path
 
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.list_files import FOUND_ROLES, Role
-from restore_cli.batch.plan import Surroundings
+from restore_cli.batch.plan import NearbyFiles
 from restore_cli.batch.redo import recorded_job
 from restore_cli.records.list_keys import role_in
 from restore_cli.records.record import (
@@ -22,7 +22,7 @@ from restore_cli.records.record import (
 _NOUNS = {TABLE: "table of repairs", FINDINGS: "file of findings", REMOVED: "removed audio"}  # the rest are outputs
 
 
-def problems(path: Path, with_inputs: bool, near: Surroundings) -> list[str]:
+def problems(path: Path, with_inputs: bool, near: NearbyFiles) -> list[str]:
     """What no longer matches the record at `path`. Every byte is read; times are not trusted."""
     try:
         record = read_record(path)
@@ -56,7 +56,7 @@ def vouched_for(path: Path, record: Record, with_inputs: bool) -> list[tuple[str
     return files
 
 
-def _changed_lists(path: Path, record: Record, near: Surroundings) -> list[str]:
+def _changed_lists(path: Path, record: Record, near: NearbyFiles) -> list[str]:
     """Each list that is new, altered or missing. A renamed one does not count, nor an empty one that is gone."""
     recorded = {known.path for known in record.lists.values()}
     try:

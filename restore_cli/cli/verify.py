@@ -25,7 +25,7 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, manifest: bool, jobs: int
     from restore_cli.batch.inventory import take_inventory
     from restore_cli.batch.manifest import manifest_lines
     from restore_cli.batch.originals import Originals
-    from restore_cli.batch.plan import Surroundings
+    from restore_cli.batch.plan import NearbyFiles
     from restore_cli.batch.tree import files_named_by
     from restore_cli.batch.verify import problems
     from restore_cli.records.wording import counted
@@ -36,7 +36,7 @@ def verify(paths: tuple[Path, ...], with_inputs: bool, manifest: bool, jobs: int
     records, unreadable = take_inventory(paths)
     Originals(files_named_by(records)).check_streams()
     with closing(Bar(quiet)) as bar:
-        check = partial(problems, with_inputs=with_inputs, near=Surroundings())
+        check = partial(problems, with_inputs=with_inputs, near=NearbyFiles())
         checked = Workers(jobs, bar.show).map("verifying", check, records)
         found = {str(record).removesuffix(".json"): faults for record, faults in zip(records, checked)}
     found |= {str(folder): [fault] for folder, fault in unreadable.items()}

@@ -34,7 +34,7 @@ class Assessment:
         return self.severity >= SLIGHT
 
 
-class Scale(NamedTuple):
+class Grades(NamedTuple):
     """The values of a measure at which each grade begins. They may rise or fall."""
 
     slight: float

@@ -14,7 +14,7 @@ from restore_cli.records.repairs import Outcome
 from restore_cli.records.wording import NOUNS, counted
 from restore_cli.report.decisions import Decision, decisions_in
 from restore_cli.review.draft import ADJUSTABLE, SLIDERS, Draft, as_gap_list, remainder
-from restore_cli.review.events import Events
+from restore_cli.review.events import RepairEvents
 from restore_cli.review.open_output import OpenOutput
 from restore_cli.review.requests import LONGEST_PREVIEW_SECONDS, EmptyRequest, StretchRequest
 from restore_cli.review.session import ReviewSession
@@ -43,7 +43,9 @@ def mark(session: ReviewSession, request: MarkRequest) -> dict[str, str] | None:
     start, end = frames.start, max(frames.stop, frames.start + 1)
     channels = () if request.channel is None else (request.channel + 1,)
     if request.what == "undo":
-        table = Events(opened.previews.table(range(start, end), request.draft_shown(session)), request.channel).table
+        table = RepairEvents(
+            opened.previews.table(range(start, end), request.draft_shown(session)), request.channel
+        ).table
         codes = np.unique(table["kind"][table["outcome"] <= Outcome.SYNTHESISED]).tolist()
         if not codes:
             raise UsageError("there is no single repair here to undo; to spare it from everything, keep it")
@@ -78,7 +80,7 @@ def _effect(decision: Decision, opened: OpenOutput, draft: Draft) -> str:
     old, new = (select(each, each["outcome"] <= Outcome.SYNTHESISED) for each in (old, new))
     known = set(old[_SPAN_FIELDS].tolist())
     gained = select(new, np.array([each not in known for each in new[_SPAN_FIELDS].tolist()], bool))
-    if len(starts := Events(gained, None).table["start"]):
+    if len(starts := RepairEvents(gained, None).table["start"]):
         first = clock(int(starts[0]), original.rate)
         return f"{counted(len(starts), noun)} repaired, {'at' if len(starts) == 1 else 'from'} {first}."
     place = " to ".join(dict.fromkeys(clock(frame, original.rate) for frame in (decision.start, decision.end)))

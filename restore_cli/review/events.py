@@ -52,7 +52,7 @@ def _sort_keys(table: RepairTable, order: Order) -> list[NDArray[Any]]:
     return [*(-table[name] for name in firsts), table["start"], table["kind"], table["outcome"]]
 
 
-class Events:
+class RepairEvents:
     """`table` has a row for each event, in order of time. An event is identified by its row number."""
 
     def __init__(self, rows: RepairTable, channel: int | None) -> None:

@@ -8,7 +8,7 @@ from restore_cli.basics.errors import RestoreError
 from restore_cli.damage.spans import touching
 from restore_cli.records.record import Fingerprint
 from restore_cli.report.repaired_file import open_repaired_file
-from restore_cli.review.events import Events, read_table
+from restore_cli.review.events import RepairEvents, read_table
 from restore_cli.review.preview import Previews
 from restore_cli.review.repair_config import RepairConfig
 from restore_cli.review.timeline import Timeline
@@ -31,7 +31,7 @@ class OpenOutput:
         self._stamps |= {path: file_stamp(path) for path in watched}
         self.timeline = Timeline(repaired.kept, repaired.before)
         self._table = touching(read_table(repaired.table_path), repaired.kept)
-        self._events: dict[int | None, Events] = {}
+        self._events: dict[int | None, RepairEvents] = {}
         self.previews = Previews(repaired, self.config, self._table, self.timeline, threads)
         self.waveform = WaveformSummary(repaired.pair)
 
@@ -39,9 +39,9 @@ class OpenOutput:
         """Whether the record, input, output or list has changed on disk since this was opened."""
         return any(file_stamp(path) != stamp for path, stamp in self._stamps.items())
 
-    def events(self, channel: int | None) -> Events:
+    def events(self, channel: int | None) -> RepairEvents:
         if channel not in self._events:
-            self._events[channel] = Events(self._table, channel)
+            self._events[channel] = RepairEvents(self._table, channel)
         return self._events[channel]
 
 

@@ -9,7 +9,7 @@ from restore_cli.pipeline.transformed import Transformed
 from restore_cli.records.repairs import Outcome
 from restore_cli.report.figures import spectrogram_images
 from restore_cli.report.spectrograms import spectrograms
-from restore_cli.review.events import Events
+from restore_cli.review.events import RepairEvents
 from restore_cli.review.playback import MOST_CHANNELS
 from restore_cli.review.requests import EmptyRequest, StretchRequest
 from restore_cli.review.session import ReviewSession
@@ -69,7 +69,9 @@ def marks(session: ReviewSession, view: ViewRequest) -> list[dict[str, Any]]:
     opened, draft = view.open(session), view.draft_shown(session)
     timeline, frames = opened.timeline, opened.timeline.in_input(view.frames)
     events = (
-        Events(opened.previews.table(frames, draft), view.channel) if draft.changes else opened.events(view.channel)
+        RepairEvents(opened.previews.table(frames, draft), view.channel)
+        if draft.changes
+        else opened.events(view.channel)
     )
     return [
         {

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from restore_cli.batch.listed import Lists
-from restore_cli.batch.plan import Surroundings
+from restore_cli.batch.plan import NearbyFiles
 from restore_cli.batch.redo import own_list, recorded_job
 from restore_cli.batch.up_to_date import result_if_not_due
 from restore_cli.report.decisions import Decision, kept_by_lists
@@ -18,7 +18,7 @@ class RepairConfig:
     def __init__(self, repaired: RepairedFile) -> None:
         output, path, record = repaired.output_path, own_list(repaired.output_path), repaired.record
         self.output_list = OutputList(path, content_of(path), repaired.shape)
-        job = recorded_job(output, record, Surroundings(), repaired.input_path)
+        job = recorded_job(output, record, NearbyFiles(), repaired.input_path)
         others = Lists((file for file in job.lists if file.path != path), job.input, output)
         self._job, self.settles = others.over(job), others.settles | self.output_list.settles
         # The settings that the survey chooses, unless the output's list states them.

@@ -17,7 +17,7 @@ HIDDEN_TRACK_SECONDS = 10  # this much programme before the first listed start i
 MOST_LENGTH_ERROR, MOST_PAUSE_SECONDS = 0.2, 6  # beyond these, a sleeve is taken to be another side's
 
 
-class Layout(NamedTuple):
+class TrackLayout(NamedTuple):
     kept: range  # frames of the input
     tracks: list[Track]  # none unless it is split; they cover `kept` with no hole
     notes: list[str]
@@ -41,7 +41,7 @@ def with_kept(settings: Settings, kept: Sequence[int] | None) -> Settings:
 
 def lay_out(
     measured: Measurements, settings: Settings, listed: TrackList | None, protected: range, speed: float
-) -> Layout:
+) -> TrackLayout:
     """--trim spares the frames in `protected`. The output plays `speed` times as fast as the input."""
     source, notes = measured.source, list[str]()
     kept = stated_stretch(source, settings)
@@ -52,14 +52,14 @@ def lay_out(
             reason = "its programme reaches both ends" if measured.programme.is_present else "it has no programme"
             notes.append(f"not trimmed, since {reason}")
     if not settings.split:
-        return Layout(kept, [], notes)
+        return TrackLayout(kept, [], notes)
     if listed and entries:
         entries = _with_starts(entries, listed, measured, kept, speed, notes)
     else:
         starts = likely_breaks(measured.pauses, _programme_in(measured, kept), source.rate)
         entries = [ListedTrack(start, None) for start in (kept.start, *starts)]
         notes += ["left in one piece, since no pause between tracks was found"] * (len(entries) == 1)
-    return Layout(kept, _tracks(entries, kept), notes)
+    return TrackLayout(kept, _tracks(entries, kept), notes)
 
 
 def _programme_in(measured: Measurements, kept: range) -> range:

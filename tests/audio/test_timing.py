@@ -70,8 +70,8 @@ def test_times_move_in_aiff_wave64_and_flac():
         b"odd",
     ]
     blocks = (
-        flac.Block(flac.CUESHEET, bytes(136) + b"\x80" + bytes(258) + b"\1" + track),
-        flac.Block(flac.COMMENTS, join_comments(comments)),
+        flac.MetadataBlock(flac.CUESHEET, bytes(136) + b"\x80" + bytes(258) + b"\1" + track),
+        flac.MetadataBlock(flac.COMMENTS, join_comments(comments)),
     )
     chapter = b"c\0" + struct.pack(">4I", 1000, 3000, 5, 6)
     tag = b"ID3\4\0\0\0\0\0\x1cCHAP\0\0\0\x12\0\0" + chapter

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from restore_cli.batch.plan import Surroundings
+from restore_cli.batch.plan import NearbyFiles
 from restore_cli.batch.redo import own_list, recorded_job, redo
 from restore_cli.batch.run_job import run_job
 from restore_cli.batch.sidecars import Sidecars
@@ -115,7 +115,7 @@ def test_a_list_saved_after_the_run_was_planned():
     write("in/side.wav", WORN)
     run(*NIGHTLY)
     output = Path("out/side.wav")
-    planned = recorded_job(output, read_record(Path("out/side.wav.json")), Surroundings())
+    planned = recorded_job(output, read_record(Path("out/side.wav.json")), NearbyFiles())
     own_list(output).write_text(KEEP_FIRST)
     redo(output)
     assert run_job(replace(planned, in_collection=True)).status == "current"

@@ -11,7 +11,7 @@ from restore_cli import fix_file
 from restore_cli.basics.errors import RestoreError
 from restore_cli.batch.redo import redo
 from restore_cli.batch.staging import Staging
-from restore_cli.review.events import REPAIR_DTYPE, Events
+from restore_cli.review.events import REPAIR_DTYPE, RepairEvents
 from restore_cli.review.reviewed import is_reviewed
 from restore_cli.review.session import ReviewSession
 from restore_cli.stages.clicks import CLICK
@@ -268,5 +268,5 @@ def test_after_a_save_n_goes_on_with_the_next_repair_and_a_double_click_counts_o
 def test_a_place_is_labelled_by_the_channel_that_ranks_it():
     rows = [(10, 20, 0, 1.0, 0), (12, 22, 1, 0.04, 0.96), (50, 60, 0, 0.5, 0.5)]
     table = [(start, end, channel, CLICK.code, sure, 0, -20, doubt) for start, end, channel, sure, doubt in rows]
-    events = Events(np.array(table, REPAIR_DTYPE), None)
+    events = RepairEvents(np.array(table, REPAIR_DTYPE), None)
     assert [events.row(each)[0].confidence for each in events.ranking("doubt")] == pytest.approx([0.04, 0.5])

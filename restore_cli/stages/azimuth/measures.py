@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from restore_cli.pipeline.assessment import Assessment, Scale
+from restore_cli.pipeline.assessment import Assessment, Grades
 from restore_cli.pipeline.finding import Finding
 from restore_cli.stages.azimuth import AZIMUTH_US, DELAY
 from restore_cli.streaming.source import Source
 
-MICROSECONDS = Scale(5, 20, 50)  # in the channels' sum: 0.2 dB lost at 15 kHz, 4.6 dB lost there, nothing at 10 kHz
+MICROSECONDS = Grades(5, 20, 50)  # in the channels' sum: 0.2 dB lost at 15 kHz, 4.6 dB lost there, nothing at 10 kHz
 
 
 def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:

@@ -9,7 +9,7 @@ from restore_cli.damage.spans import Spans, join, make_spans, select, starts_in,
 from restore_cli.pipeline.context import Context
 from restore_cli.pipeline.finding import Finding
 from restore_cli.stages.clicks import CLICK
-from restore_cli.stages.clicks.evidence import STRETCH_SECONDS, Surroundings, in_context, stretch_evidence
+from restore_cli.stages.clicks.evidence import STRETCH_SECONDS, AroundPeaks, in_context, stretch_evidence
 from restore_cli.stages.clicks.finder import Judged
 from restore_cli.stages.clicks.thumps import tails_after
 from restore_cli.stages.clicks.verdict import LOG_ODDS_PER_SENSITIVITY, NEIGHBOURHOOD_SECONDS, accepted, are_breaks
@@ -21,7 +21,7 @@ STRETCHES_AT_ONCE = 4  # so that little of the work goes on the neighbourhood ar
 
 
 def chosen_clicks(peaks: SpillStore, source: Source, context: Context, sensitivity: float) -> Finding:
-    """`peaks` holds the columns of `Judged` and of `Surroundings`. Thumps follow some of the clicks."""
+    """`peaks` holds the columns of `Judged` and of `AroundPeaks`. Thumps follow some of the clicks."""
     grid = context.needed(equal_blocks(source.frames, max(1, round(source.frames / source.rate / STRETCH_SECONDS))))
     groups = [grid[first : first + STRETCHES_AT_ONCE] for first in range(0, len(grid), STRETCHES_AT_ONCE)]
     chosen, places, rows = SpillStore(), list[Spans](), list[Row]()
@@ -57,7 +57,7 @@ def _choose(
     is_break, results = are_breaks(nearby, wanted, sensitivity), []
     for stretch in stretches:
         mine = starts_in(nearby.spans, stretch)
-        own, is_click, music = nearby.only(mine), (wanted | is_break)[mine], Surroundings(*around[:, mine])
+        own, is_click, music = nearby.only(mine), (wanted | is_break)[mine], AroundPeaks(*around[:, mine])
         clicks, seconds = select(own.spans, is_click), len(stretch) / source.rate
         channels = np.unique(clicks["channel"]).tolist()
         rows = {channel: stretch_evidence(own, music, is_click, channel, seconds, source.rate) for channel in channels}

@@ -27,7 +27,7 @@ SPIKE_MS, BEYOND_DOUBT_LOG_ODDS = 0.5, 15
 REACH_STRETCHES = 20  # on each side
 
 
-class Surroundings(NamedTuple):
+class AroundPeaks(NamedTuple):
     """The music around each peak."""
 
     loudness_rank: Singles  # the share of the nearby seconds that are quieter than the moment before the peak
@@ -39,7 +39,7 @@ class Surroundings(NamedTuple):
     log_floor_range: Singles
 
 
-def surroundings(spans: Spans, samples: Floats, origin: int, rate: int) -> Surroundings:
+def surroundings(spans: Spans, samples: Floats, origin: int, rate: int) -> AroundPeaks:
     cell = min(frames_in(CELL_MS, rate), samples.shape[1])
     cells = samples[:, : samples.shape[1] // cell * cell].reshape(len(samples), -1, cell)
     powers = np.einsum("cnt,cnt->cn", cells, cells) / cell + 1e-20
@@ -50,11 +50,11 @@ def surroundings(spans: Spans, samples: Floats, origin: int, rate: int) -> Surro
     treble = np.sort(np.einsum("cnt,cnt->cn", changes, changes), axis=1) / max(1, changes.shape[2]) + 1e-20
     whole, quiet, middling = np.log([powers.mean(axis=1), *(treble[:, treble.shape[1] // n] for n in (10, 2))])
     by_channel = (each[channels] for each in (whole, quiet - whole, middling - quiet))
-    return Surroundings(*(each.astype(np.float32) for each in (*columns, *by_channel)))
+    return AroundPeaks(*(each.astype(np.float32) for each in (*columns, *by_channel)))
 
 
 def stretch_evidence(
-    peaks: Judged, around: Surroundings, is_click: Flags, channel: int, seconds: float, rate: int
+    peaks: Judged, around: AroundPeaks, is_click: Flags, channel: int, seconds: float, rate: int
 ) -> Row:
     """The peaks are those of one stretch, in every channel. At least one in `channel` must be a click."""
     is_own = peaks.spans["channel"] == channel

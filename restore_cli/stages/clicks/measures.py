@@ -4,15 +4,15 @@ import numpy as np
 
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import NO_SPANS, overlapping
-from restore_cli.pipeline.assessment import SLIGHT, Assessment, Scale, event_starts, place_in_words
+from restore_cli.pipeline.assessment import SLIGHT, Assessment, Grades, event_starts, place_in_words
 from restore_cli.pipeline.finding import Finding
 from restore_cli.records.wording import counted
 from restore_cli.stages.clicks import BURST, CLICK, CLICK_RATE, STATIC, THUMP, THUMPS
 from restore_cli.stages.clicks.thumps import TAIL_MS
 from restore_cli.streaming.source import Source, read_sound
 
-PER_MINUTE = Scale(1, 120, 2400)
-LOUD_EVENTS = Scale(1, 2, 20)  # bursts or slow thumps, however long the recording, since each is heard
+PER_MINUTE = Grades(1, 120, 2400)
+LOUD_EVENTS = Grades(1, 2, 20)  # bursts or slow thumps, however long the recording, since each is heard
 # A drum or a struck note is taken for a click now and then. With fewer than this in every minute, one must stand out.
 LEAST_IN_A_MINUTE = 8
 LEAST_THUMPS = 3  # a crack comes round again; one or two may be a bass drum

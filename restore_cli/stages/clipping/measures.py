@@ -1,13 +1,13 @@
 """How bad the clipping is."""
 
-from restore_cli.pipeline.assessment import SLIGHT, Assessment, Scale, event_starts, place_in_words
+from restore_cli.pipeline.assessment import SLIGHT, Assessment, Grades, event_starts, place_in_words
 from restore_cli.pipeline.finding import Finding
 from restore_cli.records.wording import counted
 from restore_cli.stages.clipping import CLIPPED, CLIPPED_PERCENT, WRAPPED
 from restore_cli.streaming.source import Source
 
-PERCENT = Scale(0.001, 0.1, 2)
-WRAPS = Scale(1, 2, 20)  # however long the recording, since each is a crack at full scale
+PERCENT = Grades(0.001, 0.1, 2)
+WRAPS = Grades(1, 2, 20)  # however long the recording, since each is a crack at full scale
 LEAST_SECONDS = 0.001  # in all; less is a peak or two that touched full scale, and is not heard
 
 

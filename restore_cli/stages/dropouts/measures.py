@@ -1,12 +1,12 @@
 """How bad the dropouts are."""
 
-from restore_cli.pipeline.assessment import Assessment, Scale, event_starts, place_in_words
+from restore_cli.pipeline.assessment import Assessment, Grades, event_starts, place_in_words
 from restore_cli.pipeline.finding import Finding
 from restore_cli.records.wording import counted
 from restore_cli.stages.dropouts import DIP, DROPOUT, DROPOUTS, SILENCE
 from restore_cli.streaming.source import Source
 
-COUNT = Scale(1, 2, 20)  # however long the recording, since each is heard
+COUNT = Grades(1, 2, 20)  # however long the recording, since each is heard
 
 
 def assess(finding: Finding, source: Source, sound_power: float) -> Assessment:

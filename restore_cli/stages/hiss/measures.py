@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from restore_cli.pipeline.assessment import SEVERE, Assessment, Scale, decibels
+from restore_cli.pipeline.assessment import SEVERE, Assessment, Grades, decibels
 from restore_cli.pipeline.finding import Finding
 from restore_cli.stages.hiss import HISS, NOISE_DBFS, SNR_DB
 from restore_cli.stages.hiss.bands import mean_power
 from restore_cli.stages.hiss.floor import without_rumble
 from restore_cli.streaming.source import Source
 
-RATIO_DB = Scale(45, 30, 15)  # of the mean level; a good tape or LP reaches the first
+RATIO_DB = Grades(45, 30, 15)  # of the mean level; a good tape or LP reaches the first
 WORN_REDUCTION_DB = 24.0  # for severe hiss, which the usual reduction would leave marked
 LOWEST_RATIO = 0.1  # where there is nothing but noise, what is left over is only the error of its estimate
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from restore_cli.dsp.stft import power_of
-from restore_cli.pipeline.assessment import Assessment, Scale, decibels
+from restore_cli.pipeline.assessment import Assessment, Grades, decibels
 from restore_cli.pipeline.finding import Finding
 from restore_cli.stages.hum import FREQUENCY, HUM, HUM_HZ, LEVEL
 from restore_cli.stages.hum.phone import FRAME_HZ
@@ -15,7 +15,7 @@ from restore_cli.stages.hum.waveform import Hum
 from restore_cli.stages.hum.whistle import LOWEST_PRINTED_HZ
 from restore_cli.streaming.source import Source
 
-DB_UNDER_SOUND = Scale(60, 35, 20)
+DB_UNDER_SOUND = Grades(60, 35, 20)
 # The mains itself strays by less than the first. Beyond the second, the hum could have come from either mains.
 SPEED_ERRORS = (0.006, 0.08)
 

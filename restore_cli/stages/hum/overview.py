@@ -13,7 +13,7 @@ CLOCK_ERRORS = np.array([-3e-4, -1.5e-4, 0, 1.5e-4, 3e-4])  # of a digital recor
 SIDES_HZ = np.array([-2, -1, 1, 2]) / 0.12
 
 
-class Overview(NamedTuple):
+class LongSpectra(NamedTuple):
     powers: Singles  # frames by bins; the frames do not overlap
     bin_hertz: float
 
@@ -33,6 +33,6 @@ class Overview(NamedTuple):
         return np.asarray((tiles[..., 0] / tiles.sum(axis=3) - 0.2) / 0.16)
 
 
-def overview_of(x: Singles, rate: int) -> Overview:
+def overview_of(x: Singles, rate: int) -> LongSpectra:
     size = frame_size(FRAME_MS, rate)
-    return Overview(power_of(spectra_at(x, np.arange(len(x) // size) * size, size, 2)), rate / size)
+    return LongSpectra(power_of(spectra_at(x, np.arange(len(x) // size) * size, size, 2)), rate / size)

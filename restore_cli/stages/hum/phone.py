@@ -15,7 +15,7 @@ from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.stft import analyse, frame_size, power_of, synthesise
 from restore_cli.stages.hum.fit import Fit, deviations, fit_amplitudes, steady_fit
 from restore_cli.stages.hum.lines import FRAME_CYCLES, Lines, Spectra, frame_times, turned
-from restore_cli.stages.hum.overview import Overview
+from restore_cli.stages.hum.overview import LongSpectra
 from restore_cli.stages.hum.path import Path
 from restore_cli.stages.hum.waveform import Hum, Part
 
@@ -50,7 +50,7 @@ class _Pulse(NamedTuple):
         return Hum(self.hertz, self.amplitudes, [Part(knots[0], knots[-1], knots, knots * self.hertz, gains)])
 
 
-def find_buzz(x: Singles, rate: int, overview: Overview) -> Hum | None:
+def find_buzz(x: Singles, rate: int, overview: LongSpectra) -> Hum | None:
     (brief_score, *brief), (score, *longer) = (first_look(overview, seconds) for seconds in SEED_SECONDS)
     if (score := max(score, brief_score)) < LEAST_SCORE:
         return None
@@ -82,7 +82,7 @@ def find_buzz(x: Singles, rate: int, overview: Overview) -> Hum | None:
     return hum if is_phone else None
 
 
-def first_look(overview: Overview, seconds: float) -> tuple[float, float, float]:
+def first_look(overview: LongSpectra, seconds: float) -> tuple[float, float, float]:
     """The score of the stretch of this length where the harmonics stand out most, and its start and stop in seconds."""
     scores = overview.scores(FRAME_HZ, SEARCHED_HARMONICS)
     frames = min(len(scores), max(1, round(seconds / overview.frame_seconds)))

@@ -9,7 +9,7 @@ from restore_cli.analysis.judge import PLAUSIBLE_LOG_ODDS, Judge, Row
 from restore_cli.dsp.arrays import Singles
 from restore_cli.stages.hum.evidence import phone_evidence, whistle_evidence
 from restore_cli.stages.hum.mains import Suspect, find_combs
-from restore_cli.stages.hum.overview import Overview, overview_of
+from restore_cli.stages.hum.overview import LongSpectra, overview_of
 from restore_cli.stages.hum.phone import find_buzz
 from restore_cli.stages.hum.waveform import Hum
 from restore_cli.stages.hum.whine import find_series, follow_series
@@ -54,7 +54,7 @@ def find_sources(
             yield "hum", Suspect(evidence | {"_is_certain": is_certain}, whistle)
 
 
-def _take_out(hum: Hum, x: Singles, rate: int) -> Overview:
+def _take_out(hum: Hum, x: Singles, rate: int) -> LongSpectra:
     x -= hum.waveform(len(x), rate)
     return overview_of(x, rate)
 
@@ -84,7 +84,7 @@ def _combs(
 
 
 def _whine(
-    x: Singles, rate: int, overview: Overview, printed: list[Line], lines: list[Line], judge: Judge
+    x: Singles, rate: int, overview: LongSpectra, printed: list[Line], lines: list[Line], judge: Judge
 ) -> Suspect | None:
     """A doubtful one gives way to any of its lines that is a whistle by itself, so that none is subtracted twice."""
     series = find_series(overview)

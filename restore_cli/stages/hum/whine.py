@@ -12,7 +12,7 @@ from scipy import ndimage
 from restore_cli.dsp.arrays import Floats, Ints, Singles
 from restore_cli.dsp.stft import power_of
 from restore_cli.stages.hum.fit import SHRINKAGE, smoothest
-from restore_cli.stages.hum.overview import CLOCK_ERRORS, Overview
+from restore_cli.stages.hum.overview import CLOCK_ERRORS, LongSpectra
 from restore_cli.stages.hum.waveform import Hum
 from restore_cli.stages.hum.whistle import PHASE_CURVATURES, Bands, follow_line, local_mean
 
@@ -57,7 +57,7 @@ def off_clock(hertz: float) -> float:
     return float(np.abs(hertz / np.array(CLOCKS_HZ) - 1).min())
 
 
-def find_series(overview: Overview) -> Series | None:
+def find_series(overview: LongSpectra) -> Series | None:
     """The cheap first look: the steady lines that make the fullest harmonic series."""
     powers, bin_hertz = overview.powers[overview.powers.any(axis=1)], overview.bin_hertz
     powers = powers[:: max(1, -(-len(powers) // MOST_FRAMES)), :-1].T
@@ -72,7 +72,7 @@ def find_series(overview: Overview) -> Series | None:
     return max(filter(None, found), key=lambda series: series.lines, default=None) or _of_usb(overview)
 
 
-def _of_usb(overview: Overview) -> Series | None:
+def _of_usb(overview: LongSpectra) -> Series | None:
     """Where the frequency is known, lines are found that the music covers for most of the time."""
     totals = overview.scores(CLOCKS_HZ[0], USB_HARMONICS).sum(axis=0) / np.sqrt(len(overview.powers))
     clock = int(totals.sum(axis=1).argmax())

@@ -11,14 +11,14 @@ from restore_cli.dsp.stft import power_of
 from restore_cli.stages.hum.evidence import REACH_WINDOWS, REST_SHARE, SAME_HERTZ, pitch_evidence
 from restore_cli.stages.hum.fit import CLEAR_RATIO
 from restore_cli.stages.hum.mains import LEAST_SHARE
-from restore_cli.stages.hum.overview import Overview
+from restore_cli.stages.hum.overview import LongSpectra
 from restore_cli.stages.hum.whine import CLOCK_ERROR, Whine, off_clock
 
 BLOCK_KNOTS = 25  # a quarter of a second
 MOST_SWELL = 0.25  # of the level: 2 dB. The lines that a sequencer's beat makes at 1 kHz swell with the beat.
 
 
-def whine_evidence(whine: Whine, overview: Overview) -> Row | None:
+def whine_evidence(whine: Whine, overview: LongSpectra) -> Row | None:
     """None if fewer than two of its harmonics keep their phase, or it swells, or it is too faint to matter."""
     hum, (part,) = whine.hum, whine.hum.parts
     powers, blocks = power_of(hum.amplitudes), np.arange(0, len(part.gains) - BLOCK_KNOTS // 2, BLOCK_KNOTS)

@@ -11,7 +11,7 @@ from restore_cli.analysis.judge import Row
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.interpolation import REACH, curve_at, sample_at
 from restore_cli.stages.wow.evidence import credible_part, does_harm, is_like_vibrato
-from restore_cli.stages.wow.modulation import MOMENT_STEPS, Fit, Search, lead_seconds
+from restore_cli.stages.wow.modulation import MOMENT_STEPS, ModulationFit, Search, lead_seconds
 from restore_cli.stages.wow.partials import HOP, RATE, STEPS_PER_SECOND, find_pieces
 from restore_cli.stages.wow.tone import tone_speed
 from restore_cli.stages.wow.voices import without_steady_hum
@@ -53,7 +53,7 @@ def measure_wow(
     return evidence, _polished(samples, search, fit) if is_promising(evidence) else None
 
 
-def _polished(samples: Floats, search: Search, fit: Fit) -> Wow | None:
+def _polished(samples: Floats, search: Search, fit: ModulationFit) -> Wow | None:
     polished = fit
     for turn in range(POLISHES):  # wow smears partials and noise does not follow it, so a first fit is too shallow
         again, refit = _measured_again(samples, search, polished)
@@ -73,7 +73,7 @@ def _levels(samples: Floats) -> Floats:
     return np.asarray(np.log(np.abs(power) + 0.01 * power.mean()))
 
 
-def _trust(search: Search, fit: Fit, count: int) -> Floats:
+def _trust(search: Search, fit: ModulationFit, count: int) -> Floats:
     """Far from any partial that shows it, a modulation's phase is a guess. This is the expected cosine of its error."""
     support = np.bincount(search.moments, search.gains(fit, search.still))
     shown = (np.flatnonzero(support >= min(CLEAR_GAIN, support.max())) + 0.5) * MOMENT_STEPS / STEPS_PER_SECOND
@@ -83,7 +83,7 @@ def _trust(search: Search, fit: Fit, count: int) -> Floats:
     return np.asarray(np.exp(-0.5 * (doubt * distances / max(np.ptp(shown), 4)) ** 2))
 
 
-def _measured_again(samples: Floats, search: Search, fit: Fit) -> tuple[Search, Fit]:
+def _measured_again(samples: Floats, search: Search, fit: ModulationFit) -> tuple[Search, ModulationFit]:
     """The partials of the corrected audio, which are sharper, with the correction added back to their pitch."""
     frames, shift = np.arange(len(samples), dtype=np.float64), _shift(_lead(samples, fit))
     margin = REACH + 1 + int(2 * RATE * np.abs(shift).max())
@@ -95,7 +95,7 @@ def _measured_again(samples: Floats, search: Search, fit: Fit) -> tuple[Search, 
     return again, replace(again.with_curve(fit.curve, again.still), modulations=fit.modulations, is_disc=fit.is_disc)
 
 
-def _lead(samples: Floats, fit: Fit) -> Floats:
+def _lead(samples: Floats, fit: ModulationFit) -> Floats:
     return lead_seconds(fit.modulations, len(samples) * CURVE_RATE // RATE + 1, CURVE_RATE)
 
 

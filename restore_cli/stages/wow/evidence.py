@@ -14,7 +14,14 @@ from restore_cli.analysis.judge import Evidence, Row
 from restore_cli.analysis.neighbours import agreement
 from restore_cli.damage.spans import Spans
 from restore_cli.dsp.arrays import Flags, Floats, Ints
-from restore_cli.stages.wow.modulation import MOMENT_STEPS, SEARCH_STEPS, Fit, Search, SpeedModulation, is_same_rate
+from restore_cli.stages.wow.modulation import (
+    MOMENT_STEPS,
+    SEARCH_STEPS,
+    ModulationFit,
+    Search,
+    SpeedModulation,
+    is_same_rate,
+)
 from restore_cli.stages.wow.partials import STEPS_PER_SECOND
 from restore_cli.stages.wow.voices import company, has_pilot, is_one_note
 
@@ -30,7 +37,7 @@ BEAT_DEPTH, BEAT_PROMINENCE = 0.05, 3.5  # in nepers of power; and against the d
 REACH_BLOCKS = 6  # on each side
 
 
-def credible_part(search: Search, levels: Floats) -> tuple[Fit, Row] | None:
+def credible_part(search: Search, levels: Floats) -> tuple[ModulationFit, Row] | None:
     """The best fit without the modulations that no machine could have made, and the evidence for its clearest one."""
     fit = search.best()
     rows = [(each, _evidence(search, fit, each, levels)) for each in fit.modulations[: 2 if fit.is_disc else None]]
@@ -60,7 +67,7 @@ def in_context(spans: Spans, evidence: Evidence) -> Evidence:
     return evidence | agreement(evidence, strengths, agree, REACH_BLOCKS) | {"as_deep_share": as_deep}
 
 
-def does_harm(search: Search, fit: Fit, again: Search, refit: Fit) -> bool:
+def does_harm(search: Search, fit: ModulationFit, again: Search, refit: ModulationFit) -> bool:
     """Whether the correction makes steady partials wobble. `again` holds the partials of the corrected audio.
 
     A blur of noise looks steady before and after. Only a true partial is seen to take on the wobble in reverse.
@@ -73,7 +80,7 @@ def is_like_vibrato(hertz: float) -> bool:
     return VIBRATO_HZ[0] < hertz < VIBRATO_HZ[1]
 
 
-def _evidence(search: Search, fit: Fit, modulation: SpeedModulation, levels: Floats) -> Row:
+def _evidence(search: Search, fit: ModulationFit, modulation: SpeedModulation, levels: Floats) -> Row:
     """Gains are in log likelihood, and a moment is clear if it gains more than 1."""
     pieces, own = search.pieces, search.curve_of(modulation)
     gains = search.gains(fit, search.with_curve(fit.curve - own, fit))

@@ -1,11 +1,11 @@
 """How deep the wow is."""
 
-from restore_cli.pipeline.assessment import Assessment, Scale
+from restore_cli.pipeline.assessment import Assessment, Grades
 from restore_cli.pipeline.finding import Finding
 from restore_cli.stages.wow import DEPTH, RATE, WOW_HZ, WOW_PERCENT
 from restore_cli.streaming.source import Source
 
-PERCENT = Scale(0.04, 0.2, 0.6)  # a good turntable stays under the first
+PERCENT = Grades(0.04, 0.2, 0.6)  # a good turntable stays under the first
 FLUTTER_HZ = 4
 
 

@@ -61,7 +61,7 @@ class SpeedModulation:
 
 
 @dataclass(frozen=True)
-class Fit:
+class ModulationFit:
     modulations: tuple[SpeedModulation, ...]
     curve: Floats  # the relative error in speed at each step
     residue: Floats  # the pieces' pitch, less the curve and each piece's mean
@@ -79,25 +79,25 @@ class Search:
         self.observations = np.minimum(1, MOST_VOICES / voices) ** 0.5 / STEPS_PER_OBSERVATION
         self.still = self._fit((), np.zeros(steps), self._fit((), np.zeros(steps), pieces.noise).variances)
 
-    def _fit(self, modulations: tuple[SpeedModulation, ...], curve: Floats, variances: Floats) -> Fit:
+    def _fit(self, modulations: tuple[SpeedModulation, ...], curve: Floats, variances: Floats) -> ModulationFit:
         residue = self.pieces.centred(self.pieces.pitch - curve[self.pieces.steps], 1 / variances)
-        return Fit(modulations, curve, residue, self.pieces.local(residue**2) + self.pieces.noise)
+        return ModulationFit(modulations, curve, residue, self.pieces.local(residue**2) + self.pieces.noise)
 
     def curve_of(self, modulation: SpeedModulation) -> Floats:
         return np.asarray(self._basis(modulation.rates_hz) @ modulation.amplitudes.view(np.float64))
 
-    def with_curve(self, curve: Floats, like: Fit) -> Fit:
+    def with_curve(self, curve: Floats, like: ModulationFit) -> ModulationFit:
         """The fit that a given curve makes, starting from the variances of `like`."""
         return self._fit((), curve, self._fit((), curve, like.variances).variances)
 
-    def gains(self, fit: Fit, before: Fit) -> Floats:
+    def gains(self, fit: ModulationFit, before: ModulationFit) -> Floats:
         """The gain in log likelihood at each step of each piece."""
         return np.asarray(0.5 * self.observations * np.log(before.variances / fit.variances))
 
-    def total_gain(self, fit: Fit) -> float:
+    def total_gain(self, fit: ModulationFit) -> float:
         return float(self.gains(fit, self.still).sum())
 
-    def best(self) -> Fit:
+    def best(self) -> ModulationFit:
         """The fit as a disc's rotation, unless modulations at free rates fit much better."""
         free, trials = (
             self._free(),
@@ -109,7 +109,7 @@ class Search:
         disc = self._as_disc(seed, 2 * ROUNDS)
         return disc if self._spread_gain(disc) > (1 - OVERFIT_SHARE) * self._spread_gain(free) else free
 
-    def _spread_gain(self, fit: Fit) -> float:
+    def _spread_gain(self, fit: ModulationFit) -> float:
         """The total gain, with each moment's share compressed so that one held note cannot decide.
 
         Losses are left out: noise does not follow the wow, and would favour a curve that fades where there is only
@@ -117,10 +117,10 @@ class Search:
         """
         return float(np.arcsinh(np.bincount(self.moments, self.gains(fit, self.still)).clip(min=0)).sum())
 
-    def improved(self, fit: Fit) -> Fit:
+    def improved(self, fit: ModulationFit) -> ModulationFit:
         return self._as_disc(fit, ROUNDS) if fit.is_disc else self.refined(fit, 1)
 
-    def _as_disc(self, fit: Fit, rounds: int) -> Fit:
+    def _as_disc(self, fit: ModulationFit, rounds: int) -> ModulationFit:
         """Refine the rate of rotation by Gauss-Newton steps, together with the amplitudes of its harmonics."""
         hertz, centred = fit.modulations[0].hertz, self.seconds - self.seconds.mean()
         amplitudes = np.zeros(len(DISC_HARMONICS), complex)
@@ -140,7 +140,7 @@ class Search:
             )
         return replace(fit, is_disc=True)
 
-    def _free(self) -> Fit:
+    def _free(self) -> ModulationFit:
         fit = self.still
         while len(fit.modulations) < MOST_MODULATIONS:
             trials = [self._with_steady_rate(fit, hertz) for hertz in self._candidates(fit, SEARCHED_BANDS_HZ)]
@@ -150,7 +150,7 @@ class Search:
             fit = self.refined(trial)
         return fit
 
-    def _candidates(self, fit: Fit, bands_hz: Sequence[tuple[float, float]]) -> list[float]:
+    def _candidates(self, fit: ModulationFit, bands_hz: Sequence[tuple[float, float]]) -> list[float]:
         """The rates at which the residue is most coherent from moment to moment."""
         pieces, moments, width = self.pieces, self.moments, 256
         places = moments * width + pieces.steps % width
@@ -169,7 +169,7 @@ class Search:
         ranked = rates[is_open][np.argsort(-score[is_open])]
         return [float(hz) for low, high in bands_hz for hz in ranked[(ranked >= low) & (ranked < high)][:CANDIDATES]]
 
-    def _with_steady_rate(self, fit: Fit, hertz: float) -> Fit:
+    def _with_steady_rate(self, fit: ModulationFit, hertz: float) -> ModulationFit:
         """Add one modulation that does not drift, holding the others fixed."""
         rates, trial = np.array([hertz]), fit
         basis = self._basis(rates)
@@ -180,7 +180,7 @@ class Search:
             trial = self._fit(modulations, fit.curve + basis @ values, trial.variances)
         return trial
 
-    def refined(self, fit: Fit, recentrings: int = 3) -> Fit:
+    def refined(self, fit: ModulationFit, recentrings: int = 3) -> ModulationFit:
         """Fit all modulations together, each drifting as much as its marginal likelihood supports (MacKay's update)."""
         drifts = np.full(len(fit.modulations), 0.4)
         for _ in range(recentrings):
