@@ -13,6 +13,8 @@ from restore_cli.analysis.events import among_others
 from restore_cli.damage.spans import make_spans
 from restore_cli.stages.clicks import BURST
 from restore_cli.stages.clicks.bursts import NOISE_ORDER, _noise_precision
+from restore_cli.stages.clicks.thumps import lengthened, tails_after
+from restore_cli.streaming.source import ArraySource
 from tests.support import RATE, chord, noise, read, run, sdr, song, write
 
 
@@ -88,6 +90,14 @@ def test_what_comes_round_with_the_disc_is_told_from_chance():
     starts = np.sort(np.append(turning, [0.31, 2.02])) * RATE
     turns = among_others(make_spans(starts, starts + 400, 0, BURST), np.zeros(8), RATE)["turns"]
     assert turns.tolist() == [4, 0, 5, 5, 0, 5, 5, 4]
+
+
+def test_a_bass_note_after_a_short_thump_does_not_lengthen_it():
+    time = np.arange(2 * RATE)[:, None] / RATE
+    audio = 0.2 * np.exp(-time / 0.008) + 0.2 * np.sin(2 * np.pi * 41 * time) * (time > 0.08)
+    source = ArraySource(np.pad(audio, ((RATE, 0), (0, 0))), RATE)
+    tails = tails_after(make_spans([RATE], RATE + 50, 0, BURST), source)
+    assert lengthened(tails, source)["end"] == tails["end"]
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,6 +1,7 @@
 """Subtracting thumps. A crack gives a sharp break, which is repaired as a click, and then a low, ringing tail."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from restore_cli.basics.times import frames_in
 from restore_cli.damage.spans import Spans, lanes, make_spans, paint, select
@@ -18,6 +19,7 @@ SLOW_CELL_MS = 12  # means over this long hold a slow tail, and little of the mu
 # An exponential has about this share of its energy in its first time constant, and falls by 60 dB in so many.
 FIRST_SHARE, TIME_CONSTANTS = 0.9, 7
 FAINT_SHARE, QUIET_CELLS = 0.01, 8  # of the power at its start
+SWING_CELLS = 4  # enough to span a zero crossing of the slowest ringing
 LEAP_DEVIATIONS = 2.5  # of the music, by which the signal has moved across a break
 BREAK_MS = 3  # where a list names a thump and no click at its start
 
@@ -44,7 +46,10 @@ def lengthened(tails: Spans, source: Source) -> Spans:
         powers = x[channel, : x.shape[1] // cell * cell].reshape(-1, cell).mean(axis=1) ** 2
         before, after = np.split(powers, [min(start // cell, count // 4)])
         if len(before) and len(after):
-            energies = np.cumsum(after - max(2 * before.mean(), FAINT_SHARE * after[:4].max()))
+            # A tail never swells again, so a later note in the bass adds nothing to it.
+            swings = sliding_window_view(np.pad(after, (0, SWING_CELLS - 1)), SWING_CELLS).max(axis=1)
+            after = np.minimum(after, np.minimum.accumulate(swings))
+            energies = np.cumsum(after - max(2 * before.mean(), FAINT_SHARE * swings[0]))
             # It has ended once the power has stayed faint for a while. What follows is the music's bass.
             has_ended = np.append(energies[QUIET_CELLS:] < energies[:-QUIET_CELLS], True)
             energies = energies[: QUIET_CELLS + np.argmax(has_ended)]
