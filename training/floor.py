@@ -62,7 +62,7 @@ def _banks(generator: Generator, clips: Clips, count: int, is_speech: bool) -> t
         programme(generator, clips, PIECE_STEPS * STEP, 1, is_speech)[0] for _ in range(1 + count // EXAMPLES_PER_PIECE)
     ]
     noises = [
-        any_noise(generator, clips, PIECE_STEPS * STEP, 1, generator.random() < machine_share)[0]
+        any_noise(generator, clips, PIECE_STEPS * STEP, 1, generator.random() < machine_share, is_speech)[0]
         for _ in range(1 + count // EXAMPLES_PER_NOISE)
     ]
     noises = [_coded(generator, x) if generator.random() < 0.35 else x for x in noises]

@@ -82,14 +82,14 @@ class Example(NamedTuple):
 
 
 @lru_cache(16)
-def _noise(clips: Clips, number: int, is_machine: bool) -> Array:
-    return scenes.any_noise(np.random.default_rng([number, 1]), clips, NOISE_STEPS * STEP, 2, is_machine)
+def _noise(clips: Clips, number: int, is_machine: bool, is_speech: bool) -> Array:
+    return scenes.any_noise(np.random.default_rng([number, 1]), clips, NOISE_STEPS * STEP, 2, is_machine, is_speech)
 
 
 def _noise_under(generator: Generator, clips: Clips, seed: int, sound: Array, is_speech: bool) -> Array:
     machine_share = SPEECH_MACHINE_SHARE if is_speech else MUSIC_MACHINE_SHARE
     is_machine, (channels, frames) = bool(generator.random() < machine_share), sound.shape
-    noise = _noise(clips, seed // (2 * SCENES_PER_NOISE), is_machine)[:channels]
+    noise = _noise(clips, seed // (2 * SCENES_PER_NOISE), is_machine, is_machine and is_speech)[:channels]
     noise = noise[:, generator.integers(noise.shape[1] - frames) :][:, :frames]
     hertz = mixtures.bin_hertz(frames)
     if generator.random() < 0.07:  # an edit, after which the level is another

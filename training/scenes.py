@@ -12,7 +12,7 @@ from training.clips import Array, Clips
 from training.mixtures import bin_hertz, filtered, loudness, random_equaliser
 from training.recordings import RATE
 
-MUSIC_SHARES = mixtures.FAMILY_SHARES | {"speech": 0, "struck": 5}
+MUSIC_SHARES = mixtures.FAMILY_SHARES | {"speech": 0, "struck": 4, "applause": 4}
 TONES_SHARE = 0.07  # of the music is bare, exact tones, on which the least error of gain shows
 
 
@@ -30,8 +30,13 @@ def programme(generator: Generator, clips: Clips, frames: int, channels: int, is
     return np.asarray(x / loudness(x))
 
 
-def any_noise(generator: Generator, clips: Clips, frames: int, channels: int, is_machine: bool) -> Array:
-    return (machine if is_machine else mixtures.noise)(generator, clips, frames, channels)
+def any_noise(
+    generator: Generator, clips: Clips, frames: int, channels: int, is_machine: bool, is_speech: bool
+) -> Array:
+    """A restless machine sounds like cymbals or shakers, so it is seldom put under music, where those must stay."""
+    if not is_machine:
+        return mixtures.noise(generator, clips, frames, channels)
+    return machine(generator, clips, frames, channels, 0.45 if is_speech else 0.08)
 
 
 def _room(generator: Generator, frames: int, decay_seconds: float, gain: float) -> Array:
@@ -188,13 +193,13 @@ def _between_knots(places: Array, knots: int) -> Array:
     return np.asarray(np.maximum(1 - np.abs(places[:, None] - np.arange(knots)), 0))
 
 
-def machine(generator: Generator, clips: Clips, frames: int, channels: int) -> Array:
+def machine(generator: Generator, clips: Clips, frames: int, channels: int, restless_share: float = 0.45) -> Array:
     """At unit loudness: one or two machines, recorded or simulated, and often the hiss of the tape that took them."""
     x = np.zeros(frames, np.float32)
     for level in [1, log_uniform(generator, 0.2, 1)][: 1 + (generator.random() < 0.3)]:
         is_recorded = clips.machines and generator.random() < 0.35
         one = _recorded_machine(generator, clips, frames) if is_recorded else _simulated_machine(generator, frames)
-        one = _restless(generator, one) if generator.random() < 0.45 else one
+        one = _restless(generator, one) if generator.random() < restless_share else one
         x += one / loudness(one) * np.float32(level)
     hiss = filtered(generator.standard_normal(frames, np.float32), mixtures.colour(generator, bin_hertz(frames), True))
     x += hiss / loudness(hiss) * np.float32(log_uniform(generator, 0.01, 0.6))
