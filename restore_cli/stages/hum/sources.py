@@ -36,13 +36,14 @@ def find_sources(
         yield "hum", Suspect(evidence := phone_evidence(buzz), buzz)
         least_log_power = max(least_log_power, evidence["_log_power"] + np.log(TRACE_SHARE))
         overview = _take_out(buzz, x, rate)
+    trace_log_power = -np.inf
     for _ in range(MOST_COMBS):
         tried, likely = _combs(x, rate, effort, speed, partial(_weighed, judge, least_log_power))
+        tried = [each for each in tried if not _has_outgrown_trace(each, trace_log_power)]
         yield from (("hum", each) for each in tried if each.evidence["_log_power"] > least_log_power)
-        if not likely:
+        if not (likely and (taken := [each for each in tried if each.hum])):
             break
-        log_power = next(each.evidence["_log_power"] for each in tried if each.hum)
-        least_log_power = max(least_log_power, log_power + np.log(TRACE_SHARE))
+        trace_log_power = taken[0].evidence["_log_power"] + np.log(TRACE_SHARE)
         overview = _take_out(likely, x, rate)
     lines = [line for line in steady_lines(x, rate) if all(abs(line.hertz - p.hertz) > SAME_LINE_HZ for p in printed)]
     if whine := _whine(x, rate, overview, printed, lines, judge):
@@ -52,6 +53,14 @@ def find_sources(
         for whistle in follow_whistles(x, rate, own):
             evidence = whistle_evidence(whistle, float(x @ x) / len(x))
             yield "hum", Suspect(evidence | {"_is_certain": is_certain}, whistle)
+
+
+def _has_outgrown_trace(suspect: Suspect, trace_log_power: float) -> bool:
+    """What the removal of a hum left is worth taking too, unless its higher harmonics have settled on a held note."""
+    if not suspect.hum or suspect.evidence["_log_power"] > trace_log_power:
+        return False
+    gain = max((part.gains.max() for part in suspect.hum.parts), default=0)
+    return bool(np.sum(np.abs(gain * suspect.hum.amplitudes) ** 2) > np.exp(trace_log_power))
 
 
 def _take_out(hum: Hum, x: Singles, rate: int) -> LongSpectra:
