@@ -31,7 +31,7 @@ from restore_cli.stages.hiss import evidence as hiss
 from restore_cli.stages.hum import evidence as hum
 from restore_cli.stages.wow import evidence as wow
 from training.clips import Array, Clips
-from training.judge_evidence import SEARCHES, Searched, batches, gather, gathered, off_speed_batches
+from training.judge_evidence import SEARCHES, Searched, batches, further_batches, gather, gathered
 from training.judge_whines import labelled_rows
 from training.recordings import Split
 
@@ -289,5 +289,6 @@ def gather_all(work: Path, stages: Sequence[str], scale: float = 1.0) -> None:
     for clips in _splits(work, scale):
         for seeds in batches(clips.scaled(EXAMPLES[clips.split])):
             gather(clips, stages, seeds)
-        for seeds in off_speed_batches(clips.scaled(EXAMPLES[clips.split])) if "hum" in stages else ():
-            gather(clips, ["hum"], seeds)
+        for stage in stages:
+            for seeds in further_batches(stage, clips.scaled(EXAMPLES[clips.split])):
+                gather(clips, [stage], seeds)

@@ -24,11 +24,11 @@ from restore_cli.stages.wow.modulation import is_same_rate
 from restore_cli.streaming.source import ArraySource
 from restore_cli.streaming.workers import Workers
 from training.clips import Array, Clips
-from training.judge_examples import FAULTS, FIRST_OFF_SPEED_SEED, Example, a_level, make_example
+from training.judge_examples import FAULTS, FIRST_FURTHER_SEEDS, Example, a_level, make_example
 
 UNKNOWN = np.nan  # the label of what may or may not be damage
 EXAMPLES_A_FILE = 20
-OFF_SPEED_SHARE = 0.1
+FURTHER_SHARE = 0.1
 FAINTEST_HISS_DB = 50  # under the sound
 # These recordings come with noise of their own, so no noise that is found in them counts as a false alarm.
 NOISY_FAMILIES = ("speech", "lossless")
@@ -212,9 +212,9 @@ def batches(count: int, first_seed: int = 0) -> list[range]:
     return [seeds[first : first + EXAMPLES_A_FILE] for first in range(0, count, EXAMPLES_A_FILE)]
 
 
-def off_speed_batches(count: int) -> list[range]:
-    """The further examples for hum that go with so many of the usual ones."""
-    return batches(round(OFF_SPEED_SHARE * count), FIRST_OFF_SPEED_SEED)
+def further_batches(name: str, count: int) -> list[range]:
+    """The examples that only this stage has, to go with so many of the usual ones."""
+    return batches(round(FURTHER_SHARE * count), FIRST_FURTHER_SEEDS[name]) if name in FIRST_FURTHER_SEEDS else []
 
 
 def gather(clips: Clips, names: Sequence[str], seeds: range) -> None:
@@ -234,6 +234,6 @@ def gather(clips: Clips, names: Sequence[str], seeds: range) -> None:
 
 def gathered(clips: Clips, name: str, count: int) -> Iterator[tuple[int, Searched]]:
     """Those of the first `count` examples that have been searched, with their seeds."""
-    for seeds in batches(count) + off_speed_batches(count) * (name == "hum"):
+    for seeds in batches(count) + further_batches(name, count):
         if (path := _path(clips, name, seeds)).exists():
             yield from zip(seeds, pickle.loads(path.read_bytes()))

@@ -18,6 +18,7 @@ from training import look_alikes, mixtures, scenes
 from training.click_examples import click_populations
 from training.clips import Array, Clips
 from training.recordings import RATE
+from training.synthesis import in_room
 
 FAMILY_SHARES = {"orchestral": 19, "electronic": 23, "rock": 8, "lossless": 5, "medley": 6, "chords": 6, "speech": 9}
 FAMILY_SHARES |= {"synthesiser": 2, "drums": 3, "struck": 2, "ambience": 3, "applause": 1, "tones": 11, "blank": 2}
@@ -32,7 +33,8 @@ MEDIA: dict[str, tuple[float, dict[str, float]]] = {
 }
 # Of each medium's hiss, the share that is a machine in the room. It is twice as much under speech.
 MACHINE_SHARES = {"lone": 0.4, "tape": 0.25}
-FIRST_OFF_SPEED_SEED = 100_000  # from here on, each example is an `OffSpeedTape`
+# Two stages have further examples, whose seeds begin here: `OffSpeedTape` for hum, and `FieldRecording` for hiss.
+FIRST_FURTHER_SEEDS = {"hum": 100_000, "hiss": 200_000}
 NOISES, NOISE_FRAMES = 60, 2**19  # surface noise is slow to make, so examples share this many stretches of it
 
 
@@ -342,5 +344,29 @@ class OffSpeedTape(Example):
         return np.asarray(wave[:, None] / rms(wave) * 10 ** (-under_db / 20), np.float32)
 
 
+class FieldRecording(Example):
+    """Birds over wind, water or distant traffic, which is as steady as a fan but is what was recorded."""
+
+    def __init__(self, clips: Clips, seed: int, highest_rate: int) -> None:
+        super().__init__(clips, seed, highest_rate)
+        self.family, self.faults = "field", {"hiss"} if self._generator("field").random() < 0.2 else set()
+        self.medium = self.noise_medium = "tape" if self.faults else "none"
+
+    @cached_property
+    def programme(self) -> Array:
+        generator = self._generator("programme")
+        air = self._piece(generator, "ambience", self._seconds)[:, : self.channels]
+        air = np.pad(air, ((0, max(0, int(self._seconds * self.rate) - len(air))), (0, 0)), "reflect")
+        birds = look_alikes.birdsong(generator, np.arange(len(air)) / self.rate)[:, None]
+        birds = in_room(
+            generator, birds.repeat(2, axis=1), log_uniform(generator, 0.02, 0.2), log_uniform(generator, 0.1, 1.5)
+        )
+        birds *= a_level(air, self.rate) / a_level(birds, self.rate) * 10 ** (generator.uniform(0, 28) / 20)
+        audio = air + birds[:, : self.channels]
+        return np.asarray(audio / rms(audio), np.float32)
+
+
 def make_example(clips: Clips, seed: int, highest_rate: int) -> Example:
-    return (OffSpeedTape if seed >= FIRST_OFF_SPEED_SEED else Example)(clips, seed, highest_rate)
+    if seed >= FIRST_FURTHER_SEEDS["hiss"]:
+        return FieldRecording(clips, seed, highest_rate)
+    return (OffSpeedTape if seed >= FIRST_FURTHER_SEEDS["hum"] else Example)(clips, seed, highest_rate)

@@ -134,3 +134,17 @@ def gated(generator: Generator, audio: Array, rate: int) -> Array:
     return np.asarray(
         audio * (ramp if generator.random() < 0.5 else gain.repeat(cell)[: len(audio)])[:, None], np.float32
     )
+
+
+def birdsong(generator: Generator, clock: Array) -> Array:
+    """A few birds, each with a phrase of gliding chirps that it repeats."""
+    x, rate = np.zeros(len(clock)), round(1 / clock[1])
+    for _ in range(generator.integers(1, 6)):
+        length, pitch_hz = int(log_uniform(generator, 0.03, 0.35) * rate), log_uniform(generator, 1200, 7000)
+        glide = np.interp(np.arange(length), np.linspace(0, length, 5), generator.normal(0, 0.15, 5))
+        chirp = np.sin(2 * np.pi * np.cumsum(np.minimum(pitch_hz * np.exp(glide), 0.45 * rate)) / rate)
+        chirp = np.pad(chirp * np.hanning(length), (0, int(length * generator.uniform(0.1, 1.5))))
+        phrase = np.tile(chirp, generator.integers(1, 12)) * log_uniform(generator, 0.1, 1)
+        for start in generator.integers(len(x), size=1 + generator.poisson(clock[-1] / 4)):
+            x[start : start + len(phrase)] += phrase[: len(x) - start]
+    return x
