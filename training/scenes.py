@@ -3,13 +3,14 @@
 import numpy as np
 import soxr
 from numpy.random import Generator
-from scipy import fft, ndimage, signal
+from scipy import fft, signal
 
 from benchmarks.surface import log_uniform, rms
 from restore_cli.dsp.stft import analyse, synthesise
 from training import look_alikes, mixtures
 from training.clips import Array, Clips
 from training.mixtures import bin_hertz, filtered, loudness, random_equaliser
+from training.programme_sounds import whispered
 from training.recordings import RATE
 
 MUSIC_SHARES = mixtures.FAMILY_SHARES | {"speech": 0, "struck": 4, "applause": 4}
@@ -64,13 +65,6 @@ def _with_top_octave(generator: Generator, spectrum: Array, frames: int) -> Arra
     )
 
 
-def _whispered(generator: Generator, x: Array) -> Array:
-    """The same formants on breath alone."""
-    envelope = np.sqrt(np.abs(ndimage.uniform_filter1d(np.abs(analyse(x, 512, 2, 1)) ** 2, 4)))
-    breath = analyse(generator.standard_normal(len(x), np.float32), 512, 2, 1)
-    return synthesise(breath * envelope * (bin_hertz(512) / (bin_hertz(512) + 900)) ** 2, len(x), 2, 1)
-
-
 def _voice(generator: Generator, clips: Clips, frames: int) -> Array:
     """The spectrum of one dry voice, which may stop for a while."""
     x = clips.clip(generator, frames, {"speech": 1})[:, 0]
@@ -78,7 +72,7 @@ def _voice(generator: Generator, clips: Clips, frames: int) -> Array:
         first = generator.integers(frames // 1024)
         quietest = 1024 * (first + int(np.abs(x).reshape(-1, 1024).max(axis=1)[first : first + 40].argmin())) + 512
         x = np.insert(x, quietest, np.zeros(min(frames // 4, int(log_uniform(generator, 0.15, 1.5) * RATE))))[:frames]
-    spectrum = fft.rfft(_whispered(generator, x) if generator.random() < 0.04 else x)
+    spectrum = fft.rfft(whispered(generator, x) if generator.random() < 0.04 else x)
     spectrum = _with_top_octave(generator, spectrum, frames) if generator.random() < 0.7 else spectrum
     return np.asarray(spectrum / np.float32(np.linalg.norm(spectrum) / frames + 1e-9))
 
