@@ -30,7 +30,7 @@ from restore_cli.stages.hiss.gains import (
 )
 from restore_cli.stages.hiss.noise import Noise
 from restore_cli.stages.hiss.separation import PILOT_UNITS, closed_form
-from restore_cli.stages.hiss.steady import SteadyNoise, steady_noise
+from restore_cli.stages.hiss.steady import BARE_SHARE, LOG_POWER, SteadyNoise, steady_noise
 from training import ear, mixtures, scenes
 from training.clips import Array, Clips
 from training.network import Errors, LossAtStep, Network, Schedule, mean_of
@@ -43,7 +43,7 @@ STEP = step_frames(RATE)
 # A scene is long enough for its floor to be estimated, and is cut into examples.
 SCENE_STEP_SHARES, NOISE_STEPS, EXAMPLE_STEPS = {8: 0.2, 16: 0.3, 24: 0.25, 40: 0.25}, 48, 8
 SCENES_PER_NOISE = 4
-SPEECH_SHARE, SPEECH_MACHINE_SHARE, MUSIC_MACHINE_SHARE = 0.4, 0.45, 0.18
+SPEECH_SHARE, SPEECH_MACHINE_SHARE, MUSIC_MACHINE_SHARE = 0.33, 0.5, 0.16
 # An example costs nearly as much to make as to learn from, so batches are drawn from the latest ones.
 CHECKS, BATCH, NEW_EXAMPLES, KEPT_EXAMPLES = 360, 6, 2, 200
 SCORED = slice(STEP // 2, -STEP // 2)
@@ -92,7 +92,7 @@ def _noise_under(generator: Generator, clips: Clips, seed: int, sound: Array, is
     noise = _noise(clips, seed // (2 * SCENES_PER_NOISE), is_machine, is_machine and is_speech)[:channels]
     noise = noise[:, generator.integers(noise.shape[1] - frames) :][:, :frames]
     hertz = mixtures.bin_hertz(frames)
-    if generator.random() < 0.07:  # an edit, after which the level is another
+    if generator.random() < 0.14:  # an edit, after which the level is another
         noise = noise * np.where(np.arange(frames) < generator.integers(frames), 1, generator.uniform(0.2, 1))
     snr_db = generator.uniform(0, 24 if is_speech else 27)
     snr_db = generator.uniform(25, 50) if not is_speech and generator.random() < 0.22 else snr_db
@@ -114,7 +114,12 @@ def _estimate(generator: Generator, y: Array, noise: Array) -> Noise:
     )
     floor = np.mean(floors, axis=0) * np.exp(generator.exponential(0.1) * errors, dtype=np.float32)
     floor = np.broadcast_to(without_cliffs(floor, RATE), (y.shape[1] // STEP, LEAST_BANDS))
-    return Noise(floor, SteadyNoise(*(np.mean(each, axis=0) for each in zip(*steadies))), RATE)
+    steady = SteadyNoise(*(np.mean(each, axis=0) for each in zip(*steadies)))
+    if manner == "blind" and generator.random() < 0.25:
+        # In a compilation, or with a leader or a fade, the steady noise is that of a quieter part.
+        steady.bands[LOG_POWER] -= np.linspace(*generator.uniform(0, 3.5, 2), LEAST_BANDS)
+        steady.bands[BARE_SHARE] *= generator.uniform(0.2, 0.8)
+    return Noise(floor, steady, RATE)
 
 
 def _scene(clips: Clips, seed: int) -> Iterator[Example]:
@@ -127,13 +132,13 @@ def _scene(clips: Clips, seed: int) -> Iterator[Example]:
         sound += LOUDNESS * scenes.room_tone(generator, frames)
     noise, copied = _noise_under(generator, clips, seed, sound, is_speech), mixtures.copy_filter(generator, frames)
     sound, noise = (mixtures.through(copied, x) for x in (sound, noise))
-    if generator.random() < 0.2:
+    if generator.random() < 0.28:
         noise = mixtures.with_holes(generator, noise)
     noise += np.float32(10 ** generator.uniform(-7.5, -5)) * generator.standard_normal(noise.shape, np.float32)
     y = sound + noise
     if generator.random() < 0.1:
         y += mixtures.modulation_noise(generator, sound)
-    if not is_speech and generator.random() < 0.4 and mixtures.is_dull(sound):
+    if not is_speech and generator.random() < 0.6 and mixtures.is_dull(sound):
         y += mixtures.mistracking(generator, sound, noise)
     estimate = _estimate(generator, y := np.ascontiguousarray(y), noise)
     if generator.random() < 0.3:  # the low end stays unless the judge of rumble agrees

@@ -13,7 +13,7 @@ from training.mixtures import bin_hertz, filtered, loudness, random_equaliser
 from training.programme_sounds import whispered
 from training.recordings import RATE
 
-MUSIC_SHARES = mixtures.FAMILY_SHARES | {"speech": 0, "struck": 4, "applause": 4}
+MUSIC_SHARES = mixtures.FAMILY_SHARES | {"speech": 0, "struck": 7, "applause": 4}
 TONES_SHARE = 0.07  # of the music is bare, exact tones, on which the least error of gain shows
 
 
