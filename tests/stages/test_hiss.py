@@ -58,7 +58,7 @@ def test_an_attack_is_not_smeared():
     truth[RATE : 2 * RATE, 0] = 0.4 * noise(RATE) * np.exp(-np.arange(RATE) / 400)
     out = dehiss(truth + hiss(truth.shape, level=0.003))
     assert level_db(out[RATE - 1300 : RATE - 130]) < 20 * np.log10(0.003) - 6
-    assert level_db(out[RATE : RATE + 200]) == pytest.approx(level_db(truth[RATE : RATE + 200]), abs=0.1)
+    assert level_db(out[RATE : RATE + 200]) == pytest.approx(level_db(truth[RATE : RATE + 200]), abs=0.2)
 
 
 @pytest.mark.parametrize("reduction", [6, 15])

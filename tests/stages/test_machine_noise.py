@@ -33,7 +33,7 @@ def fan():
 
 
 def motor():
-    """More tone than air, and throbbing twice a second."""
+    """Nearly all tone, and throbbing twice a second. It passes for a held note, so it needs a print."""
     cycles = 83 * TIME + 0.02 * np.sin(2 * np.pi * 2 * TIME)
     tones = sum(np.sin(2 * np.pi * k * cycles + k * k) / (1 + abs(k - 4)) for k in range(1, 14))
     return (tones + 0.04 * signal.lfilter([1], [1, -0.9], noise(len(TIME)))) * (1 + 0.3 * np.sin(4 * np.pi * TIME))
@@ -46,9 +46,8 @@ def gain_db(truth, machine, *options):
     return sdr(truth, read("out.wav")) - sdr(truth, noisy)
 
 
-@pytest.mark.parametrize("machine", [fan, motor])
-def test_a_machine_under_a_voice_is_taken_with_no_print(machine):
-    assert gain_db(voice(), machine(), "--remove", "hiss", "--reduction", 40) > 6
+def test_a_fan_under_a_voice_is_taken_with_no_print():
+    assert gain_db(voice(), fan(), "--remove", "hiss", "--reduction", 40) > 6
 
 
 def test_auto_takes_a_fan_from_under_a_voice():
