@@ -43,7 +43,7 @@ FOLDS, DEPTH = 4, 4
 # what these come to on whole recordings.
 FALSE_ALARM_RATES = {
     "dropouts": (0.005, 0.025),
-    "clicks": (0.017, 0.03),
+    "clicks": (0.024, 0.035),
     "hum": (0.006, 0.025),
     "rumble": (0.02, 0.08),
     "hiss": (0.02, 0.08),

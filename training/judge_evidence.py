@@ -74,7 +74,8 @@ def _dropouts(example: Example, finding: Finding, places: Array) -> tuple[dict[s
 def _clicks(example: Example, finding: Finding, _: Array) -> tuple[dict[str, Array], float]:
     """A stretch is damage if most of what would be repaired in it is a click, or the crackle in a groove's noise."""
     if not ("clicks" in example.faults and finding.damage):
-        return _all_alike(finding, UNKNOWN if "clicks" in example.faults else 0.0)
+        may_rattle = "hiss" in example.faults and example.noise_medium == "machine"
+        return _all_alike(finding, UNKNOWN if "clicks" in example.faults or may_rattle else 0.0)
     is_true, labels = example.clicks != 0, []
     if "hiss" in example.faults:
         slopes = np.abs(np.diff(example.hiss, axis=0, prepend=0))

@@ -357,6 +357,8 @@ class FieldRecording(Example):
         generator = self._generator("programme")
         air = self._piece(generator, "ambience", self._seconds)[:, : self.channels]
         air = np.pad(air, ((0, max(0, int(self._seconds * self.rate) - len(air))), (0, 0)), "reflect")
+        far_off = signal.butter(1, log_uniform(generator, 150, 1200), fs=self.rate, output="sos")  # distance dulls it
+        air = signal.sosfilt(far_off, air, axis=0)
         birds = look_alikes.birdsong(generator, np.arange(len(air)) / self.rate)[:, None]
         birds = in_room(
             generator, birds.repeat(2, axis=1), log_uniform(generator, 0.02, 0.2), log_uniform(generator, 0.1, 1.5)

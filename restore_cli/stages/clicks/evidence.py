@@ -33,10 +33,6 @@ class AroundPeaks(NamedTuple):
     loudness_rank: Singles  # the share of the nearby seconds that are quieter than the moment before the peak
     log_rise: Singles  # of the power, from before the peak to after it
     log_power: Singles  # over the nearby seconds
-    # A worn medium has a floor of noise, which keeps the treble's quiet moments loud and alike. These are the log of
-    # their power over the whole sound's, and of a middling moment's over theirs.
-    log_floor: Singles
-    log_floor_range: Singles
 
 
 def surroundings(spans: Spans, samples: Floats, origin: int, rate: int) -> AroundPeaks:
@@ -46,11 +42,7 @@ def surroundings(spans: Spans, samples: Floats, origin: int, rate: int) -> Aroun
     before, after = (np.clip((spans["start"] - origin) // cell + step, 0, powers.shape[1] - 1) for step in (-1, 2))
     ranks, channels = powers.argsort(axis=1).argsort(axis=1) / powers.shape[1], spans["channel"]
     columns = ranks[channels, before], np.log(powers[channels, after] / powers[channels, before])
-    changes = cells[..., 1::4] - cells[..., :-1:4]
-    treble = np.sort(np.einsum("cnt,cnt->cn", changes, changes), axis=1) / max(1, changes.shape[2]) + 1e-20
-    whole, quiet, middling = np.log([powers.mean(axis=1), *(treble[:, treble.shape[1] // n] for n in (10, 2))])
-    by_channel = (each[channels] for each in (whole, quiet - whole, middling - quiet))
-    return AroundPeaks(*(each.astype(np.float32) for each in (*columns, *by_channel)))
+    return AroundPeaks(*(each.astype(np.float32) for each in (*columns, np.log(powers.mean(axis=1))[channels])))
 
 
 def stretch_evidence(
@@ -87,8 +79,6 @@ def stretch_evidence(
         "rhythm": rhythm(starts / rate, BEAT_TOLERANCE_SECONDS, LONGEST_BEAT_SECONDS),
         "in_both_channels": np.mean(partners.searchsorted(starts + reach) > partners.searchsorted(starts - reach)),
         "seconds": seconds,
-        "floor": around.log_floor[own].mean(),
-        "floor_range": around.log_floor_range[own].mean(),
         # No instrument makes a spike that leaves the level as it was. A crack is told from a drum by its own network.
         "_is_certain": np.any((log_odds > BEYOND_DOUBT_LOG_ODDS) & (is_spike | is_crack)),
         "_change_share": np.exp(sizes).sum() * TICK_MS / 1000 / seconds,
@@ -99,7 +89,7 @@ def stretch_evidence(
 def in_context(spans: Spans, evidence: Evidence) -> Evidence:
     near, rates = Neighbours(spans, evidence, REACH_STRETCHES), evidence["clicks_a_second"]
     count = near.total(rates)
-    weighted = ("mean_log_odds", "weighted_steadiness", "weighted_rise", "loudness_rank", "rhythm", "floor_range")
+    weighted = ("mean_log_odds", "weighted_steadiness", "weighted_rise", "loudness_rank", "rhythm")
     return evidence | {
         "places": evidence["_places"],
         "share_with_clicks": near.total(np.ones(len(spans))) / near.places,
