@@ -57,6 +57,9 @@ def _rows(clips: list[Clip], folder: Path, inputs: dict[str, Floats]) -> Iterato
     yield timed("clipped", "--remove clipping", "adeclip")
     yield timed("worn", "--remove clicks,hum,hiss", "adeclick,afftdn")
     yield timed("worn", "--remove clicks,hum,hiss --effort fast", "adeclick,afftdn")
+    yield timed("worn", "--profile auto", "adeclick,afftdn")
+    alone, shared = (wall_seconds(f"{RESTORE} fix in.wav -q --force --profile auto -j {n}", folder) for n in (1, 2))
+    yield [f"the same with `--jobs 1`, of which {2 * shared / alone - 1:.0%} is serial", alone, SECONDS / alone, ""]
     surveyed = _warm_seconds(f"{RESTORE} survey in.wav -q > /dev/null", folder)
     yield ["worn, `survey`", surveyed, SECONDS / surveyed, ""]
 
