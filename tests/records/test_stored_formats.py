@@ -64,7 +64,11 @@ def test_lists_that_detect_and_the_review_wrote_still_say_the_same():
 
 
 # The folders were made by releases 0.1 and 0.2 themselves, from synthetic audio, with these values of --remove.
-REMOVED_BY_RELEASE = {"0.1": "clicks,hum,hiss", "0.2": "clicks,hum,hiss,wow,azimuth"}
+REMOVED_BY_RELEASE = {
+    "0.1": "clicks,hum,hiss",
+    "0.2": "clicks,hum,hiss,wow,azimuth",
+    "0.3": "clicks,hum,hiss,wow,azimuth",
+}
 REPAIRS_IN_WORDS = {
     "noisy.flac": ("clicks", "hum at", "hiss at -49"),
     "reel/gap.wav": ("1 gap",),
@@ -81,7 +85,7 @@ def stored_folder(release):
     return [name for name in names("restored") if name in REPAIRS_IN_WORDS]
 
 
-@pytest.mark.parametrize(("release", "count"), [("0.1", 2), ("0.2", 4)])
+@pytest.mark.parametrize(("release", "count"), [("0.1", 2), ("0.2", 4), ("0.3", 4)])
 def test_a_folder_of_an_earlier_release_is_current_and_verifies(release, count):
     outputs = stored_folder(release)
     audio = [Path("restored", name).read_bytes() for name in outputs]

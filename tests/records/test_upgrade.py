@@ -14,7 +14,7 @@ from tests.support import ROOT, run
 NIGHTLY = "fix", "in", "-o", "out", "--jobs", "1", "--profile", "shellac", "--sensitivity", "0.7"
 
 
-@pytest.mark.parametrize("release", ["0.1", "0.2"])
+@pytest.mark.parametrize("release", ["0.1", "0.2", "0.3"])
 def test_a_folder_from_an_earlier_release(release):
     shutil.copytree(ROOT / "tests" / "stored" / f"folder-{release}", ".", dirs_exist_ok=True, copy_function=shutil.copy)
     run("verify", "out", "--inputs")

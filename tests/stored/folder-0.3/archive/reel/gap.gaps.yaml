@@ -1,0 +1,3 @@
+unit: samples
+gaps:
+  - [4000, 4080]

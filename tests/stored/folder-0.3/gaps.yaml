@@ -1,0 +1,3 @@
+unit: samples
+gaps:
+  - [900, 910]
