@@ -117,7 +117,7 @@ def _estimate(generator: Generator, y: Array, noise: Array) -> Noise:
     steady = SteadyNoise(*(np.mean(each, axis=0) for each in zip(*steadies)))
     if manner == "blind" and generator.random() < 0.25:
         # In a compilation, or with a leader or a fade, the steady noise is that of a quieter part.
-        steady.bands[LOG_POWER] -= np.linspace(*generator.uniform(0, 3.5, 2), LEAST_BANDS)
+        steady.bands[LOG_POWER] -= np.linspace(generator.uniform(0, 3.5), generator.uniform(0, 3.5), LEAST_BANDS)
         steady.bands[BARE_SHARE] *= generator.uniform(0.2, 0.8)
     return Noise(floor, steady, RATE)
 
