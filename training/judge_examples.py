@@ -35,6 +35,7 @@ MEDIA: dict[str, tuple[float, dict[str, float]]] = {
 MACHINE_SHARES = {"lone": 0.4, "tape": 0.25}
 # Two stages have further examples, whose seeds begin here: `OffSpeedTape` for hum, and `FieldRecording` for hiss.
 FIRST_FURTHER_SEEDS = {"hum": 100_000, "hiss": 200_000}
+INDOOR_SHARES = {"speech": 50, "ambience": 0, "applause": 0}  # of a `FieldRecording` that has no birds
 NOISES, NOISE_FRAMES = 60, 2**19  # surface noise is slow to make, so examples share this many stretches of it
 
 
@@ -345,27 +346,41 @@ class OffSpeedTape(Example):
 
 
 class FieldRecording(Example):
-    """Birds over wind, water or distant traffic, which is as steady as a fan but is what was recorded."""
+    """Wind, water or distant traffic, as steady as a fan. Behind birds it is what was recorded.
+
+    Behind speech or music, the same sound is noise. With both, the judge must go by the programme and not the colour.
+    """
 
     def __init__(self, clips: Clips, seed: int, highest_rate: int) -> None:
         super().__init__(clips, seed, highest_rate)
-        self.family, self.faults = "field", {"hiss"} if self._generator("field").random() < 0.2 else set()
+        generator = self._generator("field")
+        self.family = "field" if generator.random() < 0.5 else clips.family(generator, FAMILY_SHARES | INDOOR_SHARES)
+        self.faults = set() if self.family == "field" else {"hiss"}
         self.medium = self.noise_medium = "tape" if self.faults else "none"
+
+    def _air(self, frames: int) -> Array:
+        """At unit level."""
+        generator = self._generator("air")
+        air = self._piece(generator, "ambience", frames / self.rate)[:, : self.channels]
+        far_off = signal.butter(1, log_uniform(generator, 150, 1200), fs=self.rate, output="sos")  # distance dulls it
+        air = signal.sosfilt(far_off, np.pad(air, ((0, frames), (0, 0)), "reflect")[:frames], axis=0)
+        return np.asarray(air / a_level(air, self.rate), np.float32)
 
     @cached_property
     def programme(self) -> Array:
-        generator = self._generator("programme")
-        air = self._piece(generator, "ambience", self._seconds)[:, : self.channels]
-        air = np.pad(air, ((0, max(0, int(self._seconds * self.rate) - len(air))), (0, 0)), "reflect")
-        far_off = signal.butter(1, log_uniform(generator, 150, 1200), fs=self.rate, output="sos")  # distance dulls it
-        air = signal.sosfilt(far_off, air, axis=0)
-        birds = look_alikes.birdsong(generator, np.arange(len(air)) / self.rate)[:, None]
-        birds = in_room(
-            generator, birds.repeat(2, axis=1), log_uniform(generator, 0.02, 0.2), log_uniform(generator, 0.1, 1.5)
-        )
-        birds *= a_level(air, self.rate) / a_level(birds, self.rate) * 10 ** (generator.uniform(0, 28) / 20)
-        audio = air + birds[:, : self.channels]
+        if self.family != "field":
+            return super().programme
+        generator, clock = self._generator("programme"), np.arange(int(self._seconds * self.rate)) / self.rate
+        birds = look_alikes.birdsong(generator, clock)[:, None].repeat(2, axis=1)
+        birds = in_room(generator, birds, log_uniform(generator, 0.02, 0.2), log_uniform(generator, 0.1, 1.5))
+        birds *= 10 ** (generator.uniform(0, 28) / 20) / a_level(birds, self.rate)
+        audio = self._air(len(clock)) + birds[:, : self.channels]
         return np.asarray(audio / rms(audio), np.float32)
+
+    @cached_property
+    def hiss(self) -> Array:
+        level = a_level(self.programme, self.rate) * 10 ** (-self._generator("room").uniform(10, 30) / 20)
+        return np.asarray(super().hiss * np.float32(0.3) + self._air(len(self.clock)) * np.float32(level))
 
 
 def make_example(clips: Clips, seed: int, highest_rate: int) -> Example:
