@@ -23,6 +23,7 @@ from training.click_examples import Example, make_example
 from training.clips import Array, Clips
 from training.layers import joined, load_layers, perceptron, save_layers
 from training.network import Errors, LossAtStep, Network, Schedule
+from training.optimiser import HAS_HALF_PRECISION
 
 FILE = "classifier.npz"
 WIDTHS = (313, 256, 128, 96, 4)
@@ -127,7 +128,7 @@ class Classifier(nn.Module):
         self.register_buffer("deviation", torch.ones(WIDTHS[0]))
 
     def forward(self, rows: Tensor) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_HALF_PRECISION):
             hidden = self.layers[:-1]((rows - self.mean) / self.deviation)
         return self.layers[-1](hidden.float())
 

@@ -10,11 +10,13 @@ from torch import Tensor, nn
 MOMENTUM, WEIGHT_DECAY, WARM_UP_STEPS = 0.93, 0.02, 100
 FALLING_SHARE = 0.6  # of the steps, over which the learning rate falls to zero
 CHECKPOINT_STEPS = 500
+# Half precision doubles the speed on recent processors. The others imitate it, many times more slowly.
+HAS_HALF_PRECISION = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _orthogonalised(update: Tensor) -> Tensor:
     """The nearest matrix with singular values of about one, by Newton-Schulz iteration (Jordan et al., 2024)."""
-    x = update.flatten(1).bfloat16()
+    x = update.flatten(1).to(torch.bfloat16 if HAS_HALF_PRECISION else torch.float32)
     is_tall = len(x) > x.shape[1]
     x = (x.T if is_tall else x) / (x.norm() + 1e-12)
     for _ in range(5):

@@ -8,6 +8,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from training.optimiser import HAS_HALF_PRECISION
+
 
 class Residual(nn.Module):
     def __init__(self, width: int, dilation: int = 1) -> None:
@@ -68,7 +70,7 @@ class UNet(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, planes: Tensor) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.training and HAS_HALF_PRECISION):
             own, hints = (
                 each.contiguous(memory_format=torch.channels_last)
                 for each in (planes[:, : self.first.in_channels], planes[:, self.first.in_channels :])
