@@ -47,7 +47,7 @@ def follow(text):
 
 
 def _run(command):
-    environment = os.environ | {"PATH": f"{Path(RESTORE).parent}:{os.environ['PATH']}"}
+    environment = os.environ | {"PATH": f"{Path(RESTORE).parent}:{os.environ['PATH']}", "COLUMNS": "120"}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     done = subprocess.run(command, env=environment, text=True, **streams)
     assert done.returncode == 0, done.stdout

@@ -63,14 +63,14 @@ def test_lists_that_detect_and_the_review_wrote_still_say_the_same():
     assert reviewed.tracks == (ListedTrack(0, None, "Dvořák"), ListedTrack(4001, None, 'Two: "B"', "A Guest", 5))
 
 
-# The folders were made by releases 0.1 and 0.2 themselves, from synthetic audio, with these values of --remove.
+# The folders were made by the releases themselves, from synthetic audio, with these values of --remove.
 REMOVED_BY_RELEASE = {
     "0.1": "clicks,hum,hiss",
     "0.2": "clicks,hum,hiss,wow,azimuth",
     "0.3": "clicks,hum,hiss,wow,azimuth",
 }
 REPAIRS_IN_WORDS = {
-    "noisy.flac": ("clicks", "hum at", "hiss at -49"),
+    "noisy.flac": ("clicks", "hum at", "hiss at"),
     "reel/gap.wav": ("1 gap",),
     "wow.flac": ("wow of 0.50% at 1.30 Hz",),
     "azimuth.flac": ("azimuth of +117.9",),
@@ -102,6 +102,8 @@ def test_a_folder_of_an_earlier_release_is_reported(release):
     for name in outputs:
         page = Path(f"restored/{name}.report.html").read_text()
         assert all(words in page for words in REPAIRS_IN_WORDS[name]), name
+        if hiss_dbfs := record(f"restored/{name}")["totals"].get("hiss_dbfs"):
+            assert f"hiss at {hiss_dbfs:.0f}" in page
         assert (", through time" in page) == (name in ("wow.flac", "azimuth.flac")), name  # the curve that was undone
 
 
