@@ -34,8 +34,11 @@ def steps_of(source: Source, block: range, margin: int = 0) -> range:
 
 
 def read_steps(source: Source, steps: range) -> Singles:
-    step = step_frames(source.rate)
-    return read_singles(source, steps.start * step, steps.stop * step)
+    """Beyond each end the audio is turned about its last sample. A mirror would make a corner, which is a click."""
+    start, stop = (step_frames(source.rate) * each for each in (steps.start, steps.stop))
+    first, last = max(start, 0), min(stop, source.frames)
+    samples, beyond = read_singles(source, first, last), (first - start, stop - last)
+    return np.pad(samples, ((0, 0), beyond), "reflect", reflect_type="odd") if any(beyond) else samples
 
 
 def stored_steps(source: Source, store: SpillStore, steps: range) -> Singles:
