@@ -48,6 +48,12 @@ def _broadcast(builder: Any, number: Any, like: Any) -> Any:
 
 
 @_intrinsic
+def lanes_of(_: Any, array: Any) -> Any:
+    """How many of the array's numbers fill a vector. Unlike its `itemsize`, this is a constant to the compiler."""
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, _VectorType(array.dtype).lanes)
+
+
+@_intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """The vector that starts at index `at` of the array."""
 

@@ -4,7 +4,17 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Floats
 from restore_cli.dsp.jit import kernel, part
-from restore_cli.dsp.simd import HAS_WIDE_REGISTERS, VECTOR_BYTES, Vector, element, filled, load, plus_scaled, store
+from restore_cli.dsp.simd import (
+    HAS_WIDE_REGISTERS,
+    VECTOR_BYTES,
+    Vector,
+    element,
+    filled,
+    lanes_of,
+    load,
+    plus_scaled,
+    store,
+)
 
 TILE = 8  # the doubles in a SIMD vector, and also the vectors of sums that `tile_product` keeps in registers
 _CACHED_ROWS = 256  # rows of TILE samples that are worked on at once, so that they stay in the L1 cache
@@ -43,7 +53,7 @@ def tile_product(
 
     The sums stay in registers, so the processor multiplies at its full rate.
     """
-    zero, lanes = filled(vectors, 0), VECTOR_BYTES // vectors.itemsize
+    zero, lanes = filled(vectors, 0), lanes_of(vectors)
     early = late = zero, zero, zero, zero
     for k in range(count):
         vector = load(vectors, first + k * lanes)
