@@ -89,6 +89,6 @@ class Previews:
         source, table = self._runs.run(draft, self._around(number, 2 * REACH_SECONDS))
         change = read_sound(transformed_like(repaired.before, source), frames.start, frames.stop)
         change -= repaired.read(frames.start, frames.stop)[1]
-        change *= crossfade(frames, in_output, fade, repaired.after.frames)
+        crossfade(change, frames, in_output, fade, repaired.after.frames)
         table = select(table, table["start"] // self._block_frames == number)
         return PreviewBlock(frames.start, change.astype(np.float32), table)

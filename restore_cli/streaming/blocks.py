@@ -6,10 +6,12 @@ Grids depend only on the recording's length, so results do not depend on how the
 
 from collections.abc import Callable
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
-from restore_cli.dsp.arrays import Floats
+from restore_cli.dsp.arrays import Real
 from restore_cli.streaming.source import Source
 
 
@@ -38,17 +40,18 @@ def overlaps(one: range, other: range) -> bool:
     return one.start < other.stop and other.start < one.stop
 
 
-def crossfade(places: range, block: range, overlap: float, length: float) -> Floats | float:
-    """The weight of a block's result at each place. It sums to one with the weights of the neighbouring blocks.
+def crossfade(values: NDArray[Real], places: range, block: range, overlap: float, length: float) -> NDArray[Real]:
+    """Weight a block's result in place, along the `places` of its last axis. Neighbouring blocks' weights sum to one.
 
     The ramps are straight, and reach `overlap` to each side of a border. The recording's own ends have none.
     """
-    weights: Floats | float = 1.0
     for border, sign in ((block.start, 1), (block.stop, -1)):
-        if 0 < border < length and min(sign * (places.start - border), sign * (places.stop - border)) < overlap:
-            distances = np.arange(places.start - border, places.stop - border) + 0.5
-            weights = weights * np.clip(0.5 + sign * distances / (2 * overlap), 0, 1)
-    return weights
+        if 0 < border < length:
+            whole = max(0, border + sign * ceil(overlap) - places.start)  # where the weight reaches one
+            faded = slice(whole) if sign > 0 else slice(whole, None)
+            distances = np.arange(places[faded].start, places[faded].stop) + 0.5 - border
+            values[..., faded] *= np.clip(0.5 + sign * distances / (2 * overlap), 0, 1)
+    return values
 
 
 def held_for(source: Source, frames: int, working_bytes: int) -> int:

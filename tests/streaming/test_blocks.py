@@ -11,7 +11,7 @@ from restore_cli.streaming.blocks import crossfade, equal_blocks, window_from
 def test_crossfaded_blocks_sum_to_one(length, count, overlap):
     grid = equal_blocks(length, count)
     assert [frame for block in grid for frame in block] == list(range(length))
-    assert np.allclose(sum(crossfade(range(length), block, overlap, length) for block in grid), 1)
+    assert np.allclose(sum(crossfade(np.ones(length), range(length), block, overlap, length) for block in grid), 1)
 
 
 @given(st.integers(-50, 500), st.integers(1, 300), st.integers(1, 400))

@@ -34,8 +34,7 @@ def lowered(source: Source, floors: SpillStore, context: Context, block: range) 
     overlap, origin = MARGIN_STEPS * step_frames(rate) // 4, steps.start * step_frames(rate)
     kept = with_margins(block, overlap, source.frames)
     correction = samples[:, kept.start - origin : kept.stop - origin]
-    correction *= crossfade(kept, block, overlap, source.frames)
-    return kept.start, correction
+    return kept.start, crossfade(correction, kept, block, overlap, source.frames)
 
 
 def _groups(noise_powers: Floats, related: list[ChannelGroup]) -> list[slice]:

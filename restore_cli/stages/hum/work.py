@@ -95,8 +95,7 @@ def apply(source: Source, finding: Finding, context: Context) -> Source:
         for _, arrays in finding.arrays.get(block.start, block.stop):
             window, channel, origin, hum = PlacedHum.from_arrays(*arrays)
             waveform = hum.waveform(len(block), source.rate, block.start - origin)
-            waveform *= crossfade(block, window, round(FADE_SECONDS * source.rate), source.frames)
-            total[channel] -= waveform
+            total[channel] -= crossfade(waveform, block, window, round(FADE_SECONDS * source.rate), source.frames)
         return spare_silence(total, read_sound(source, block.start, block.stop))
 
     layer = Layer(source, context.damage, HUM)

@@ -102,7 +102,7 @@ def _estimated(
     samples = _summed(low, source, window)
     music = np.mean([power for _, (power,) in powers.get(window.start, window.stop)], axis=0)
     estimate, chances = rumble_in(samples, music, groups)
-    faded = estimate * crossfade(window, own, FADE_SECONDS * RATE, length)
+    faded = crossfade(estimate.copy(), window, own, FADE_SECONDS * RATE, length)
     is_judged = source.frames >= SHORTEST_SECONDS * source.rate
     evidence = window_evidence(estimate, chances, samples, music, groups) if is_judged else {}
     return window.start, faded, steady_power(estimate), evidence

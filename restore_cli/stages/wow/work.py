@@ -129,7 +129,8 @@ def _faded(shift: Floats, block: range, seconds: int) -> tuple[int, Floats]:
         max(0, block.start - MARGIN_SECONDS) * CURVE_RATE,
         range(block.start * CURVE_RATE, block.stop * CURVE_RATE),
     )
-    ramps = crossfade(range(first, first + len(shift)), own, FADE_SECONDS * CURVE_RATE, seconds * CURVE_RATE)
+    points = range(first, first + len(shift))
+    ramps = crossfade(np.ones(len(shift)), points, own, FADE_SECONDS * CURVE_RATE, seconds * CURVE_RATE)
     return first, shift * np.sin(np.pi / 2 * ramps) ** 2  # with no corners, which would be steps in speed
 
 
