@@ -13,6 +13,7 @@ from scipy import fft, ndimage, special
 
 from restore_cli.analysis.measurements import ChannelGroup
 from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.dsp.elementary import arcsinh
 from restore_cli.dsp.networks import run_graph, stacked
 from restore_cli.dsp.stft import analyse, power_of, synthesise
 
@@ -58,9 +59,9 @@ def evidence(pair: Singles) -> tuple[np.ndarray, np.ndarray, Singles]:
     contrasts = [tiles - floor, ceiling - floor - 2, np.log(power_of(lines) + least) - floor]
     contrasts += [np.log(power_of(spectra - lines) + least) - tiles]
     planes = [row for level in (tiles, floor) for row in level / 4 + 0.5]
-    planes += [row for contrast in contrasts for row in np.arcsinh(contrast / 2)]
-    planes += [np.arcsinh((_briefly_least(pair[0], len(harmonics), least) - tiles[0]) / 2)]
-    planes += [np.arcsinh((harmonics - np.median(harmonics[heard])) / 2)]
+    planes += [row for contrast in contrasts for row in arcsinh(contrast / 2)]
+    planes += [arcsinh((_briefly_least(pair[0], len(harmonics), least) - tiles[0]) / 2)]
+    planes += [arcsinh((harmonics - np.median(harmonics[heard])) / 2)]
     planes += [(spectra[0] * spectra[1].conj()).real / np.sqrt(power[0] * power[1]), np.log(HERTZ[:BINS] / 40 + 0.1)]
     planes += [3 * np.exp(-(((line_hz[0] - MAINS_HZ) / MAINS_WIDTH_HZ) ** 2)).sum(axis=0)]
     return spectra, lines, stacked(planes)

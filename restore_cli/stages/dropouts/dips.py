@@ -11,6 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from restore_cli.dsp.arrays import Floats, Ints, Singles
+from restore_cli.dsp.elementary import arcsinh
 from restore_cli.dsp.networks import perceptron
 from restore_cli.dsp.stft import analyse, power_of
 
@@ -98,9 +99,9 @@ def pictures(levels: Levels, starts: np.ndarray, ends: np.ndarray) -> Singles:
     sides = (cells[..., BEFORE] + cells[..., AFTER]).mean(axis=2, keepdims=True) / 2
     lengths = np.log(np.clip(ends - starts, 8, 256) / 50)[:, None, None]
     parts = (
-        np.arcsinh((cells - sides) / 6),
-        np.arcsinh((levels.floors_db - sides) / 6),
-        np.arcsinh((levels.floors_db[:, 1:2] - cells[..., INSIDE].min(axis=2, keepdims=True)) / 3),
+        arcsinh((cells - sides) / 6),
+        arcsinh((levels.floors_db - sides) / 6),
+        arcsinh((levels.floors_db[:, 1:2] - cells[..., INSIDE].min(axis=2, keepdims=True)) / 3),
         sides / 25 + 1.5,
         (sides - sides.max(axis=1, keepdims=True)) / 20 + 1,
         np.broadcast_to(lengths, sides.shape),

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from restore_cli.dsp.arrays import Singles
 from restore_cli.dsp.band import LOWEST_EDGE_HZ
+from restore_cli.dsp.elementary import arcsinh, take_logs
 from restore_cli.dsp.networks import run_graph, stacked
 from restore_cli.dsp.stft import power_of, spectra_at
 from restore_cli.stages.hiss.bands import HALVINGS, SILENCE, centres_hz, mean_power, pool, step_frames
@@ -50,7 +51,7 @@ def measure_cells(x: Singles, rate: int) -> tuple[Singles, Singles]:
 def _log_means(powers: Singles, steps: int, rate: int) -> tuple[Singles, Singles]:
     """For each cell: the mean of the logs, and the log of a mean that favours the weakest."""
     size, shape = 2 * (powers.shape[1] - 1), (steps, len(powers) // steps, -1)
-    logs = np.log(powers)
+    logs = take_logs(powers.copy())
     logs -= np.float32(LOG_SILENCE)
     log_mean = pool(logs, size, rate).reshape(shape).mean(axis=1) + LOG_SILENCE
     logs *= np.float32(-0.4)
@@ -114,18 +115,18 @@ def floor_evidence(cells: Singles, steady: SteadyNoise, rate: int) -> tuple[Sing
     slopes = np.diff(bound, axis=1, prepend=bound[:, :1], append=bound[:, -1:])
     relative = np.array([*cells, before, after, *_lowest_on_each_side(weak, FAR_STEPS)]) - bound
     planes = [
-        *np.arcsinh(relative) / 2,
-        np.arcsinh(slopes[:, 1:]),
-        np.arcsinh(slopes[:, :-1]),
+        *arcsinh(relative) / 2,
+        arcsinh(slopes[:, 1:]),
+        arcsinh(slopes[:, :-1]),
         np.clip(bound - loudest, -25, 10) / 5 + 1,
         np.clip(near_level - loudest, -15, 0) / 4,
         np.clip(bound - np.median(bound[:, 8:48], axis=1, keepdims=True), -12, 12) / 4,
         band_places(rate),
-        np.arcsinh(whole - bound) / 2,
-        np.arcsinh(cells[MEAN] - whole),
-        np.arcsinh(np.gradient(whole, axis=1)),
-        np.arcsinh(over_floor(steady, bound)) / 2,
-        np.arcsinh(over_floor(steady, whole)),
+        arcsinh(whole - bound) / 2,
+        arcsinh(cells[MEAN] - whole),
+        arcsinh(np.gradient(whole, axis=1)),
+        arcsinh(over_floor(steady, bound)) / 2,
+        arcsinh(over_floor(steady, whole)),
         *steady.bands[ROUGHNESS:],
     ]
     return stacked(planes), np.array([bound, whole])

@@ -13,6 +13,7 @@ import numpy as np
 
 from restore_cli.dsp.arrays import Singles
 from restore_cli.dsp.banded import Banded, padded_row, spread_row
+from restore_cli.dsp.elementary import arcsinh, take_logs, tanh_of
 from restore_cli.dsp.jit import kernel
 from restore_cli.dsp.networks import run_graph, stacked
 from restore_cli.dsp.stft import analyse, power_of, synthesise
@@ -59,8 +60,7 @@ def switches(tiles: Tiles, terms: Singles, rate: int) -> Singles:
 
     `terms` is by frames by bands: a bias, a slope for the noise's detail, and one for each plane of the logs.
     """
-    exponents = _exponents(tiles.logs, tiles.log_detail, terms, spreading(tiles.size, rate))
-    return np.asarray(np.tanh(exponents, out=exponents))
+    return _switches(tiles.logs, tiles.log_detail, terms, spreading(tiles.size, rate))
 
 
 def filtered(spectra: np.ndarray, switched: Singles, half_share: Singles, rate: int) -> Singles:
@@ -91,9 +91,9 @@ def gain_evidence(y: Singles, pilot: Singles, noise: Noise) -> tuple[list[Tiles]
     ]
     own = np.array(levels)
     # Crackle is a rise of a decibel or two in the short frames, which the wide range of the levels would hide.
-    contrasts = np.arcsinh(2 * (own[[2, 0]] - own[[3, 4]])) / 2
-    steady = np.arcsinh(over_floor(noise.steady, log_floor))[steps], *noise.steady.bands[ROUGHNESS:], noise.trust
-    planes = [*np.arcsinh(own / 2), *contrasts, band_places(noise.rate), np.float32(len(y) - 1), *steady, *middle[4:]]
+    contrasts = arcsinh(2 * (own[[2, 0]] - own[[3, 4]])) / 2
+    steady = arcsinh(over_floor(noise.steady, log_floor))[steps], *noise.steady.bands[ROUGHNESS:], noise.trust
+    planes = [*arcsinh(own / 2), *contrasts, band_places(noise.rate), np.float32(len(y) - 1), *steady, *middle[4:]]
     return list(views), stacked(planes)
 
 
@@ -113,13 +113,13 @@ def _view(y: Singles, pilot: Singles, noise: Noise, units: int) -> tuple[Tiles, 
         logs[HARMONICS] = _harmonics(pilot, size, rate)
     pooled = slice(1 if units == FRAME_UNITS[0] else 2)
     means = pool(logs[pooled], size, rate)
-    np.log(logs, out=logs)
+    take_logs(logs)
     measures = np.concatenate([np.log(means + FAINTEST_PILOT), pool(logs[pooled], size, rate)])
     # Bands beyond half the rate look as if a filter had emptied them.
     measures[..., means[0, 0] == 0] = np.tile(np.log([FAINTEST_OWN, FAINTEST_PILOT][pooled]), 2)[:, None, None]
     if is_voice:
         mean, product = pool(logs[HARMONICS], size, rate), pool(logs[HARMONICS] * logs[OWN], size, rate)
-        measures = np.concatenate([measures, [mean, np.arcsinh(product - mean * measures[2])]])
+        measures = np.concatenate([measures, [mean, arcsinh(product - mean * measures[2])]])
     return Tiles(spectra, logs, np.log(detail)), measures
 
 
@@ -161,10 +161,10 @@ def _ratios(
 
 
 @kernel
-def _exponents(logs: Singles, log_detail: Singles, terms: Singles, spreader: Banded) -> Singles:
-    exponents, slope = np.empty(logs.shape[1:], np.float32), padded_row(spreader)
-    for frame in range(len(exponents)):
-        out = exponents[frame]
+def _switches(logs: Singles, log_detail: Singles, terms: Singles, spreader: Banded) -> Singles:
+    switched, slope = np.empty(logs.shape[1:], np.float32), padded_row(spreader)
+    for frame in range(len(switched)):
+        out = switched[frame]
         spread_row(terms[0, frame], spreader, slope)
         for k in range(len(out)):
             out[k] = slope[k]
@@ -173,7 +173,9 @@ def _exponents(logs: Singles, log_detail: Singles, terms: Singles, spreader: Ban
             row = log_detail if plane < 0 else logs[plane, frame]
             for k in range(len(out)):
                 out[k] += slope[k] * row[k]
-    return exponents
+        for k in range(len(out)):
+            out[k] = tanh_of(out[k])
+    return switched
 
 
 @kernel

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from restore_cli.dsp.arrays import Singles
+from restore_cli.dsp.elementary import take_logs
 from restore_cli.dsp.jit import kernel
 from restore_cli.stages.hiss.bands import SILENCE, pool, spread, step_frames
 
@@ -36,7 +37,7 @@ def steady_noise(powers: Singles, rate: int) -> SteadyNoise:
     """From the powers of one channel's long frames, as frames by at most BINS bins."""
     size, is_sounding = step_frames(rate), powers.max(axis=1) > 2 * SILENCE
     powers = powers[is_sounding] if is_sounding.any() else powers
-    levels = np.mean(np.exp(np.float32(-0.4) * np.log(powers)), axis=0) ** -2.5 / np.float32(WEAK_MEAN)
+    levels = np.mean(np.exp(np.float32(-0.4) * take_logs(powers.copy())), axis=0) ** -2.5 / np.float32(WEAK_MEAN)
     for _ in range(ROUNDS):
         counts = _average_bare(powers, levels)
     above = (0, size // 2 + 1 - len(levels))

@@ -80,7 +80,7 @@ def _prominence(x: Singles, rate: float) -> tuple[Singles, float]:
     spectra = scipy.fft.rfft(frames * np.hanning(length).astype(np.float32), size)
     power = power_of(spectra[:, : int((HARMONICS + 0.2) * FUNDAMENTALS_HZ[-1] * size / rate)]) + np.float32(1e-20)
     around = np.exp(ndimage.uniform_filter1d(np.log(power), round(AROUND_HZ * size / rate), axis=1))
-    prominence = np.tanh(np.log1p(power / around / 2) / MOST_PROMINENCE) * MOST_PROMINENCE
+    prominence = np.tanh(np.log(1 + power / around / 2) / MOST_PROMINENCE) * MOST_PROMINENCE
     return np.ascontiguousarray((prominence - prominence.mean(axis=1, keepdims=True)).T), rate / size
 
 
