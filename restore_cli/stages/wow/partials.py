@@ -12,12 +12,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from restore_cli.dsp.arrays import Flags, Floats, Ints, Singles, expand
+from restore_cli.dsp.elementary import take_logs
 from restore_cli.dsp.jit import kernel
 
 RATE = 12_800  # Hz, of the audio that is analysed
 FRAME = 1280  # samples: 100 ms
 HOP = 128  # samples: 10 ms
 STEPS_PER_SECOND = RATE // HOP
+STEPS_AT_ONCE = 127  # their spectra stay in the processor's cache
 LOWEST_HZ, HIGHEST_HZ = 40, 5600
 PROMINENCE = 0.6  # nepers by which a peak must exceed the mean of the bins around it
 NEIGHBOUR_BINS = 12  # on each side, for that mean
@@ -90,9 +92,13 @@ def response(hertz: Floats) -> Floats:
 def find_pieces(samples: Floats) -> Pieces:
     """`samples` is one channel at `RATE`. Step `n` is centred on sample `n * HOP`."""
     padded = np.pad(samples / (np.abs(samples).max() + 1e-30), (FRAME + HOP) // 2).astype(np.float32)
-    spectra = fft.rfft(sliding_window_view(padded, FRAME)[::HOP] * np.hanning(FRAME + 1)[:-1].astype(np.float32))
-    turns = spectra[1:] * spectra[:-1].conj()
-    starts, lengths, hertz, swell = _follow(0.5 * np.log(np.abs(turns) + np.float32(1e-12)), turns)
+    frames, window = sliding_window_view(padded, FRAME)[::HOP], np.hanning(FRAME + 1)[:-1].astype(np.float32)
+    peaks = np.zeros((2, len(frames) - 1, HIGHEST_HZ * FRAME // RATE + 1), np.float32)
+    for first in range(0, len(frames) - 1, STEPS_AT_ONCE):
+        spectra = fft.rfft(frames[first : first + STEPS_AT_ONCE + 1] * window)
+        turns = spectra[1:] * spectra[:-1].conj()
+        _peaks(0.5 * take_logs(np.abs(turns) + np.float32(1e-12)), turns, *peaks[:, first:])
+    starts, lengths, hertz, swell = _follow(*peaks)
     raw = Pieces(starts, lengths, np.empty(0), np.empty(0), np.log(hertz))
     middle = raw.mean(hertz)
     # Additive noise disturbs a partial's log amplitude as much as its phase, while wow disturbs only the phase.
@@ -112,9 +118,8 @@ def _clearest(pieces: Pieces) -> Flags:
 
 
 @kernel
-def _peaks(levels: Singles, turns: np.ndarray) -> tuple[Singles, Singles]:
-    """Each spectral peak's frequency, from its phase advance over one hop, and its level. Other bins get zeros."""
-    hertz, heights = np.zeros(levels.shape, np.float32), np.zeros(levels.shape, np.float32)
+def _peaks(levels: Singles, turns: np.ndarray, hertz: Singles, heights: Singles) -> None:
+    """Write each spectral peak's frequency, from its phase advance over one hop, and its level."""
     sums = np.zeros(levels.shape[1] + 1)
     for step, level in enumerate(levels):
         least = -np.inf
@@ -130,13 +135,11 @@ def _peaks(levels: Singles, turns: np.ndarray) -> tuple[Singles, Singles]:
             if abs(offset) < 1:
                 tilt, bend = level[k + 1] - level[k - 1], 2 * level[k] - level[k - 1] - level[k + 1]
                 hertz[step, k], heights[step, k] = (k + offset) * RATE / FRAME, level[k] + tilt**2 / (8 * bend)
-    return hertz, heights
 
 
 @kernel
-def _follow(levels: Singles, turns: np.ndarray) -> tuple[Ints, Ints, Floats, Floats]:
+def _follow(hertz: Singles, heights: Singles) -> tuple[Ints, Ints, Floats, Floats]:
     """Link peaks into tracks, and cut those into pieces: starts, lengths, then each step's frequency and swell."""
-    hertz, heights = _peaks(levels, turns)
     most = np.count_nonzero(hertz)
     starts, lengths = np.empty(most // SHORTEST_STEPS + 1, np.int64), np.empty(most // SHORTEST_STEPS + 1, np.int64)
     frequencies, swells, pieces, used = np.empty(most), np.empty(most), 0, 0

@@ -28,7 +28,7 @@ BLOCK_SECONDS = 24
 MARGIN_SECONDS = 3  # on each side of a block
 FADE_SECONDS = 2  # on each side of a border
 SHORTEST_SECONDS = 2
-HELD_BYTES = 58 * MB  # for a block, at any rate
+HELD_BYTES = 36 * MB  # for a block, at any rate
 NEIGHBOURS = 4  # blocks on each side
 
 
