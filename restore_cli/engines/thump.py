@@ -15,6 +15,7 @@ from restore_cli.dsp.stft import analyse, power_of
 LOW_RATE = 1400
 CONTEXT_MS = 500
 LEAST_BUMPS, BUMPS_A_NEPER = 44, 19.3  # a tail of over 220 ms gets more, so that its start is drawn as finely
+BUMP_REACH = 6  # in the distance between two bumps
 WIDENING_SECONDS = 0.025  # bumps are twice as wide by then
 DECAYS_SECONDS = (0.006, 0.012, 0.025, 0.05, 0.1, 0.2)
 SMOOTHNESS_BUMPS = (0.7, 1.5, 3.0, 6.0)
@@ -31,21 +32,24 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
     time = np.arange(end - start) / rate
     count = max(LEAST_BUMPS, int(BUMPS_A_NEPER * np.log1p(time[-1] / WIDENING_SECONDS)))
     warped = np.log1p(time / WIDENING_SECONDS) / np.log1p(time[-1] / WIDENING_SECONDS) * (count + 1)
-    bumps = np.exp(-0.5 * ((warped - np.arange(-1, count - 1)[:, None]) / 0.9) ** 2)
-    bumps *= np.minimum(
-        1,
-        np.minimum(
-            (end - start - np.arange(end - start)) / (0.1 * (end - start)),
-            np.arange(1, end - start + 1) / (break_end - start),
-        ),
-    )
+    left = np.arange(end - start, 0, -1)
+    fade = np.minimum(1, np.minimum(left / (0.1 * (end - start)), left[::-1] / (break_end - start)))
+
+    def bump(index: int) -> tuple[slice, Floats]:
+        """Where it is more than rounding error, and its values there."""
+        near = slice(*warped.searchsorted(index - 1 + np.array([-BUMP_REACH, BUMP_REACH])))
+        return near, np.exp(-0.5 * ((warped[near] - index + 1) / 0.9) ** 2) * fade[near]
+
+    bumps = [bump(index) for index in range(count)]
     centres = np.interp(np.arange(-1, count - 1), warped, time)
 
     low, peak = _low_band(x, factor), np.abs(x).max()
     first, last = max(0, start // factor - 150), min(len(low), end // factor + 100)
-    placed = np.zeros((count, (last - first) * factor))
-    placed[:, start - first * factor :][:, : end - start] = bumps[:, : placed.shape[1] - start + first * factor]
-    basis = np.array([_low_band(row, factor) for row in placed]).T
+    basis = np.empty((last - first, count))
+    for column, (near, values) in zip(basis.T, bumps):
+        placed = np.zeros(len(x))
+        placed[start:end][near] = values
+        column[:] = _low_band(placed[first * factor : last * factor], factor)
     lags = np.abs(np.subtract.outer(*[np.arange(last - first)] * 2))
     covariance = _autocovariance([low[: max(0, start // factor - 3)], low[end // factor :]], last - first)[lags]
     spoilt = np.arange(max(first, start // factor - 2), min(last, break_end // factor + 3)) - first
@@ -66,7 +70,9 @@ def tail_of(x: Floats, start: int, break_end: int, end: int, rate: int) -> Float
         evidence = gains @ along**2 - np.log1p(variances * strengths.clip(0)).sum(axis=1)
         if evidence.max() > best_evidence:
             best_evidence, best_weights = evidence.max(), root @ axes @ (gains[evidence.argmax()] * along)
-    tail = best_weights @ bumps
+    tail = np.zeros(end - start)
+    for weight, (near, values) in zip(best_weights, bumps):
+        tail[near] += weight * values
     return np.asarray(tail * (np.abs(tail).max() <= LARGEST_TAIL * np.abs(x[start:end]).max()))
 
 
