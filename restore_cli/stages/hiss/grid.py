@@ -10,7 +10,7 @@ from restore_cli.streaming.source import Source, read_singles
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import LIGHT_BYTES
 
-BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 16, 6, 1
+BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 12, 6, 1
 # The most samples in a block: of all channels, and of one pair with its margins. They bound memory at high rates.
 BLOCK_SAMPLES, PAIR_SAMPLES = 2**20, 740_000
 

@@ -25,7 +25,7 @@ from restore_cli.streaming.source import Source
 from restore_cli.streaming.spill import SpillStore
 from restore_cli.streaming.workers import MB
 
-QUICK_BYTES, LOWERING_BYTES = 40, 115  # held for each sample of a pair of channels
+QUICK_BYTES, LOWERING_BYTES = 40, 200  # held for each sample of a pair of channels
 FLOOR_HELD_BYTES, LOW_END_SECONDS = 44 * MB, 10  # and the audio that may be read at once to judge its low end
 # Hiss is judged above the notes' fundamentals, where it is heard and where music leaves it bare. So far under the
 # music, or so near to 16-bit rounding, it is not worth changing every sample for.
