@@ -187,5 +187,6 @@ NETWORK = Network(
     validate=_validate,
     tolerances={"harm to noisy audio, dB": 0.02, "error of the log floor in noisy audio": 0.001},
     from_nothing=Schedule(1, 20_000, 2e-3),
-    from_shipped=Schedule(1, 8000, 1e-3),
+    from_shipped=Schedule(0.36, 3000, 5e-4),
+    shipped_share=0.5,
 )

@@ -257,12 +257,17 @@ def fit(work: Path, scale: float = 1.0) -> Iterator[str]:
         [judgement.change_share(each.suspects.values()) < judgement.HARMLESS_SHARE for each in sources], 2
     )
     is_clean = (labels == 0) & ~np.tile([each.is_damaged for each in sources], 2)
+    # Someone who names hiss in a field recording means its wind, so to take that is no false alarm.
+    counted = {"unnamed": is_clean, "named": is_clean & np.tile([each.family != "field" for each in sources], 2)}
     for stage in SEARCHES:
-        own = table.evidence[f"is_{stage}"] == 1
-        clean, damaged = np.where(is_harmless, -np.inf, log_odds)[own & is_clean], log_odds[own & (labels == 1)]
-        needed = np.sort(clean)[::-1][(np.array(FALSE_ALARM_RATES[stage]) * len(clean)).astype(int)]
-        arrays[f"needed.{stage}"] = needed
-        for manner, least in zip(("unnamed", "named"), needed):
+        own, needed = table.evidence[f"is_{stage}"] == 1, []
+        for manner, rate in zip(counted, FALSE_ALARM_RATES[stage]):
+            clean, damaged = (
+                np.where(is_harmless, -np.inf, log_odds)[own & counted[manner]],
+                log_odds[own & (labels == 1)],
+            )
+            needed.append(least := np.sort(clean)[::-1][int(rate * len(clean))])
+            arrays[f"needed.{stage}"] = np.array(needed)
             yield (
                 f"{stage:9}{manner:8} from {float(probability(least)):.2f}: finds {np.mean(damaged > least):6.1%} of "
                 f"{len(damaged) // 2}, false alarms {np.mean(clean > least):5.1%} of {len(clean) // 2}"

@@ -28,7 +28,7 @@ from training.judge_examples import FAULTS, FIRST_FURTHER_SEEDS, Example, a_leve
 
 UNKNOWN = np.nan  # the label of what may or may not be damage
 EXAMPLES_A_FILE = 20
-FURTHER_SHARE = 0.1
+FURTHER_SHARES = {"hum": 0.1, "hiss": 0.15}
 FAINTEST_HISS_DB = 50  # under the sound
 # These recordings come with noise of their own, so no noise that is found in them counts as a false alarm.
 NOISY_FAMILIES = ("speech", "lossless")
@@ -215,7 +215,7 @@ def batches(count: int, first_seed: int = 0) -> list[range]:
 
 def further_batches(name: str, count: int) -> list[range]:
     """The examples that only this stage has, to go with so many of the usual ones."""
-    return batches(round(FURTHER_SHARE * count), FIRST_FURTHER_SEEDS[name]) if name in FIRST_FURTHER_SEEDS else []
+    return batches(round(FURTHER_SHARES[name] * count), FIRST_FURTHER_SEEDS[name]) if name in FURTHER_SHARES else []
 
 
 def gather(clips: Clips, names: Sequence[str], seeds: range) -> None:

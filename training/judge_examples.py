@@ -33,7 +33,8 @@ MEDIA: dict[str, tuple[float, dict[str, float]]] = {
 }
 # Of each medium's hiss, the share that is a machine in the room. It is twice as much under speech.
 MACHINE_SHARES = {"lone": 0.4, "tape": 0.25}
-# Two stages have further examples, whose seeds begin here: `OffSpeedTape` for hum, and `FieldRecording` for hiss.
+# Two stages have further examples, whose seeds begin here: `OffSpeedTape` for hum, and for hiss
+# `FieldRecording` and `Soloist`.
 FIRST_FURTHER_SEEDS = {"hum": 100_000, "hiss": 200_000}
 INDOOR_SHARES = {"speech": 50, "ambience": 0, "applause": 0}  # of a `FieldRecording` that has no birds
 NOISES, NOISE_FRAMES = 60, 2**19  # surface noise is slow to make, so examples share this many stretches of it
@@ -383,7 +384,23 @@ class FieldRecording(Example):
         return np.asarray(super().hiss * np.float32(0.3) + self._air(len(self.clock)) * np.float32(level))
 
 
+class Soloist(Example):
+    """Long sung or blown notes in a room, whose breath is wanted; half the time on a hissing tape."""
+
+    def __init__(self, clips: Clips, seed: int, highest_rate: int) -> None:
+        super().__init__(clips, seed, highest_rate)
+        self.family, self.faults = "soloist", {"hiss"} if self._generator("solo").random() < 0.5 else set()
+        self.medium = self.noise_medium = "tape" if self.faults else "none"
+
+    @cached_property
+    def programme(self) -> Array:
+        generator, clock = self._generator("programme"), np.arange(int(self._seconds * self.rate)) / self.rate
+        dry = look_alikes.breathy(generator, clock)[:, None].repeat(2, axis=1)
+        audio = in_room(generator, dry, log_uniform(generator, 0.02, 0.3), log_uniform(generator, 0.03, 1))
+        return np.asarray(audio[:, : self.channels] / rms(audio), np.float32)
+
+
 def make_example(clips: Clips, seed: int, highest_rate: int) -> Example:
     if seed >= FIRST_FURTHER_SEEDS["hiss"]:
-        return FieldRecording(clips, seed, highest_rate)
+        return (FieldRecording if seed % 3 else Soloist)(clips, seed, highest_rate)
     return (OffSpeedTape if seed >= FIRST_FURTHER_SEEDS["hum"] else Example)(clips, seed, highest_rate)

@@ -148,3 +148,39 @@ def birdsong(generator: Generator, clock: Array) -> Array:
         for start in generator.integers(len(x), size=1 + generator.poisson(clock[-1] / 4)):
             x[start : start + len(phrase)] += phrase[: len(x) - start]
     return x
+
+
+def breathy(generator: Generator, clock: Array) -> Array:
+    """A singer or a wind player, in long phrases. Breath and a wavering pitch fill the treble between the harmonics.
+
+    That resembles hiss, but it changes with each note and its loudness, and stops when the player does.
+    """
+    rate, pace = round(1 / clock[1]), log_uniform(generator, 0.5, 3)
+    starts = np.cumsum([-0.1, *pace * generator.uniform(0.3, 1.7, int(4 * clock[-1] / pace) + 3)])
+    note, count = starts.searchsorted(clock) - 1, len(starts)
+    glide = signal.butter(1, log_uniform(generator, 3, 30), fs=rate, output="sos")
+
+    def by_note(values: Array) -> Array:
+        return np.asarray(signal.sosfilt(glide, values[note] - values[0]) + values[0])
+
+    vibrato = generator.choice([0, log_uniform(generator, 0.003, 0.03)]) * np.sin(generator.uniform(28, 44) * clock)
+    jitter = log_uniform(generator, 3e-4, 4e-3) * (wander(generator, clock, 0.02) + 2 * wander(generator, clock, 0.7))
+    pitch_hz = _note_hz(generator, 45, 78) * 2 ** (by_note(generator.integers(-4, 5, count)) / 12)
+    cycles = np.cumsum(pitch_hz * (1 + vibrato + jitter)) / rate
+    wave = harmonics(cycles, timbre(generator, max(1, int(0.47 * rate / pitch_hz.max()))))
+    breath = generator.standard_normal(len(clock)) * (1 + generator.random() * np.cos(2 * np.pi * cycles))
+    if generator.random() < 0.6:  # a pipe or a string rings at each harmonic of the note
+        behind = (np.interp(cycles - periods, cycles, np.arange(len(clock))) for periods in range(1, 5))
+        ringing = generator.uniform(0.3, 0.9)
+        breath = breath + sum(ringing ** (n + 1) * breath[np.rint(each).astype(int)] for n, each in enumerate(behind))
+    breath = signal.lfilter([1], [1, -generator.uniform(0.4, 0.95)], breath)
+    breath *= np.exp(by_note(generator.normal(0, 0.4, count))) * log_uniform(generator, 0.008, 0.12) / breath.std()
+    x = wave / wave.std() + breath
+    for _ in range(generator.integers(2, 7)):  # formants
+        peak = signal.iirpeak(log_uniform(generator, 350, min(14_000, 0.45 * rate)), generator.uniform(2, 12), rate)
+        x += log_uniform(generator, 0.5, 6) * signal.lfilter(*peak, x)
+    is_played = (generator.random(count) > 0.12) | (np.arange(count) < 2)
+    level = by_note(generator.lognormal(0, 0.4, count) * is_played + 1e-5) * np.exp(
+        0.25 * wander(generator, clock, 1.5)
+    )
+    return np.asarray(x * level, np.float32)

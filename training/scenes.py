@@ -15,6 +15,7 @@ from training.recordings import RATE
 
 MUSIC_SHARES = mixtures.FAMILY_SHARES | {"speech": 0, "struck": 7, "applause": 4}
 TONES_SHARE = 0.07  # of the music is bare, exact tones, on which the least error of gain shows
+BREATHY_SHARE = 0.14  # and this much is long sung or blown notes, which the recordings lack
 
 
 def programme(generator: Generator, clips: Clips, frames: int, channels: int, is_speech: bool) -> Array:
@@ -25,6 +26,10 @@ def programme(generator: Generator, clips: Clips, frames: int, channels: int, is
     if generator.random() < TONES_SHARE:
         make = (look_alikes.tune, look_alikes.held, look_alikes.held)[generator.integers(3)]
         x = np.tile(make(generator, np.arange(frames) / RATE).astype(np.float32), (channels, 1)) + np.float32(1e-6) * x
+    elif generator.random() < BREATHY_SHARE:
+        room = _room(generator, frames, log_uniform(generator, 0.02, 0.3), log_uniform(generator, 0.03, 1))
+        solo = filtered(look_alikes.breathy(generator, np.arange(frames) / RATE), room).astype(np.float32)
+        x = solo / loudness(solo) + x * np.float32(generator.choice([1e-6, 1e-6, log_uniform(generator, 0.05, 0.7)]))
     if generator.random() < 0.05:
         drone = look_alikes.drone(generator, np.arange(frames) / RATE).astype(np.float32)
         x = x + drone * np.float32(rms(x) / rms(drone) * log_uniform(generator, 0.1, 1))
