@@ -125,7 +125,7 @@ def test_a_line_up_tone_is_not_noise():
 @pytest.mark.parametrize("phase", [0, 0.8, np.pi / 2])
 def test_a_recording_that_is_cut_inside_a_note_gets_no_click_at_its_ends(phase):
     tone = 0.25 * np.sin(2 * np.pi * 1000 * np.arange(3 * RATE) / RATE + phase)[:, None]
-    assert np.abs(dehiss(tone + hiss(tone.shape, level=0.002)) - tone).max() < 0.01
+    assert np.abs(dehiss(tone + hiss(tone.shape, level=0.002)) - tone).max() < 0.004
 
 
 def test_a_clean_channel_is_spared_its_neighbours_gains():

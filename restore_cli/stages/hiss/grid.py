@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from restore_cli.dsp.arrays import Singles
+from restore_cli.dsp.arrays import Floats, Singles
+from restore_cli.engines.ar.model import NO_DRAW, extrapolate, fit
 from restore_cli.stages.hiss.bands import step_frames
 from restore_cli.stages.hiss.steady import SteadyNoise
 from restore_cli.streaming.blocks import blocks, held_for
@@ -13,6 +14,7 @@ from restore_cli.streaming.workers import LIGHT_BYTES
 BLOCK_STEPS, LEAST_BLOCK_STEPS, MARGIN_STEPS = 12, 6, 1
 # The most samples in a block: of all channels, and of one pair with its margins. They bound memory at high rates.
 BLOCK_SAMPLES, PAIR_SAMPLES = 2**20, 740_000
+CONTINUED_FRAMES, CONTINUED_ORDER = 8192, 32  # of the autoregression that continues the audio beyond its ends
 
 
 def block_grid(source: Source) -> list[range]:
@@ -34,11 +36,26 @@ def steps_of(source: Source, block: range, margin: int = 0) -> range:
 
 
 def read_steps(source: Source, steps: range) -> Singles:
-    """Beyond each end the audio is turned about its last sample. A mirror would make a corner, which is a click."""
+    """Beyond each end the audio is continued. A mirror would make a corner in a note, which comes back as a click."""
     start, stop = (step_frames(source.rate) * each for each in (steps.start, steps.stop))
     first, last = max(start, 0), min(stop, source.frames)
-    samples, beyond = read_singles(source, first, last), (first - start, stop - last)
-    return np.pad(samples, ((0, 0), beyond), "reflect", reflect_type="odd") if any(beyond) else samples
+    samples = read_singles(source, first, last)
+    if (first, last) == (start, stop):
+        return samples
+    whole = np.pad(samples, ((0, 0), (first - start, stop - last)))
+    for out, x in zip(whole, samples):
+        out[: first - start] = _continuation(x[::-1], first - start)[::-1]
+        out[last - start :] = _continuation(x, stop - last)
+    return whole
+
+
+def _continuation(x: Singles, frames: int) -> Floats:
+    """Notes ring on in phase, and the noise goes on at its level, since the model is driven by its own past errors."""
+    end = x[-CONTINUED_FRAMES:].astype(np.float64)
+    if not frames or len(end) < 4 * CONTINUED_ORDER:
+        return np.zeros(frames)
+    taps = fit(end, CONTINUED_ORDER, NO_DRAW, 0.0).taps
+    return extrapolate(end, taps, np.resize(np.convolve(end, taps, "valid")[::-1], frames))[len(end) :]
 
 
 def stored_steps(source: Source, store: SpillStore, steps: range) -> Singles:
