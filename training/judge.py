@@ -87,7 +87,7 @@ MODELS = {
     "rumble": Model(
         "rumble", rumble.in_context,
         "network adjacent_network usual_network low_network breadth_db usual_breadth side_db infra_rest deep_rest "
-        "deepest",
+        "deepest over_partner",
         "follows over_usual_db level_range_db",
         is_asked_alone=True,
     ),

@@ -28,7 +28,7 @@ from training.judge_examples import FAULTS, FIRST_FURTHER_SEEDS, Example, a_leve
 
 UNKNOWN = np.nan  # the label of what may or may not be damage
 EXAMPLES_A_FILE = 20
-FURTHER_SHARES = {"hum": 0.1, "hiss": 0.15}
+FURTHER_SHARES = {"hum": 0.1, "hiss": 0.25, "rumble": 0.05}
 FAINTEST_HISS_DB = 50  # under the sound
 # These recordings come with noise of their own, so no noise that is found in them counts as a false alarm.
 NOISY_FAMILIES = ("speech", "lossless")

@@ -33,9 +33,6 @@ MEDIA: dict[str, tuple[float, dict[str, float]]] = {
 }
 # Of each medium's hiss, the share that is a machine in the room. It is twice as much under speech.
 MACHINE_SHARES = {"lone": 0.4, "tape": 0.25}
-# Two stages have further examples, whose seeds begin here: `OffSpeedTape` for hum, and for hiss
-# `FieldRecording` and `Soloist`.
-FIRST_FURTHER_SEEDS = {"hum": 100_000, "hiss": 200_000}
 INDOOR_SHARES = {"speech": 50, "ambience": 0, "applause": 0}  # of a `FieldRecording` that has no birds
 NOISES, NOISE_FRAMES = 60, 2**19  # surface noise is slow to make, so examples share this many stretches of it
 
@@ -143,11 +140,17 @@ class Example:
         return np.arange(len(self.programme)) / self.rate
 
     def _extent(self, generator: Generator) -> Array:
-        """A gain: mostly steady, but at times stepping or ceasing, as on a compilation."""
+        """A gain: mostly steady, but at times stepping, as on a compilation."""
         if generator.random() < 0.75:
             return np.ones((len(self.clock), 1), np.float32)
         parts = np.cumsum(generator.uniform(3, max(8, self.clock[-1] / 2), 40)).searchsorted(self.clock)
         return generator.choice([0.25, 0.5, 1, 1], 41).astype(np.float32)[parts, None]
+
+    def _presence(self, generator: Generator) -> Array:
+        """Where a fault is: mostly throughout, but at times it starts late or stops."""
+        if generator.random() >= 0.15:
+            return np.ones(len(self.clock), bool)
+        return np.asarray((self.clock > generator.uniform(0.2, 0.6) * self.clock[-1]) ^ (generator.random() < 0.5))
 
     @cached_property
     def hiss(self) -> Array:
@@ -171,7 +174,11 @@ class Example:
         low = np.ascontiguousarray(
             low[:, : self.channels] / rms(low) * 10 ** (generator.uniform(-28, 3) / 20), np.float32
         )
-        return np.asarray(soxr.resample(low, 1000, self.rate)[: len(self.clock)])
+        one_sided_share = 0.6 if self.medium == "lone" else 0.15  # with no groove, it may be one microphone's stand
+        if self.channels > 1 and generator.random() < one_sided_share:
+            low[:, generator.integers(2)] *= generator.choice([0, 0.1])
+        low = soxr.resample(low, 1000, self.rate)[: len(self.clock)]
+        return np.asarray(low * self._presence(generator)[:, None])
 
     @cached_property
     def hum(self) -> Array:
@@ -197,8 +204,7 @@ class Example:
         extent = self._extent(generator)[:, 0] * np.exp(
             generator.choice([0, 0, 0, 0.3]) * look_alikes.wander(generator, clock, 10)
         )
-        if generator.random() < 0.15:  # it starts late, or stops
-            extent *= (clock > generator.uniform(0.2, 0.6) * clock[-1]) ^ (generator.random() < 0.5)
+        extent *= self._presence(generator)
         jumps = np.cumsum(np.diff(extent, prepend=0) ** 2 > 0.01 * extent**2 + 1e-9) * generator.choice([0, 0.37])
         wave = look_alikes.harmonics(hertz * (clock + drift + wobble) + jumps, amplitudes) * extent
         self.hum_hz = [hertz]
@@ -400,7 +406,66 @@ class Soloist(Example):
         return np.asarray(audio[:, : self.channels] / rms(audio), np.float32)
 
 
+class Interview(Example):
+    """Speech beside a machine, which the usual examples seldom pair."""
+
+    def __init__(self, clips: Clips, seed: int, highest_rate: int) -> None:
+        super().__init__(clips, seed, highest_rate)
+        self.family, self.faults, self.medium, self.noise_medium = "speech", {"hiss"}, "lone", "machine"
+
+
+class Compilation(Example):
+    """Each piece brings its own hiss, and there may be quiet leader at the end."""
+
+    def __init__(self, clips: Clips, seed: int, highest_rate: int) -> None:
+        super().__init__(clips, seed, highest_rate)
+        self.faults, self.medium, self.noise_medium = {"hiss"}, "tape", "tape"
+        self._seconds = max(self._seconds, 12)
+
+    @cached_property
+    def programme(self) -> Array:
+        leader_seconds = self._generator("leader").choice([0, 0.1, 0.6]) * self._seconds
+        return np.pad(super().programme, ((0, int(leader_seconds * self.rate)), (0, 0)))
+
+    @cached_property
+    def hiss(self) -> Array:
+        generator, noise = self._generator("hiss"), np.zeros_like(self.programme)
+        level = a_level(self.programme, self.rate) * 10 ** (-generator.uniform(12, 30) / 20)
+        frames = np.flatnonzero(self.programme[:, 0])[-1]
+        for part in np.array_split(noise[:frames], generator.integers(2, 5)):
+            own = _noise(self._clips, "tape", int(generator.integers(NOISES)), self.rate)[:, : self.channels]
+            part[:] = np.resize(own, part.shape) * level * log_uniform(generator, 0.3, 3)
+        noise[frames:] = generator.normal(0, level / 300, noise[frames:].shape)
+        return noise
+
+
+class LowTone(Example):
+    """A test record's tone or an organ's pedal, as deep as rumble; at times with rumble too."""
+
+    def __init__(self, clips: Clips, seed: int, highest_rate: int) -> None:
+        super().__init__(clips, seed, highest_rate)
+        self.family, self.faults = "chords", {"rumble"} if self._generator("tone").random() < 0.3 else set()
+        self.medium = self.noise_medium = "disc" if self.faults else "none"
+
+    @cached_property
+    def programme(self) -> Array:
+        generator, music = self._generator("pedal"), super().programme
+        cycles = log_uniform(generator, 15, 45) * np.arange(len(music)) / self.rate
+        tone = look_alikes.harmonics(cycles, look_alikes.timbre(generator, int(generator.choice([1, 1, 3]))))
+        audio = tone[:, None] / rms(tone) + music * generator.choice([0, log_uniform(generator, 0.05, 2)])
+        return np.asarray(audio / rms(audio), np.float32)
+
+
+# What some stages' further examples are, in turn. Each stage's seeds begin at a multiple of FURTHER_SEEDS.
+FURTHER: dict[str, tuple[type[Example], ...]] = {
+    "hum": (OffSpeedTape,),
+    "hiss": (FieldRecording, Soloist, FieldRecording, Interview, Compilation),
+    "rumble": (LowTone,),
+}
+FURTHER_SEEDS = 100_000
+FIRST_FURTHER_SEEDS = {name: FURTHER_SEEDS * number for number, name in enumerate(FURTHER, 1)}
+
+
 def make_example(clips: Clips, seed: int, highest_rate: int) -> Example:
-    if seed >= FIRST_FURTHER_SEEDS["hiss"]:
-        return (FieldRecording if seed % 3 else Soloist)(clips, seed, highest_rate)
-    return (OffSpeedTape if seed >= FIRST_FURTHER_SEEDS["hum"] else Example)(clips, seed, highest_rate)
+    kinds = [(Example,), *FURTHER.values()][seed // FURTHER_SEEDS]
+    return kinds[seed % len(kinds)](clips, seed, highest_rate)
