@@ -24,7 +24,8 @@ from restore_cli.stages.wow.modulation import is_same_rate
 from restore_cli.streaming.source import ArraySource
 from restore_cli.streaming.workers import Workers
 from training.clips import Array, Clips
-from training.judge_examples import FAULTS, FIRST_FURTHER_SEEDS, Example, a_level, make_example
+from training.judge_cases import FIRST_FURTHER_SEEDS, make_example
+from training.judge_examples import FAULTS, Example, a_level
 
 UNKNOWN = np.nan  # the label of what may or may not be damage
 EXAMPLES_A_FILE = 20
